@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.25)
+project(varve VERSION 0.1.0 LANGUAGES C)
+
+option(VARVE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(VARVE_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_C_FLAGS_DEBUG "-Og -g1")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Werror -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
+# Messages are cut to their buffers on purpose.
+add_compile_options(-Wno-format-truncation)
+if(VARVE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  jansson libevent_core libevent_extra libevent_pthreads libisal liblz4 libxxhash libzstd rdkafka
+  snappy sqlite3 yaml-0.1 zlib)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "src/app/cli/main\\.c$")
+add_library(varve_core STATIC ${core_sources})
+target_include_directories(varve_core PUBLIC src)
+target_compile_definitions(varve_core PUBLIC VARVE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(varve_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+
+add_executable(varve src/app/cli/main.c)
+target_link_libraries(varve PRIVATE varve_core)
+install(TARGETS varve)
+
+if(VARVE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,66 @@
+# Shared by the scripts: moves to the project's root, installs what is missing, builds.
+# shellcheck shell=bash
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit 1
+
+# Debian 12 fixes the versions of all of these.
+BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config tzdata libevent-dev libisal-dev
+    libjansson-dev liblz4-dev librdkafka-dev libsnappy-dev libsqlite3-dev libxxhash-dev
+    libyaml-dev libzstd-dev zlib1g-dev)
+VENV=build/venv
+
+step() {
+    printf '\n== %s\n' "$*" >&2
+}
+
+fail() {
+    printf 'error: %s\n' "$*" >&2
+    exit 1
+}
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        printf 'note: this is not Debian, so install what matches these packages: %s\n' "$*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+            missing+=("$package")
+        fi
+    done
+    ((${#missing[@]} > 0)) || return 0
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null || ! sudo true; then
+            fail "these packages are missing, and installing them takes root: ${missing[*]}"
+        fi
+        as_root=(sudo)
+    fi
+    step "installing ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_python_packages() {
+    install_packages python3 python3-venv ca-certificates
+    cmp -s tests/requirements.txt "$VENV/requirements.txt" && return
+    step "installing Python packages into $VENV"
+    [[ -x $VENV/bin/pip ]] || python3 -m venv "$VENV"
+    "$VENV/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+    cp tests/requirements.txt "$VENV/requirements.txt"
+}
+
+# build_in DIRECTORY [CMAKE_OPTION...]
+build_in() {
+    local directory=$1
+    shift
+    cmake -S . -B "$directory" -G Ninja --log-level=WARNING "$@" >/dev/null
+    cmake --build "$directory" -- --quiet >&2
+}
+
+build_release() {
+    install_packages "${BUILD_PACKAGES[@]}"
+    step "building build/varve"
+    build_in build -DCMAKE_BUILD_TYPE=Release
+}

@@ -1,0 +1,18 @@
+/* Named places where a test can make the program fail.
+ *
+ * VARVE_TEST_FAULTS holds comma-separated rules of the form POINT[@TEXT]=ACTION[:N[+]]:
+ *   TEXT    only hits whose subject (a path, say) contains it count
+ *   ACTION  kill (SIGKILL), stop (SIGSTOP, until SIGCONT), error (EIO) or full (ENOSPC)
+ *   N       fire on the Nth hit, by default the first; with `+` on every later one too
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Returns 0, or the errno that the caller is to fail with. `subject` may be NULL. */
+int fault_point(const char *point, const char *subject);
+
+/* Replaces the rules; "" clears them. */
+void fault_configure(const char *rules);
+/* Whether any rule has fired since they were set, which is how a sweep knows it is done. */
+bool fault_has_fired(void);

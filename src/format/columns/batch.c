@@ -1,0 +1,113 @@
+#include "format/columns/batch.h"
+
+#include <stdlib.h>
+
+static size_t value_bytes(ColumnType type) {
+    if (type == COLUMN_STRUCT) {
+        return 0;
+    }
+    if (type == COLUMN_BOOL) {
+        return sizeof(uint8_t);
+    }
+    return column_type_is_bytes(type) ? sizeof(uint32_t) : sizeof(int64_t);
+}
+
+static void grow_column(Column *column, ColumnType type, size_t old_capacity, size_t capacity) {
+    column->present = memory_resize(column->present, capacity, 1);
+    memset(column->present + old_capacity, 0, capacity - old_capacity);
+    if (type != COLUMN_STRUCT) {
+        column->values = memory_resize(column->values, capacity, value_bytes(type));
+    }
+}
+
+Batch batch_new(const Schema *schema) {
+    Batch batch = {0};
+    for (size_t i = 0; i < schema->count; i++) {
+        const Field *field = &schema->fields[i];
+        batch_add_field(&batch, field->parent, slice_of_string(field->name), field->type,
+                        field->id);
+    }
+    return batch;
+}
+
+void batch_free(Batch *batch) {
+    batch_truncate_fields(batch, 0);
+    schema_free(&batch->schema);
+    free(batch->columns);
+    *batch = (Batch){0};
+}
+
+void batch_clear(Batch *batch) {
+    for (size_t i = 0; i < batch->schema.count; i++) {
+        memset(batch->columns[i].present, 0, batch->row_count);
+        string_pool_clear(&batch->columns[i].strings);
+    }
+    batch->row_count = 0;
+}
+
+void batch_reserve(Batch *batch, size_t row_capacity) {
+    if (row_capacity <= batch->row_capacity) {
+        return;
+    }
+    for (size_t i = 0; i < batch->schema.count; i++) {
+        grow_column(&batch->columns[i], batch->schema.fields[i].type, batch->row_capacity,
+                    row_capacity);
+    }
+    batch->row_capacity = row_capacity;
+}
+
+int32_t batch_add_field(Batch *batch, int32_t parent, Slice name, ColumnType type, int32_t id) {
+    int32_t position = schema_add(&batch->schema, parent, name, type, id);
+    batch->columns = memory_resize(batch->columns, batch->schema.capacity, sizeof *batch->columns);
+    batch->columns[position] = (Column){0};
+    grow_column(&batch->columns[position], type, 0, batch->row_capacity);
+    return position;
+}
+
+void batch_truncate_fields(Batch *batch, size_t count) {
+    for (size_t i = count; i < batch->schema.count; i++) {
+        free(batch->columns[i].present);
+        free(batch->columns[i].values);
+        string_pool_free(&batch->columns[i].strings);
+    }
+    schema_truncate(&batch->schema, count);
+}
+
+size_t batch_row_bytes(const Batch *batch) {
+    size_t total = 0;
+    for (size_t i = 0; i < batch->schema.count; i++) {
+        total += 1 + value_bytes(batch->schema.fields[i].type);
+    }
+    return total;
+}
+
+size_t batch_memory_bytes(const Batch *batch) {
+    size_t total = batch_row_bytes(batch) * batch->row_capacity;
+    for (size_t i = 0; i < batch->schema.count; i++) {
+        total += string_pool_memory_bytes(&batch->columns[i].strings);
+    }
+    return total;
+}
+
+bool batch_can_widen(const Batch *batch, int32_t field) {
+    const Column *column = &batch->columns[field];
+    for (size_t row = 0; row < batch->row_count; row++) {
+        if (column->present[row] && !integer_fits_double(column->integers[row])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void batch_widen(Batch *batch, int32_t field, int32_t new_id) {
+    ASSERT(batch->schema.fields[field].type == COLUMN_LONG);
+    Column *column = &batch->columns[field];
+    for (size_t row = 0; row < batch->row_count; row++) {
+        if (column->present[row]) {
+            double value = (double)column->integers[row];
+            memcpy(&column->integers[row], &value, sizeof value);
+        }
+    }
+    batch->schema.fields[field].type = COLUMN_DOUBLE;
+    batch->schema.fields[field].id = new_id;
+}

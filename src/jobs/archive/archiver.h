@@ -1,0 +1,56 @@
+/* Carries records from topics into tables, exactly once. */
+#pragma once
+
+#include "stream/client/stream.h"
+#include "table/catalog/catalog.h"
+#include "table/store/store.h"
+
+/* A record with this header is rejected, with the header's value as the reason. `import` and
+ * `produce` put it on lines that they could not read. */
+#define HEADER_INPUT_ERROR "varve.input.error"
+
+/* A larger value is rejected without being parsed. */
+#define ARCHIVE_MAX_RECORD_BYTES (8 * MIB)
+
+typedef struct {
+    Stream *stream;
+    Store *store;
+    Catalog *catalog;    /* the calling thread's; the archiver's threads open their own */
+    size_t memory_bytes; /* archive_memory */
+} ArchiveContext;
+
+/* Makes the table if the catalog lacks it, and otherwise stores whatever may change of its
+ * definition. Its topic must exist. STATUS_USAGE for a change that is refused. */
+MUST_CHECK Status archive_ensure_table(const ArchiveContext *context,
+                                       const TableDefinition *definition, bool owns_topic,
+                                       Arena *arena, Table *table, Error *error);
+
+/* What one run committed. */
+typedef struct {
+    int64_t rows;
+    int64_t rejects;
+    int64_t tombstones;
+    int64_t rescued_values;
+    int64_t lost_records;
+    int64_t parts;
+    int64_t bytes;
+} ArchiveTotals;
+
+typedef struct {
+    /* May be NULL. Called on the caller's thread; returning false cancels the run. */
+    bool (*report)(void *context, int64_t records_done, int64_t records_total);
+    void *context;
+} ArchiveProgress;
+
+/* Archives up to the topic's present end and commits. */
+MUST_CHECK Status archive_once(const ArchiveContext *context, const Table *table,
+                               ArchiveProgress progress, ArchiveTotals *totals, Error *error);
+
+/* Archives in the background, retrying and logging whatever fails. */
+typedef struct Archiver Archiver;
+
+/* Follows `table`, or with NULL every table in the catalog, those made later too. */
+MUST_CHECK Status archiver_start(const ArchiveContext *context, const Table *table,
+                                 Archiver **archiver, Error *error);
+/* Flushes what is buffered and frees the archiver. Fails if a last flush did. */
+MUST_CHECK Status archiver_stop(Archiver *archiver, Error *error);

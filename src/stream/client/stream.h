@@ -1,0 +1,56 @@
+/* The stream seam: read, produce and administer topics. A Stream may be shared by threads; a
+ * reader or producer belongs to one. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/uuid.h"
+#include "stream/wire/record.h"
+
+typedef struct Stream Stream;
+
+typedef struct {
+    int64_t start_offset;
+    int64_t end_offset; /* the high watermark */
+} PartitionRange;
+
+typedef struct {
+    const char *name;
+    Uuid incarnation; /* differs after the topic has been deleted and created again */
+    const PartitionRange *partitions;
+    int32_t partition_count;
+} TopicState;
+
+/* STATUS_NOT_FOUND if there is no such topic. */
+MUST_CHECK Status stream_topic_state(Stream *stream, const char *topic, Arena *arena,
+                                     TopicState *state, Error *error);
+/* The first record at or after `timestamp_ms`, or the end offset if there is none. */
+MUST_CHECK Status stream_offset_at_time(Stream *stream, const char *topic, int32_t partition,
+                                        int64_t timestamp_ms, int64_t *offset, Error *error);
+
+typedef struct StreamReader StreamReader;
+
+/* So many bytes past the end of each value can be read, though they hold anything. */
+enum { STREAM_VALUE_PADDING = 64 };
+
+/* One partition's offsets [first_offset, next_offset), following on from its last chunk. Offsets
+ * without a record were not delivered (markers, aborted or compacted records) or, in a chunk
+ * with `is_gap`, had left the topic before they could be read. */
+typedef struct {
+    int32_t partition;
+    int64_t first_offset;
+    int64_t next_offset;
+    bool is_gap;
+    const Record *records;
+    size_t record_count;
+} StreamChunk;
+
+/* Reads each partition `p` of this incarnation of the topic from `offsets[p]`; a negative offset
+ * leaves the partition out. */
+MUST_CHECK Status stream_reader_open(Stream *stream, const TopicState *topic,
+                                     const int64_t *offsets, StreamReader **reader, Error *error);
+/* The next chunk, of about a megabyte at most unless one batch is larger, and valid until the next
+ * call. Partitions take turns. STATUS_END if nothing came within `timeout_us`; STATUS_CONFLICT if
+ * the topic is gone or is another incarnation. */
+MUST_CHECK Status stream_reader_next(StreamReader *reader, int64_t timeout_us, StreamChunk *chunk,
+                                     Error *error);
+void stream_reader_close(StreamReader *reader);

@@ -1,0 +1,101 @@
+/* The catalog seam: tables, fields, parts, reject files, the ledger and leases. Each function is
+ * one transaction. A Catalog is one connection and belongs to one thread at a time. */
+#pragma once
+
+#include "format/columns/schema.h"
+#include "table/catalog/entries.h"
+
+typedef struct Catalog Catalog;
+
+/* `location` is the SQLite file, created if need be. A catalog remembers the `environment` (which
+ * may be NULL) that it was made for, and refuses another. */
+MUST_CHECK Status catalog_open(const char *location, const char *environment, Catalog **catalog,
+                               Error *error);
+/* Another connection to the same catalog, for another thread; any thread may ask for one. */
+MUST_CHECK Status catalog_connect_again(const Catalog *catalog, Catalog **another, Error *error);
+void catalog_close(Catalog *catalog);
+Uuid catalog_uuid(const Catalog *catalog);
+
+typedef struct {
+    const Table *items;
+    size_t count;
+} TableList;
+
+/* Gives `table` its id, uuid and time, and `schema`'s fields their ids. `start` holds the
+ * ledger's first spans. STATUS_EXISTS if the project has the name, in any letter case. */
+MUST_CHECK Status catalog_create_table(Catalog *catalog, Table *table, Schema *schema,
+                                       const LedgerSpan *start, size_t start_count, Error *error);
+MUST_CHECK Status catalog_update_definition(Catalog *catalog, int64_t table_id,
+                                            const TableDefinition *definition, Error *error);
+/* STATUS_NOT_FOUND, with the nearest name as a hint. Letter case is ignored. */
+MUST_CHECK Status catalog_find_table(Catalog *catalog, const char *project, const char *name,
+                                     Arena *arena, Table *table, Error *error);
+/* By name. A NULL `project` lists every project's. */
+MUST_CHECK Status catalog_list_tables(Catalog *catalog, const char *project, Arena *arena,
+                                      TableList *tables, Error *error);
+/* The current fields, in the order they were added; a retyped field keeps its place. */
+MUST_CHECK Status catalog_load_schema(Catalog *catalog, int64_t table_id, Schema *schema,
+                                      Error *error);
+
+/* The schema and the live parts with rows in [min_time_us, max_time_us], as of one moment, oldest
+ * first. */
+MUST_CHECK Status catalog_load_parts(Catalog *catalog, int64_t table_id, int64_t min_time_us,
+                                     int64_t max_time_us, Arena *arena, Schema *schema,
+                                     PartList *parts, Error *error);
+
+/* For each partition of this incarnation, the offset at which archiving goes on: 0 if the ledger
+ * has nothing of it. */
+MUST_CHECK Status catalog_load_positions(Catalog *catalog, int64_t table_id, Uuid incarnation,
+                                         int32_t partition_count, int64_t *offsets, Error *error);
+
+/* Step (a) of a commit: paths that are about to be written. */
+typedef struct {
+    Uuid id;
+    int64_t table_id;
+    const char *const *paths; /* parts' folders and reject files */
+    size_t path_count;
+} Reservation;
+
+/* Records the paths, and gives an id to each field of `schema` that has none: the id that
+ * another worker got for the same path and type, or a new one. STATUS_CONFLICT if a field of
+ * `schema` is no longer current, or a new one clashes with another worker's. `schema` may be NULL,
+ * and may lack fields that the table has. */
+MUST_CHECK Status catalog_reserve(Catalog *catalog, const Reservation *reservation, Schema *schema,
+                                  Error *error);
+/* An id that no field of the table has had, for a field that is about to be retyped. */
+MUST_CHECK Status catalog_take_field_id(Catalog *catalog, int64_t table_id, int32_t *field_id,
+                                        Error *error);
+
+typedef struct {
+    Uuid reservation_id;
+    int64_t table_id;
+    const Schema *schema; /* what the parts were written with */
+    PartList parts;
+    const RejectFile *reject_files;
+    size_t reject_file_count;
+    const LedgerSpan *spans; /* in offset order within each partition */
+    size_t span_count;
+    const RescueCount *rescues;
+    size_t rescue_count;
+} FlushCommit;
+
+/* Step (c). STATUS_CONFLICT, changing nothing, unless the reservation stands, every field id is
+ * current and each partition's first span starts where its ledger ends. After any other error the
+ * outcome is unknown until the positions are loaded again. Fault points: catalog.commit (before),
+ * catalog.commit.reply (after). */
+MUST_CHECK Status catalog_commit_flush(Catalog *catalog, const FlushCommit *commit, Error *error);
+
+typedef struct {
+    Uuid reservation_id;
+    int64_t table_id;
+    int32_t old_field_id;
+    int32_t new_field_id;
+    ColumnType new_type;
+    PartList inputs;  /* retired */
+    PartList outputs; /* made live */
+    PartList kept;    /* live parts that have no value of the field */
+} RetypeCommit;
+
+/* STATUS_CONFLICT, changing nothing, unless the reservation stands, the old field is current, and
+ * the table's live parts are exactly `inputs` and `kept`. */
+MUST_CHECK Status catalog_commit_retype(Catalog *catalog, const RetypeCommit *commit, Error *error);

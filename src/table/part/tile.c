@@ -1,0 +1,66 @@
+#include "table/part/tile.h"
+
+#include "base/memory.h"
+#include "config/table_definition.h"
+
+/* Moves bit i to bit 2i. */
+static uint64_t spread_bits(uint64_t bits) {
+    bits = (bits | bits << 16) & UINT64_C(0x0000ffff0000ffff);
+    bits = (bits | bits << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    bits = (bits | bits << 4) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    bits = (bits | bits << 2) & UINT64_C(0x3333333333333333);
+    return (bits | bits << 1) & UINT64_C(0x5555555555555555);
+}
+
+/* floor((degrees - origin) / side), exactly. The estimate can round up across a border, but
+ * borders are exact doubles, so one comparison mends it. */
+static int64_t cell_of(double degrees, double origin, int32_t zoom) {
+    double cells = (double)(INT64_C(1) << zoom);
+    int64_t cell = (int64_t)((degrees - origin) / 360 * cells);
+    return cell - ((double)cell * 360 + origin * cells > degrees * cells);
+}
+
+static uint64_t column_bits(double lon, int32_t zoom) {
+    return spread_bits((uint64_t)(cell_of(lon, -180, zoom) & ((INT64_C(1) << zoom) - 1)));
+}
+
+static uint64_t row_bits(double lat, int32_t zoom) {
+    int64_t row = cell_of(lat, -90, zoom);
+    return spread_bits((uint64_t)(row - (lat == 90 && zoom > 0))) << 1;
+}
+
+int64_t tile_id(double lat, double lon, int32_t zoom) {
+    return (int64_t)(UINT64_C(1) << (2 * zoom) | row_bits(lat, zoom) | column_bits(lon, zoom));
+}
+
+/* Spreading keeps order, so rows and columns are compared in that form. */
+static bool column_is_between(uint64_t column, double west, double east, int32_t zoom) {
+    if (east == 180) {
+        return column == 0 || (west < 180 && column >= column_bits(west, zoom));
+    }
+    return column >= column_bits(west, zoom) && column <= column_bits(east, zoom);
+}
+
+bool tile_touches_box(int64_t id, TileBox box) {
+    int top_bit = id > 0 ? 63 - __builtin_clzll((uint64_t)id) : 1;
+    int32_t zoom = top_bit / 2;
+    double south = MAX_OF(box.south, -90);
+    double north = MIN_OF(box.north, 90);
+    double west = MAX_OF(box.west, -180);
+    double east = MIN_OF(box.east, 180);
+    if (top_bit % 2 != 0 || zoom > HERETILE_MAX_ZOOM || south > north ||
+        !tile_is_position(south, west) || !tile_is_position(north, east)) {
+        return false;
+    }
+    uint64_t bits = (uint64_t)id ^ UINT64_C(1) << top_bit;
+    uint64_t row = bits & UINT64_C(0xaaaaaaaaaaaaaaaa);
+    uint64_t column = bits ^ row;
+    if (row < row_bits(south, zoom) || row > row_bits(north, zoom)) {
+        return false;
+    }
+    if (west <= east) {
+        return column_is_between(column, west, east, zoom);
+    }
+    return column_is_between(column, west, 180, zoom) ||
+           column_is_between(column, -180, east, zoom);
+}

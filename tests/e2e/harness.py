@@ -1,0 +1,123 @@
+"""Runs the real binary as a user would, in a directory of its own."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("VARVE_TEST_BINARY", ROOT / "build" / "varve")).resolve()
+SHARED_DATA = ROOT.parent / "shared" / "data"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, what, seconds=60):
+    """Return the condition's first true result. The time limit only ends a hang."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.03)
+    return result
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+class Server:
+    """A running `varve serve` on loopback."""
+
+    def __init__(self, varve, port, env):
+        self.port = port or free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.http = f"127.0.0.1:{free_port()}"
+        self.log_path = varve.directory / f"serve-{len(varve.processes)}.log"
+        with self.log_path.open("w") as log:
+            arguments = ("serve", "--listen", self.address, "--http", self.http)
+            self.process = varve.start(*arguments, env=env, stdout=log, stderr=log)
+        wait_until(self._is_ready, "the server")
+
+    def _is_ready(self):
+        assert self.process.poll() is None, self.log()
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            with direct.open(f"http://{self.http}/readyz", timeout=5) as response:
+                return response.status == 200
+        except OSError:
+            return False
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        assert self.process.wait(60) == 0, self.log()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Varve:
+    def __init__(self, directory):
+        self.directory = directory
+        self.data = directory / "varve-data"
+        self.processes = []
+
+    def configure(self, text):
+        self.write("varve.yaml", text)
+
+    def write(self, name, content):
+        path = self.directory / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def start(self, *arguments, env=None, **options):
+        """Start a command and leave it running. It is killed when the test ends."""
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("VARVE_")}
+        process = subprocess.Popen(
+            [BINARY, *map(str, arguments)],
+            cwd=self.directory,
+            env=inherited | (env or {}),
+            **{"stdin": subprocess.DEVNULL} | options,
+        )
+        self.processes.append(process)
+        return process
+
+    def run(self, *arguments, stdin="", code=0, env=None):
+        """Run a command to its end, and check its exit code unless `code` is None."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = self.start(*arguments, env=env, **pipes)
+        output = process.communicate(stdin.encode() if isinstance(stdin, str) else stdin, 240)
+        stdout, stderr = (text.decode(errors="surrogateescape") for text in output)
+        assert code is None or process.returncode == code, f"exit {process.returncode}: {stderr}"
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def rows(self, *arguments, **options):
+        stdout = self.run(*arguments, "--format", "json", **options).stdout
+        return [json.loads(line) for line in stdout.split("\n") if line]
+
+    def query(self, sql):
+        return self.rows("query", sql)
+
+    def value(self, sql):
+        [row] = self.query(sql)
+        [value] = row.values()
+        return value
+
+    def serve(self, port=None, env=None):
+        return Server(self, port, env)
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
