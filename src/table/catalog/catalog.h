@@ -43,6 +43,47 @@ MUST_CHECK Status catalog_load_parts(Catalog *catalog, int64_t table_id, int64_t
                                      int64_t max_time_us, Arena *arena, Schema *schema,
                                      PartList *parts, Error *error);
 
+typedef struct {
+    int64_t part_count;
+    int64_t row_count;
+    uint64_t size_bytes; /* of all three files of each part */
+} TableTotals;
+
+/* Of the live parts. */
+MUST_CHECK Status catalog_load_totals(Catalog *catalog, int64_t table_id, TableTotals *totals,
+                                      Error *error);
+
+typedef struct {
+    const LedgerSpan *items;
+    size_t count;
+} LedgerSpanList;
+
+/* Every incarnation's spans, by incarnation (oldest first), partition and offset. */
+MUST_CHECK Status catalog_load_ledger(Catalog *catalog, int64_t table_id, Arena *arena,
+                                      LedgerSpanList *spans, Error *error);
+
+typedef struct {
+    const RejectFile *items;
+    size_t count;
+} RejectFileList;
+
+/* In the order they were committed. */
+MUST_CHECK Status catalog_load_reject_files(Catalog *catalog, int64_t table_id, Arena *arena,
+                                            RejectFileList *files, Error *error);
+
+/* A table counts this many paths by name, and all later ones together under RESCUE_OTHER_PATHS. */
+enum { RESCUE_MAX_PATHS = 1000 };
+#define RESCUE_OTHER_PATHS "(other fields)"
+
+typedef struct {
+    const RescueCount *items;
+    size_t count;
+} RescueCountList;
+
+/* The greatest count first. */
+MUST_CHECK Status catalog_load_rescues(Catalog *catalog, int64_t table_id, Arena *arena,
+                                       RescueCountList *rescues, Error *error);
+
 /* For each partition of this incarnation, the offset at which archiving goes on: 0 if the ledger
  * has nothing of it. */
 MUST_CHECK Status catalog_load_positions(Catalog *catalog, int64_t table_id, Uuid incarnation,
@@ -62,6 +103,9 @@ typedef struct {
  * and may lack fields that the table has. */
 MUST_CHECK Status catalog_reserve(Catalog *catalog, const Reservation *reservation, Schema *schema,
                                   Error *error);
+/* Cancels a reservation, so that its commit can no longer succeed and its files may be deleted.
+ * STATUS_CONFLICT if it does not stand: it has been committed or cancelled. */
+MUST_CHECK Status catalog_cancel_reservation(Catalog *catalog, Uuid reservation_id, Error *error);
 /* An id that no field of the table has had, for a field that is about to be retyped. */
 MUST_CHECK Status catalog_take_field_id(Catalog *catalog, int64_t table_id, int32_t *field_id,
                                         Error *error);
