@@ -1,5 +1,5 @@
-/* The stream seam: read, produce and administer topics. A Stream may be shared by threads; a
- * reader or producer belongs to one. */
+/* The stream seam: open a stream and read its topics. admin.h and producer.h have the rest. A
+ * Stream may be shared by threads; a reader or producer belongs to one. */
 #pragma once
 
 #include "base/arena.h"
@@ -7,6 +7,46 @@
 #include "stream/wire/record.h"
 
 typedef struct Stream Stream;
+
+/* A setting of a topic or a producer, under its Kafka name. */
+typedef struct {
+    const char *name;
+    const char *value;
+} StreamSetting;
+
+typedef struct {
+    const StreamSetting *items;
+    size_t count;
+} StreamSettings;
+
+/* How far one partition must be kept for the tables on its topic. */
+typedef struct {
+    int64_t offset;  /* the lowest that a table still needs; INT64_MAX if there is no table */
+    char table[128]; /* which table that is, for messages */
+} TableHold;
+
+/* Fills in `*hold`, which comes with INT64_MAX. It is called on any thread, from stream_open
+ * until stream_close returns, and must not use the stream. If it fails, nothing is deleted. */
+typedef Status (*TableHoldLookup)(void *context, const char *topic, Uuid incarnation,
+                                  int32_t partition, TableHold *hold, Error *error);
+
+/* Zeroed fields mean the defaults. Strings are copied. */
+typedef struct {
+    const char *data_directory; /* created if need be */
+    /* HOST:PORT makes this process the server: it takes the log from a temporary owner, keeps it
+     * and listens there. With NULL it uses the present owner, and is the owner if there is none. */
+    const char *listen;
+    /* For the broker, whenever this process is the owner. */
+    bool refuses_auto_create;
+    int32_t min_insync_replicas;
+    TableHoldLookup table_hold; /* NULL: no table holds anything */
+    void *table_hold_context;
+} StreamOptions;
+
+/* STATUS_CONFLICT if `listen` is set and another server has the data directory. */
+MUST_CHECK Status stream_open(const StreamOptions *options, Stream **stream, Error *error);
+/* Close readers and producers first. Takes NULL. */
+void stream_close(Stream *stream);
 
 typedef struct {
     int64_t start_offset;
@@ -53,4 +93,7 @@ MUST_CHECK Status stream_reader_open(Stream *stream, const TopicState *topic,
  * the topic is gone or is another incarnation. */
 MUST_CHECK Status stream_reader_next(StreamReader *reader, int64_t timeout_us, StreamChunk *chunk,
                                      Error *error);
+/* Whether retention is waiting only for a table's hold on this topic, so that a flush would free
+ * space. Cheap enough to ask after every chunk. */
+bool stream_reader_should_flush(StreamReader *reader);
 void stream_reader_close(StreamReader *reader);

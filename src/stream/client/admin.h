@@ -1,0 +1,52 @@
+/* Administering topics. Every call is a Kafka request, whichever driver the stream has. A topic
+ * that does not exist gives STATUS_NOT_FOUND, and a refused name or setting STATUS_USAGE. */
+#pragma once
+
+#include "stream/client/stream.h"
+
+typedef struct {
+    const char *name;
+    int32_t partition_count;
+    int32_t replica_count;
+} TopicSummary;
+
+typedef struct {
+    const TopicSummary *items; /* by name */
+    size_t count;
+} TopicSummaries;
+
+MUST_CHECK Status stream_list_topics(Stream *stream, Arena *arena, TopicSummaries *topics,
+                                     Error *error);
+
+typedef struct {
+    const char *name;
+    int32_t partition_count; /* 0: the broker's default */
+    int32_t replica_count;   /* 0: the broker's default */
+    StreamSettings settings; /* in Kafka's own units: bytes and milliseconds */
+} NewTopic;
+
+/* STATUS_EXISTS, changing nothing, if the name is taken. */
+MUST_CHECK Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error);
+MUST_CHECK Status stream_delete_topic(Stream *stream, const char *topic, Error *error);
+/* Adds partitions until there are `partition_count`. */
+MUST_CHECK Status stream_grow_topic(Stream *stream, const char *topic, int32_t partition_count,
+                                    Error *error);
+
+typedef struct {
+    const char *name;
+    const char *value;
+    bool is_default; /* not set on the topic itself */
+} TopicSettingValue;
+
+typedef struct {
+    const TopicSettingValue *items; /* by name */
+    size_t count;
+} TopicSettingValues;
+
+MUST_CHECK Status stream_describe_topic(Stream *stream, const char *topic, Arena *arena,
+                                        TopicSettingValues *settings, Error *error);
+/* The value of the setting `name`, or NULL. */
+const char *topic_setting_value(TopicSettingValues settings, const char *name);
+/* Changes these settings and no others. A NULL value brings back the default. */
+MUST_CHECK Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes,
+                                     Error *error);

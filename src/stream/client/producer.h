@@ -1,0 +1,54 @@
+/* Writing records to a topic. */
+#pragma once
+
+#include "stream/client/stream.h"
+
+typedef struct StreamProducer StreamProducer;
+
+typedef struct {
+    const char *topic; /* it must exist */
+    /* librdkafka's; of two with one name the later wins. The defaults are acks=all, Java's
+     * partitioner and, unless another setting rules it out, idempotence. */
+    StreamSettings settings;
+    /* Stop at the first record that fails, so that each partition holds an unbroken beginning of
+     * what was sent to it. Needs idempotence: STATUS_USAGE if the settings rule that out. */
+    bool is_gapless;
+} ProducerOptions;
+
+MUST_CHECK Status stream_producer_open(Stream *stream, const ProducerOptions *options,
+                                       StreamProducer **producer, Error *error);
+
+/* Zeroed, it is a tombstone with no key, stamped now, for the partitioner to place. */
+typedef struct {
+    Slice key;
+    Slice value;
+    const RecordHeader *headers;
+    size_t header_count;
+    int64_t timestamp_ms; /* 0: now */
+    bool has_partition;
+    int32_t partition;
+} OutgoingRecord;
+
+/* Copies the record into a bounded queue, waiting for room. STATUS_LIMIT if the record is too
+ * large for the topic: it is neither queued nor counted, and the producer can go on. Any other
+ * failure means that the producer has stopped; flush to learn how far it got. */
+MUST_CHECK Status stream_producer_send(StreamProducer *producer, const OutgoingRecord *record,
+                                       Error *error);
+/* The most bytes of key, value and headers together that a record is sure to be allowed. */
+size_t stream_producer_max_record_bytes(const StreamProducer *producer);
+
+/* What became of every record queued since the producer was opened. */
+typedef struct {
+    int64_t acknowledged;
+    int64_t failed;      /* known not to be in the topic */
+    int64_t unconfirmed; /* may or may not be: sent with acks=0, or no reply came */
+    int64_t last_offset; /* of the record acknowledged last, or -1 */
+    int32_t last_partition;
+} ProducerTotals;
+
+/* Waits until every queued record has an outcome. Fills in `totals` either way, and fails with
+ * the first error if any record met one. */
+MUST_CHECK Status stream_producer_flush(StreamProducer *producer, ProducerTotals *totals,
+                                        Error *error);
+/* Drops whatever has not been flushed. Takes NULL. */
+void stream_producer_close(StreamProducer *producer);
