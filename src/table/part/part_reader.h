@@ -1,0 +1,41 @@
+/* Reads a part. Whatever is read is checked first: damage is STATUS_CORRUPT, naming the file.
+ * Nothing is fetched until it is needed. A reader belongs to one thread at a time. */
+#pragma once
+
+#include "format/parquet/scan_request.h"
+#include "table/catalog/entries.h"
+#include "table/store/store.h"
+
+#define INDEX_COLUMN_FIRST_ROW "_first_row"
+#define INDEX_COLUMN_ROW_COUNT "_row_count"
+
+typedef struct PartReader PartReader;
+
+/* `store` and `part` must outlive the reader. */
+NEVER_NULL PartReader *part_reader_new(Store *store, const Part *part);
+/* Accepts NULL. */
+void part_reader_free(PartReader *reader);
+/* Of both files, so far. */
+uint64_t part_reader_bytes_read(const PartReader *reader);
+
+/* Makes `index` a new batch, which the caller frees, with a row for each key in the order of the
+ * data. Its columns are the attributes, in the index's order and under their names, and then the
+ * longs `_first_row` and `_row_count`. The timewindow's column holds the window's start. */
+MUST_CHECK Status part_read_index(PartReader *reader, Batch *index, Error *error);
+
+/* For the whole part, or for each page. A field that the part lacks is all null; a struct has no
+ * bounds. The results last as long as the reader. */
+MUST_CHECK Status part_column_statistics(PartReader *reader, int32_t field_id,
+                                         ValueStatistics *statistics, Error *error);
+MUST_CHECK Status part_page_statistics(PartReader *reader, int32_t field_id, PageStatistics *pages,
+                                       Error *error);
+/* Reads only the footer. `field_id` is not a struct's. */
+MUST_CHECK Status part_has_values(PartReader *reader, int32_t field_id, bool *has_values,
+                                  Error *error);
+
+/* Starts a scan, and ends the reader's previous one. Only the pages that hold the chosen fields
+ * and rows will be read. */
+MUST_CHECK Status part_scan_begin(PartReader *reader, const ScanRequest *request, Error *error);
+/* Replaces the rows of the request's batch with the next ones, at least one, which may come from
+ * several ranges. STATUS_END after the last. */
+MUST_CHECK Status part_scan_next(PartReader *reader, Error *error);
