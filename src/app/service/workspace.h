@@ -1,0 +1,44 @@
+/* Composition: the settings, and the stream, store and catalog that they name, each opened when
+ * first asked for and closed with the workspace. A Workspace belongs to one thread. */
+#pragma once
+
+#include "config/settings.h"
+#include "jobs/archive/archiver.h"
+
+typedef struct Workspace Workspace;
+
+typedef enum {
+    /* Where there is no data directory and nothing is configured, none is made: whatever is
+     * opened gives STATUS_NOT_FOUND. */
+    WORKSPACE_READ,
+    WORKSPACE_WRITE,
+    WORKSPACE_SERVE, /* as WRITE, and owns the embedded log and serves it on `listen` */
+} WorkspaceMode;
+
+/* Touches nothing yet. `settings` must outlive the workspace. */
+Workspace *workspace_new(const Settings *settings, WorkspaceMode mode);
+void workspace_close(Workspace *workspace);
+const Settings *workspace_settings(const Workspace *workspace);
+/* Whether this is a WORKSPACE_READ with nothing to open, so that a list is simply empty. */
+bool workspace_is_absent(const Workspace *workspace);
+
+/* Also creates the configured topics and tables that do not exist yet. */
+MUST_CHECK Status workspace_stream(Workspace *workspace, Stream **stream, Error *error);
+/* Also creates the configured tables that do not exist yet, which alone opens the stream. */
+MUST_CHECK Status workspace_catalog(Workspace *workspace, Catalog **catalog, Error *error);
+MUST_CHECK Status workspace_store(Workspace *workspace, Store **store, Error *error);
+/* All three. */
+MUST_CHECK Status workspace_archive_context(Workspace *workspace, ArchiveContext *context,
+                                            Error *error);
+
+/* Creates the topic, as configured or with defaults, unless it exists. STATUS_NOT_FOUND for an
+ * absent one that is `managed: false`. `was_created` may be NULL. */
+MUST_CHECK Status workspace_ensure_topic(Workspace *workspace, const char *name, bool *was_created,
+                                         Error *error);
+/* Checks the definition, and creates the table and its topic if need be. The table owns a topic
+ * that this call made, unless the settings name that topic. */
+MUST_CHECK Status workspace_ensure_table(Workspace *workspace, const TableDefinition *definition,
+                                         Arena *arena, Table *table, Error *error);
+/* A table of the settings' project. STATUS_NOT_FOUND, with the nearest name as a hint. */
+MUST_CHECK Status workspace_find_table(Workspace *workspace, const char *name, Arena *arena,
+                                       Table *table, Error *error);

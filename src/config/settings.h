@@ -1,0 +1,60 @@
+/* varve.yaml, its chosen environment, the VARVE_* variables and the global flags, as typed
+ * settings. Immutable once loaded, so threads may share them. */
+#pragma once
+
+#include "config/table_definition.h"
+#include "config/topic_settings.h"
+
+#define SETTINGS_MIN_ARCHIVE_MEMORY_BYTES (16 * MIB)
+
+typedef struct {
+    char host[256]; /* a name or an IP address, without brackets */
+    uint16_t port;
+} Address;
+
+/* HOST:PORT or [IPV6]:PORT. STATUS_USAGE if it is neither. */
+MUST_CHECK Status address_parse(const char *text, Address *address, Error *error);
+const char *address_text(const Address *address, Arena *arena);
+
+/* The `broker:` block: the embedded broker's defaults. */
+typedef struct {
+    bool auto_create_topics;     /* auto.create.topics.enable */
+    int32_t default_partitions;  /* num.partitions */
+    int32_t min_insync_replicas; /* min.insync.replicas */
+} BrokerSettings;
+
+typedef struct {
+    Arena arena;             /* owns every string and array below */
+    const char *file;        /* NULL if there is none */
+    const char *environment; /* NULL if there is none */
+    const char *project;
+    const char *data_dir; /* the environment's own */
+    const char *storage;  /* the store's location */
+    const char *catalog;  /* the catalog's location */
+    Address listen;
+    Address http;
+    size_t archive_memory_bytes;
+    BrokerSettings broker;
+    const TopicSettings *topics;
+    size_t topic_count;
+    const TableDefinition *tables;
+    size_t table_count;
+    /* Keys that are set and valid, but that this version does not act on. */
+    const char *const *idle_keys;
+    size_t idle_key_count;
+} Settings;
+
+/* The global flags; NULL where one was not given. */
+typedef struct {
+    const char *config;
+    const char *environment;
+    const char *data_dir;
+} SettingsFlags;
+
+/* Flag beats variable beats file. Any failure is STATUS_USAGE. Free `settings` either way. */
+MUST_CHECK Status settings_load(const SettingsFlags *flags, Settings *settings, Error *error);
+void settings_free(Settings *settings);
+
+/* These give NULL for what the file does not name. A table's letter case is ignored. */
+const TopicSettings *settings_find_topic(const Settings *settings, const char *name);
+const TableDefinition *settings_find_table(const Settings *settings, const char *name);

@@ -1,0 +1,25 @@
+/* A topic as varve.yaml or `topic create` describes it. */
+#pragma once
+
+#include "config/property.h"
+
+enum { TOPIC_MAX_NAME_BYTES = 249, TOPIC_MAX_PARTITIONS = 10000 };
+
+typedef struct {
+    const char *name;
+    int32_t partitions;         /* 0 for the broker's default */
+    int32_t replication_factor; /* 0 for the broker's default */
+    bool is_managed;            /* false: someone else's, never created or changed */
+    PropertyList kafka;         /* as a broker takes them: plain bytes and milliseconds */
+    PropertyList producer;      /* librdkafka settings for `produce` */
+    const char *origin;         /* "varve.yaml:12", for messages; or NULL */
+} TopicSettings;
+
+/* STATUS_USAGE unless Kafka would allow the name. */
+MUST_CHECK Status topic_name_check(const char *name, Error *error);
+
+/* Turns what a user wrote into what a broker takes: retention.bytes=2GiB into plain bytes, and
+ * retention.hours=24 into retention.ms. STATUS_USAGE for a bad value, or for a name that is no
+ * topic setting, with the nearest as a hint. */
+MUST_CHECK Status topic_property_translate(Property written, Arena *arena, Property *translated,
+                                           Error *error);
