@@ -1,0 +1,19 @@
+/* The codecs of Kafka's record batches. The log stores what producers send, so it only ever
+ * decompresses. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Numbered as in a batch's attributes. */
+typedef enum {
+    COMPRESSION_NONE,
+    COMPRESSION_GZIP,
+    COMPRESSION_SNAPPY,
+    COMPRESSION_LZ4,
+    COMPRESSION_ZSTD
+} Compression;
+
+/* Replaces the contents of `out`. Snappy may be raw or in xerial's framing. STATUS_LIMIT if the
+ * result would pass `max_bytes`, STATUS_INVALID if `input` is malformed. */
+MUST_CHECK Status compression_expand(Compression codec, Slice input, size_t max_bytes, Buffer *out,
+                                     Error *error);
