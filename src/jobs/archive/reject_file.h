@@ -1,0 +1,35 @@
+/* Reject files: _rejects/<project>/<table>/<YYYY-MM-DD>/<uuid>.jsonl, by the day of the flush.
+ *
+ * A line per record, holding all that is needed to send it again:
+ *   version, project, table, topic, incarnation, partition, offset, time (of the rejection),
+ *   reason, timestamp_ms, key, headers, data
+ * A key or data that is not UTF-8 is under key_base64 or data_base64. */
+#pragma once
+
+#include "stream/wire/record.h"
+#include "table/catalog/entries.h"
+#include "table/store/store.h"
+
+const char *reject_file_path(const Table *table, int64_t created_us, Uuid id, Arena *arena);
+void reject_file_append(Buffer *lines, const Table *table, Uuid incarnation, int32_t partition,
+                        const Record *record, const char *reason);
+
+/* Valid during the visit only. */
+typedef struct {
+    const char *project;
+    const char *table;
+    const char *topic;
+    int32_t partition;
+    int64_t offset;
+    int64_t time_us;
+    Slice reason;
+    Slice data; /* text, or base64 */
+    bool is_base64;
+} Reject;
+
+/* Returns STATUS_OK to go on; anything else ends the reading and is its result. */
+typedef Status (*RejectVisitor)(void *context, const Reject *reject, Error *error);
+
+/* Checks the file against its checksum, then visits its lines, holding one at a time. */
+MUST_CHECK Status reject_file_read(Store *store, const RejectFile *file, RejectVisitor visit,
+                                   void *context, Error *error);

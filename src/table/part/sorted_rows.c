@@ -1,0 +1,204 @@
+/* Rows far outnumber keys and mostly arrive in time order. So only the distinct keys are sorted,
+ * rows are dealt out to them, and each key's few stragglers are merged back in. */
+#include "table/part/sorted_rows.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+typedef struct {
+    const Column *columns[INDEX_MAX_ATTRIBUTES];
+    AttributeType types[INDEX_MAX_ATTRIBUTES];
+    size_t count;
+    const int64_t *times;
+    int64_t window_us;
+} KeyColumns;
+
+/* Each distinct key, known by the first row that has it. */
+typedef struct {
+    uint32_t *first_rows;
+    size_t count;
+    size_t capacity;
+    uint32_t *slots; /* open addressing: position in `first_rows` + 1, or 0 */
+    size_t slot_count;
+} KeySet;
+
+static KeyColumns find_key_columns(const Batch *batch, const TableIndex *index) {
+    KeyColumns keys = {.count = index->count, .window_us = index->attributes[0].duration_us};
+    for (size_t i = 0; i < index->count; i++) {
+        int32_t field = schema_find_path(&batch->schema, index->attributes[i].name);
+        ASSERT(field != FIELD_NONE && !batch->columns[field].strings.may_repeat);
+        keys.columns[i] = &batch->columns[field];
+        keys.types[i] = index->attributes[i].type;
+    }
+    ASSERT(keys.count > 0);
+    keys.times = keys.columns[0]->integers;
+    return keys;
+}
+
+/* For a string its code, which tells equality but not order. The value must be present. */
+static inline int64_t attribute_value(const KeyColumns *keys, size_t attribute, uint32_t row) {
+    const Column *column = keys->columns[attribute];
+    if (keys->types[attribute] == ATTRIBUTE_STRING) {
+        return column->codes[row];
+    }
+    return keys->types[attribute] == ATTRIBUTE_BOOL ? column->bools[row] : column->integers[row];
+}
+
+static inline int64_t window_of(const KeyColumns *keys, uint32_t row) {
+    return floor_divide(keys->times[row], keys->window_us);
+}
+
+static inline uint64_t hash_key(const KeyColumns *keys, uint32_t row) {
+    const uint64_t multiplier = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (uint64_t)window_of(keys, row) * multiplier;
+    for (size_t i = 1; i < keys->count; i++) {
+        uint64_t value =
+            keys->columns[i]->present[row] ? (uint64_t)attribute_value(keys, i, row) : 0;
+        hash = (hash ^ hash >> 32 ^ value) * multiplier;
+    }
+    return (hash ^ hash >> 32) * multiplier >> 32;
+}
+
+static inline bool have_same_key(const KeyColumns *keys, uint32_t a, uint32_t b) {
+    for (size_t i = 1; i < keys->count; i++) {
+        const uint8_t *present = keys->columns[i]->present;
+        if (present[a] != present[b] ||
+            (present[a] && attribute_value(keys, i, a) != attribute_value(keys, i, b))) {
+            return false;
+        }
+    }
+    return window_of(keys, a) == window_of(keys, b);
+}
+
+static inline uint32_t *find_slot(const KeySet *set, const KeyColumns *keys, uint32_t row) {
+    for (uint64_t i = hash_key(keys, row);; i++) {
+        uint32_t *slot = &set->slots[i & (set->slot_count - 1)];
+        if (*slot == 0 || have_same_key(keys, set->first_rows[*slot - 1], row)) {
+            return slot;
+        }
+    }
+}
+
+static void grow_slots(KeySet *set, const KeyColumns *keys) {
+    /* Sparse while that is cheap, since a collision costs a mispredicted branch. */
+    enum { SPARSE_SLOTS = 1 << 15 };
+    free(set->slots);
+    set->slot_count = MAX_OF(set->slot_count * 2, SPARSE_SLOTS);
+    set->slots = memory_zeroed(set->slot_count, sizeof *set->slots);
+    for (size_t key = 0; key < set->count; key++) {
+        *find_slot(set, keys, set->first_rows[key]) = (uint32_t)key + 1;
+    }
+}
+
+static KeySet number_keys(const KeyColumns *keys, size_t row_count, uint32_t *key_of_row) {
+    KeySet set = {0};
+    set.first_rows = memory_grow(NULL, &set.capacity, 1, sizeof *set.first_rows);
+    for (uint32_t row = 0; row < row_count; row++) {
+        if (set.count * 2 >= set.slot_count) {
+            grow_slots(&set, keys);
+        }
+        uint32_t *slot = find_slot(&set, keys, row);
+        if (*slot == 0) {
+            set.first_rows =
+                memory_grow(set.first_rows, &set.capacity, set.count + 1, sizeof *set.first_rows);
+            set.first_rows[set.count++] = row;
+            *slot = (uint32_t)set.count;
+        }
+        key_of_row[row] = *slot - 1;
+    }
+    free(set.slots);
+    set.slots = NULL;
+    return set;
+}
+
+static int compare_integers(int64_t a, int64_t b) {
+    return (a > b) - (a < b);
+}
+
+static int compare_keys(const void *left, const void *right, void *context) {
+    const KeyColumns *keys = context;
+    uint32_t a = *(const uint32_t *)left;
+    uint32_t b = *(const uint32_t *)right;
+    int order = compare_integers(window_of(keys, a), window_of(keys, b));
+    for (size_t i = 1; i < keys->count && order == 0; i++) {
+        const Column *column = keys->columns[i];
+        if (!column->present[a] || !column->present[b]) {
+            order = column->present[a] - column->present[b];
+        } else if (keys->types[i] == ATTRIBUTE_STRING) {
+            order = slice_compare(column_bytes(column, a), column_bytes(column, b));
+        } else {
+            order = compare_integers(attribute_value(keys, i, a), attribute_value(keys, i, b));
+        }
+    }
+    return order;
+}
+
+static int compare_times(const void *left, const void *right, void *context) {
+    const int64_t *times = context;
+    uint32_t a = *(const uint32_t *)left;
+    uint32_t b = *(const uint32_t *)right;
+    return times[a] != times[b] ? compare_integers(times[a], times[b]) : compare_integers(a, b);
+}
+
+static void sort_by_time(uint32_t *rows, size_t count, const int64_t *times, uint32_t *stragglers) {
+    size_t in_order = 0;
+    size_t straggler_count = 0;
+    int64_t latest_us = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        if (times[rows[i]] >= latest_us) {
+            latest_us = times[rows[i]];
+            rows[in_order++] = rows[i];
+        } else {
+            stragglers[straggler_count++] = rows[i];
+        }
+    }
+    qsort_r(stragglers, straggler_count, sizeof *stragglers, compare_times, (void *)times);
+    while (straggler_count > 0) {
+        bool takes_straggler =
+            in_order == 0 ||
+            compare_times(&stragglers[straggler_count - 1], &rows[in_order - 1], (void *)times) > 0;
+        rows[--count] = takes_straggler ? stragglers[--straggler_count] : rows[--in_order];
+    }
+}
+
+SortedRows sorted_rows_new(const Batch *batch, const TableIndex *index) {
+    size_t row_count = batch->row_count;
+    ASSERT(row_count < UINT32_MAX);
+    KeyColumns keys = find_key_columns(batch, index);
+    uint32_t *key_of_row = memory_resize(NULL, row_count, sizeof *key_of_row);
+    KeySet set = number_keys(&keys, row_count, key_of_row);
+    qsort_r(set.first_rows, set.count, sizeof *set.first_rows, compare_keys, &keys);
+
+    /* Each key's row count, and then the place for its next row. */
+    uint32_t *places = memory_zeroed(set.count, sizeof *places);
+    for (size_t row = 0; row < row_count; row++) {
+        places[key_of_row[row]]++;
+    }
+    uint32_t *key_starts = memory_zeroed(set.count + 1, sizeof *key_starts);
+    for (size_t rank = 0; rank < set.count; rank++) {
+        uint32_t *place = &places[key_of_row[set.first_rows[rank]]];
+        key_starts[rank + 1] = key_starts[rank] + *place;
+        *place = key_starts[rank];
+    }
+    uint32_t *rows = memory_resize(NULL, row_count, sizeof *rows);
+    for (uint32_t row = 0; row < row_count; row++) {
+        rows[places[key_of_row[row]]++] = row;
+    }
+    free(places);
+    free(set.first_rows);
+
+    uint32_t *scratch = key_of_row;
+    for (size_t rank = 0; rank < set.count; rank++) {
+        sort_by_time(rows + key_starts[rank], key_starts[rank + 1] - key_starts[rank], keys.times,
+                     scratch);
+    }
+    free(scratch);
+    return (SortedRows){.rows = rows, .key_starts = key_starts, .key_count = set.count};
+}
+
+void sorted_rows_free(SortedRows *sorted) {
+    free((void *)sorted->rows);
+    free((void *)sorted->key_starts);
+    *sorted = (SortedRows){0};
+}
