@@ -33,12 +33,13 @@ MUST_CHECK Status catalog_find_table(Catalog *catalog, const char *project, cons
 /* By name. A NULL `project` lists every project's. */
 MUST_CHECK Status catalog_list_tables(Catalog *catalog, const char *project, Arena *arena,
                                       TableList *tables, Error *error);
-/* The current fields, in the order they were added; a retyped field keeps its place. */
+/* The current fields, in the order they were added; a retyped field keeps its place. `schema`
+ * is overwritten, not freed. */
 MUST_CHECK Status catalog_load_schema(Catalog *catalog, int64_t table_id, Schema *schema,
                                       Error *error);
 
 /* The schema and the live parts with rows in [min_time_us, max_time_us], as of one moment, oldest
- * first. */
+ * rows first. `schema` may be NULL. */
 MUST_CHECK Status catalog_load_parts(Catalog *catalog, int64_t table_id, int64_t min_time_us,
                                      int64_t max_time_us, Arena *arena, Schema *schema,
                                      PartList *parts, Error *error);
@@ -100,7 +101,7 @@ typedef struct {
 /* Records the paths, and gives an id to each field of `schema` that has none: the id that
  * another worker got for the same path and type, or a new one. STATUS_CONFLICT if a field of
  * `schema` is no longer current, or a new one clashes with another worker's. `schema` may be NULL,
- * and may lack fields that the table has. */
+ * and may lack fields that the table has. New fields are the table's from here on. */
 MUST_CHECK Status catalog_reserve(Catalog *catalog, const Reservation *reservation, Schema *schema,
                                   Error *error);
 /* Cancels a reservation, so that its commit can no longer succeed and its files may be deleted.
@@ -123,10 +124,10 @@ typedef struct {
     size_t rescue_count;
 } FlushCommit;
 
-/* Step (c). STATUS_CONFLICT, changing nothing, unless the reservation stands, every field id is
- * current and each partition's first span starts where its ledger ends. After any other error the
- * outcome is unknown until the positions are loaded again. Fault points: catalog.commit (before),
- * catalog.commit.reply (after). */
+/* Step (c). STATUS_CONFLICT, changing nothing, unless the reservation stands and has every file's
+ * path, every field id is current and each partition's first span starts where its ledger ends.
+ * After any other error the outcome is unknown until the positions are loaded again. Fault points:
+ * catalog.commit (before), catalog.commit.reply (after). */
 MUST_CHECK Status catalog_commit_flush(Catalog *catalog, const FlushCommit *commit, Error *error);
 
 typedef struct {

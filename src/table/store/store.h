@@ -1,5 +1,6 @@
 /* The store seam: immutable objects under paths relative to the storage root. Threads may share
- * a Store. Fault points, with the path as subject: store.put (before an object appears),
+ * a Store. A path is names joined by single slashes; any other, or one with "." or "..", is
+ * STATUS_INVALID. Fault points, with the path as subject: store.put (before an object appears),
  * store.put.reply (after), store.get, store.list, store.delete. */
 #pragma once
 
@@ -48,7 +49,8 @@ typedef struct {
 /* Returns STATUS_OK to go on, STATUS_END to stop, or an error. */
 typedef Status (*StoreVisitor)(void *context, const StoreEntry *entry, Error *error);
 
-/* Every object below the folder `prefix`, in no particular order. Links are not followed. */
+/* Every object below the folder `prefix` ("" for the root), in no particular order. Links are not
+ * followed. What an unfinished upload has left may show, under a path that ends in ".tmp". */
 MUST_CHECK Status store_list(Store *store, const char *prefix, StoreVisitor visit, void *context,
                              Error *error);
 /* An object that is already gone is no error. */
