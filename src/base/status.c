@@ -61,6 +61,17 @@ Status error_prefix(Error *error, const char *format, ...) {
     return error->status;
 }
 
+Status error_locate(Error *error, const char *format, ...) {
+    char place[ERROR_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(place, sizeof place, format, arguments);
+    va_end(arguments);
+    size_t used = strlen(error->message);
+    (void)snprintf(error->message + used, ERROR_MESSAGE_BYTES - used, " (%s)", place);
+    return error->status;
+}
+
 Status error_hint(Error *error, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -36,6 +36,8 @@ PRINTF_LIKE(3) Status error_set(Error *error, Status status, const char *format,
 PRINTF_LIKE(3) Status error_from_errno(Error *error, int code, const char *format, ...);
 /* Adds context on the way up: "<context>: <message>". */
 PRINTF_LIKE(2) Status error_prefix(Error *error, const char *format, ...);
+/* Adds where the cause was written: "<message> (<place>)". */
+PRINTF_LIKE(2) Status error_locate(Error *error, const char *format, ...);
 PRINTF_LIKE(2) Status error_hint(Error *error, const char *format, ...);
 
 /* For bugs only, and on in every build. Bad input gets an Error. */

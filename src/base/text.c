@@ -96,6 +96,14 @@ static size_t edit_distance(Slice a, Slice b) {
     return distance;
 }
 
+size_t text_position(const char *word, const char *const *candidates, size_t count) {
+    size_t position = 0;
+    while (position < count && strcmp(word, candidates[position]) != 0) {
+        position++;
+    }
+    return position;
+}
+
 const char *text_nearest(const char *word, const char *const *candidates, size_t count) {
     const char *nearest = NULL;
     size_t least = MAX_OF(strlen(word) / 2, 2) + 1;

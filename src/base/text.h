@@ -16,6 +16,8 @@ void utf8_append(Buffer *out, uint32_t code_point);
 
 /* Ignores the case of ASCII letters, as SQLite does for names. */
 bool text_equal_ignoring_case(Slice a, Slice b);
+/* Where `word` is among the candidates, or `count`. */
+size_t text_position(const char *word, const char *const *candidates, size_t count);
 /* The candidate that `word` is most likely a misspelling of, or NULL if none is close. */
 const char *text_nearest(const char *word, const char *const *candidates, size_t count);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/status.h"
@@ -19,6 +20,10 @@ MUST_CHECK Status units_parse_integer(const char *text, int64_t min, int64_t max
                                       Error *error);
 /* true or false; also yes, no, on and off, in any letter case. */
 MUST_CHECK Status units_parse_bool(const char *text, bool *value, Error *error);
+
+/* The text's position among `choices`, in any letter case. */
+MUST_CHECK Status units_parse_choice(const char *text, const char *const *choices,
+                                     size_t choice_count, size_t *position, Error *error);
 
 typedef struct {
     char text[32];

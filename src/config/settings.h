@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/table_definition.h"
-#include "config/topic_settings.h"
+#include "config/topic_definition.h"
 
 #define SETTINGS_MIN_ARCHIVE_MEMORY_BYTES (16 * MIB)
 
@@ -19,7 +19,6 @@ const char *address_text(const Address *address, Arena *arena);
 /* The `broker:` block: the embedded broker's defaults. */
 typedef struct {
     bool auto_create_topics;     /* auto.create.topics.enable */
-    int32_t default_partitions;  /* num.partitions */
     int32_t min_insync_replicas; /* min.insync.replicas */
 } BrokerSettings;
 
@@ -35,7 +34,7 @@ typedef struct {
     Address http;
     size_t archive_memory_bytes;
     BrokerSettings broker;
-    const TopicSettings *topics;
+    const TopicDefinition *topics;
     size_t topic_count;
     const TableDefinition *tables;
     size_t table_count;
@@ -56,5 +55,5 @@ MUST_CHECK Status settings_load(const SettingsFlags *flags, Settings *settings, 
 void settings_free(Settings *settings);
 
 /* These give NULL for what the file does not name. A table's letter case is ignored. */
-const TopicSettings *settings_find_topic(const Settings *settings, const char *name);
+const TopicDefinition *settings_find_topic(const Settings *settings, const char *name);
 const TableDefinition *settings_find_table(const Settings *settings, const char *name);

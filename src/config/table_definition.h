@@ -74,13 +74,31 @@ typedef struct {
     const char *origin; /* "varve.yaml:31", for messages; or NULL. Not stored */
 } TableDefinition;
 
+/* As varve.yaml and the catalog spell them, by enum value. */
+extern const char *const attribute_type_names[ATTRIBUTE_BOOL + 1];
+extern const char *const record_format_names[RECORD_FORMAT_RAW + 1];
+extern const char *const time_unit_names[TIME_UNIT_NS + 1];
+
+/* "timewindow of 10m on ts" */
+const char *attribute_text(const Attribute *attribute, Arena *arena);
+/* STATUS_USAGE unless `name` can be a folder's and SQL's; `kind` is "table", "project" or so. */
+MUST_CHECK Status plain_name_check(const char *kind, const char *name, Error *error);
+
 /* Every default, the index included. */
 TableDefinition table_definition_default(Arena *arena, const char *project, const char *name);
+/* Adds to an index that is being built from a `count` of 0, keeping the timewindow first.
+ * STATUS_USAGE for a second timewindow or a fourth other attribute. */
+MUST_CHECK Status table_definition_add_attribute(TableDefinition *definition, Attribute attribute,
+                                                 Error *error);
 /* STATUS_USAGE, with the reason, for a definition that no table may have. */
 MUST_CHECK Status table_definition_check(const TableDefinition *definition, Error *error);
-/* STATUS_USAGE, with the reason, if `wanted` differs in what is fixed once a table exists. */
+/* STATUS_USAGE, with the reason, if `wanted` differs in what is fixed once a table exists: topic,
+ * format and index. How times are spelled, and their limits, may change. */
 MUST_CHECK Status table_definition_check_change(const TableDefinition *stored,
                                                 const TableDefinition *wanted, Error *error);
+
+/* Puts the table and its origin into the message of `error`, and returns its status. */
+Status table_definition_blame(const TableDefinition *definition, Error *error);
 
 const char *table_definition_to_json(const TableDefinition *definition, Arena *arena);
 MUST_CHECK Status table_definition_from_json(const char *json, Arena *arena,

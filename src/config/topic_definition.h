@@ -3,8 +3,6 @@
 
 #include "config/property.h"
 
-enum { TOPIC_MAX_NAME_BYTES = 249, TOPIC_MAX_PARTITIONS = 10000 };
-
 typedef struct {
     const char *name;
     int32_t partitions;         /* 0 for the broker's default */
@@ -13,10 +11,10 @@ typedef struct {
     PropertyList kafka;         /* as a broker takes them: plain bytes and milliseconds */
     PropertyList producer;      /* librdkafka settings for `produce` */
     const char *origin;         /* "varve.yaml:12", for messages; or NULL */
-} TopicSettings;
+} TopicDefinition;
 
 /* STATUS_USAGE unless Kafka would allow the name. */
-MUST_CHECK Status topic_name_check(const char *name, Error *error);
+MUST_CHECK Status topic_definition_check_name(const char *name, Error *error);
 
 /* Turns what a user wrote into what a broker takes: retention.bytes=2GiB into plain bytes, and
  * retention.hours=24 into retention.ms. STATUS_USAGE for a bad value, or for a name that is no

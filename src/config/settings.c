@@ -1,0 +1,292 @@
+#include "config/settings.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "config/file_shape.h"
+#include "config/table_yaml.h"
+
+#define DEFAULT_FILE "varve.yaml"
+#define DEFAULT_DATA_DIR "varve-data"
+enum { MAX_TABLES = 1000 };
+
+static const char *flag_or_variable(const char *flag, const char *variable) {
+    const char *value = flag != NULL ? flag : getenv(variable);
+    return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+static Status add_line(const Settings *settings, const Node *node, Error *error) {
+    return error_locate(error, "%s:%zu", settings->file, node->line);
+}
+
+static Status choose_environment(Settings *settings, const Node *file, const Node **chosen,
+                                 Error *error) {
+    const Node *environments = node_get(file, "environments");
+    const char *names = NULL;
+    for (size_t i = 0; environments != NULL && i < environments->count; i++) {
+        const Node *node = &environments->members[i];
+        if (plain_name_check("environment", node->key, error) != STATUS_OK) {
+            return add_line(settings, node, error);
+        }
+        if (settings->environment != NULL && strcmp(node->key, settings->environment) == 0) {
+            *chosen = node;
+        }
+        if (names == NULL || strlen(names) < ERROR_HINT_BYTES) {
+            names = names == NULL ? node->key
+                                  : arena_format(&settings->arena, "%s, %s", names, node->key);
+        }
+    }
+    if (*chosen != NULL || (names == NULL && settings->environment == NULL)) {
+        return STATUS_OK;
+    }
+    if (settings->environment == NULL) {
+        error_set(error, STATUS_USAGE, "%s has environments, and none was chosen", settings->file);
+    } else if (settings->file == NULL) {
+        error_set(error, STATUS_USAGE,
+                  "environment \"%s\" was chosen, but there is no " DEFAULT_FILE,
+                  settings->environment);
+    } else {
+        error_set(error, STATUS_USAGE, "%s has no environment \"%s\"", settings->file,
+                  settings->environment);
+    }
+    if (names == NULL) {
+        return error_hint(
+            error, "leave out --env and unset VARVE_ENV, or name another file with --config");
+    }
+    return error_hint(error, "give --env or set VARVE_ENV to one of: %s", names);
+}
+
+static Status refuse_unsupported(const Settings *settings, const Node *node, const char *what,
+                                 const char *instead, Error *error) {
+    error_set(error, STATUS_USAGE, "%s: %s is not supported by this version of Varve", node->key,
+              what);
+    error_hint(error, "%s", instead);
+    return add_line(settings, node, error);
+}
+
+/* Ignoring any of these would send data somewhere else than the file says. A URL may hold a
+ * password, so only its scheme is shown. */
+static Status check_drivers(Settings *settings, const Node *root, Error *error) {
+    const Node *node = node_get(root, "kafka");
+    if (node != NULL) {
+        return refuse_unsupported(settings, node, "an Apache Kafka cluster",
+                                  "without this key the embedded log is used", error);
+    }
+    node = node_get(root, "schema_registry");
+    if (node != NULL) {
+        return refuse_unsupported(settings, node, "a schema registry",
+                                  "the formats json and raw need none", error);
+    }
+    static const char *const keys[] = {"storage", "catalog", "data_dir"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        node = node_get(root, keys[i]);
+        if (node == NULL || (i == 0 && strncmp(node->text, "file://", strlen("file://")) == 0)) {
+            continue;
+        }
+        size_t scheme_size =
+            strspn(node->text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+:");
+        const char *what = NULL;
+        if (scheme_size > 0 && strncmp(node->text + scheme_size - 1, "://", 3) == 0) {
+            what = arena_format(&settings->arena, "%.*s//", (int)scheme_size, node->text);
+        } else if (strstr(node->text, "host=") != NULL || strstr(node->text, "dbname=") != NULL) {
+            what = "PostgreSQL";
+        }
+        if (what != NULL) {
+            return refuse_unsupported(settings, node, what,
+                                      "give a path on this machine, or leave the key out", error);
+        }
+    }
+    return STATUS_OK;
+}
+
+/* A path in the file starts from the file's folder, wherever the command is run. */
+static const char *path_in_file(Settings *settings, const Node *root, const char *key,
+                                const char *fallback) {
+    const char *path = node_text(root, key, NULL);
+    if (path == NULL) {
+        return fallback;
+    }
+    const char *home = getenv("HOME");
+    if (strncmp(path, "~/", 2) == 0 && home != NULL) {
+        return arena_format(&settings->arena, "%s%s", home, path + 1);
+    }
+    const char *slash = strrchr(settings->file, '/');
+    if (path[0] == '/' || strstr(path, "://") != NULL || slash == NULL) {
+        return path;
+    }
+    return arena_format(&settings->arena, "%.*s/%s", (int)(slash - settings->file), settings->file,
+                        path);
+}
+
+static void read_locations(Settings *settings, const Node *root, const Node *environment,
+                           const char *given_dir) {
+    Arena *arena = &settings->arena;
+    settings->data_dir = given_dir != NULL
+                             ? arena_string(arena, given_dir)
+                             : path_in_file(settings, root, "data_dir", DEFAULT_DATA_DIR);
+    if (environment != NULL && (given_dir != NULL || node_get(environment, "data_dir") == NULL)) {
+        settings->data_dir = arena_format(arena, "%s/%s", settings->data_dir, environment->key);
+    }
+    settings->storage = path_in_file(settings, root, "storage",
+                                     arena_format(arena, "%s/archive", settings->data_dir));
+    settings->catalog = path_in_file(settings, root, "catalog",
+                                     arena_format(arena, "%s/catalog.db", settings->data_dir));
+}
+
+static Status read_topic(Settings *settings, const Node *node, TopicDefinition *topic,
+                         Error *error) {
+    Arena *arena = &settings->arena;
+    if (topic_definition_check_name(node->key, error) != STATUS_OK) {
+        return add_line(settings, node, error);
+    }
+    *topic = (TopicDefinition){
+        .name = node->key,
+        .partitions = (int32_t)node_number(node, "partitions", 0),
+        .replication_factor = (int32_t)node_number(node, "replication.factor", 0),
+        .is_managed = node_number(node, "managed", true),
+        .origin = arena_format(arena, "%s:%zu", settings->file, node->line),
+    };
+    for (size_t i = 0; i < node->count; i++) {
+        const Node *member = &node->members[i];
+        Property property;
+        /* The values have been checked, so this fails only for the keys that are not Kafka's. */
+        if (member->kind == NODE_SCALAR &&
+            topic_property_translate((Property){member->key, member->text}, arena, &property,
+                                     error) == STATUS_OK) {
+            properties_set(&topic->kafka, property.name, property.value, arena);
+        }
+    }
+    const Node *producer = node_get(node, "producer");
+    for (size_t i = 0; producer != NULL && i < producer->count; i++) {
+        const Node *member = &producer->members[i];
+        if (member->kind == NODE_SCALAR) {
+            properties_set(&topic->producer, member->key, member->text, arena);
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status read_topics(Settings *settings, const Node *mapping, Error *error) {
+    TopicDefinition *topics = arena_zeroed(&settings->arena, mapping->count + 1, sizeof *topics);
+    settings->topics = topics;
+    for (; settings->topic_count < mapping->count; settings->topic_count++) {
+        if (read_topic(settings, &mapping->members[settings->topic_count],
+                       &topics[settings->topic_count], error) != STATUS_OK) {
+            return error->status;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status read_tables(Settings *settings, const Node *mapping, Error *error) {
+    if (mapping->count > MAX_TABLES) {
+        error_set(error, STATUS_USAGE, "there are more than %d tables", MAX_TABLES);
+        return add_line(settings, mapping, error);
+    }
+    TableDefinition *tables = arena_zeroed(&settings->arena, mapping->count + 1, sizeof *tables);
+    settings->tables = tables;
+    for (; settings->table_count < mapping->count; settings->table_count++) {
+        const Node *node = &mapping->members[settings->table_count];
+        const TableDefinition *twin = settings_find_table(settings, node->key);
+        if (twin != NULL) {
+            error_set(error, STATUS_USAGE, "tables \"%s\" and \"%s\" differ only in letter case",
+                      twin->name, node->key);
+            return add_line(settings, node, error);
+        }
+        if (table_yaml_read(node, settings->file, settings->project, &settings->arena,
+                            &tables[settings->table_count], error) != STATUS_OK) {
+            return error->status;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status read_values(Settings *settings, const Node *root, Error *error) {
+    const Node *broker = node_get(root, "broker");
+    const Node *topics = node_get(root, "topics");
+    const Node *tables = node_get(root, "tables");
+    settings->project = node_text(root, "project", "default");
+    settings->archive_memory_bytes = (size_t)node_number(root, "archive_memory", 256 * MIB);
+    settings->broker = (BrokerSettings){
+        .auto_create_topics = node_number(broker, "auto.create.topics.enable", true),
+        .min_insync_replicas = (int32_t)node_number(broker, "min.insync.replicas", 1),
+    };
+    if (address_parse(node_text(root, "listen", "127.0.0.1:9092"), &settings->listen, error) !=
+            STATUS_OK ||
+        address_parse(node_text(root, "http", "127.0.0.1:8080"), &settings->http, error) !=
+            STATUS_OK ||
+        (topics != NULL && read_topics(settings, topics, error) != STATUS_OK)) {
+        return error->status;
+    }
+    return tables != NULL ? read_tables(settings, tables, error) : STATUS_OK;
+}
+
+/* The file without its environments, overridden by the chosen one. */
+static Node settings_in_effect(const Node *file, const Node *environment, Arena *arena) {
+    Node base = {.kind = NODE_MAPPING,
+                 .members = arena_zeroed(arena, file->count + 1, sizeof base)};
+    for (size_t i = 0; i < file->count; i++) {
+        if (strcmp(file->members[i].key, "environments") != 0) {
+            base.members[base.count++] = file->members[i];
+        }
+    }
+    return environment != NULL ? yaml_tree_merge(&base, environment, arena) : base;
+}
+
+Status settings_load(const SettingsFlags *flags, Settings *settings, Error *error) {
+    *settings = (Settings){0};
+    Arena *arena = &settings->arena;
+    settings->file = arena_string(arena, flag_or_variable(flags->config, "VARVE_CONFIG"));
+    settings->environment = arena_string(arena, flag_or_variable(flags->environment, "VARVE_ENV"));
+    struct stat facts;
+    if (settings->file == NULL && lstat(DEFAULT_FILE, &facts) == 0) {
+        settings->file = DEFAULT_FILE;
+    }
+
+    Node file = {0};
+    const Node *environment = NULL;
+    ShapeCheck check = {.file = settings->file, .arena = arena};
+    if ((settings->file != NULL &&
+         yaml_tree_read(settings->file, arena, &file, error) != STATUS_OK) ||
+        shape_check(&check, &file, &file_shape, error) != STATUS_OK ||
+        choose_environment(settings, &file, &environment, error) != STATUS_OK) {
+        return error->status;
+    }
+
+    Node root = settings_in_effect(&file, environment, arena);
+    check.is_in_effect = true;
+    if (shape_check(&check, &root, &file_shape, error) != STATUS_OK ||
+        check_drivers(settings, &root, error) != STATUS_OK) {
+        return error->status;
+    }
+    settings->idle_keys = check.idle_keys;
+    settings->idle_key_count = check.idle_key_count;
+    read_locations(settings, &root, environment,
+                   flag_or_variable(flags->data_dir, "VARVE_DATA_DIR"));
+    return read_values(settings, &root, error);
+}
+
+void settings_free(Settings *settings) {
+    arena_free(&settings->arena);
+    *settings = (Settings){0};
+}
+
+const TopicDefinition *settings_find_topic(const Settings *settings, const char *name) {
+    for (size_t i = 0; i < settings->topic_count; i++) {
+        if (strcmp(settings->topics[i].name, name) == 0) {
+            return &settings->topics[i];
+        }
+    }
+    return NULL;
+}
+
+const TableDefinition *settings_find_table(const Settings *settings, const char *name) {
+    for (size_t i = 0; i < settings->table_count; i++) {
+        if (strcasecmp(settings->tables[i].name, name) == 0) {
+            return &settings->tables[i];
+        }
+    }
+    return NULL;
+}
