@@ -9,7 +9,8 @@ typedef struct {
     /* The caller's, and reusable from file to file. Its fields are matched to the file's by id,
      * and are null where the file lacks the id. */
     Batch *batch;
-    /* One flag for each of the batch's fields, or NULL for all. The others stay null. */
+    /* One flag for each of the batch's fields, or NULL for all. The others stay null,
+     * but for the structs around a wanted one. */
     const bool *wanted;
     /* Ascending and not overlapping. NULL for every row. */
     const RowRange *ranges;

@@ -23,6 +23,9 @@ uint64_t part_reader_bytes_read(const PartReader *reader);
  * longs `_first_row` and `_row_count`. The timewindow's column holds the window's start. */
 MUST_CHECK Status part_read_index(PartReader *reader, Batch *index, Error *error);
 
+/* Replaces `bytes` with those of index.parquet, checked. */
+MUST_CHECK Status part_read_index_file(PartReader *reader, Buffer *bytes, Error *error);
+
 /* For the whole part, or for each page. A field that the part lacks is all null; a struct has no
  * bounds. The results last as long as the reader. */
 MUST_CHECK Status part_column_statistics(PartReader *reader, int32_t field_id,

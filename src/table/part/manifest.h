@@ -1,0 +1,11 @@
+/* manifest.json: lets a part describe itself without the catalog. docs/storage-format.md lists its members. */
+#pragma once
+
+#include "format/columns/schema.h"
+#include "table/catalog/entries.h"
+#include "table/store/store.h"
+
+enum { MANIFEST_FORMAT_VERSION = 1 };
+
+/* Writes the manifest of a part whose other two files are in place, and sets `part->manifest`. */
+MUST_CHECK Status manifest_write(Store *store, const Table *table, const Schema *schema, Part *part, Error *error);
