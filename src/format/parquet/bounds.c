@@ -9,7 +9,8 @@ static inline int64_t double_order(int64_t bits) {
     return bits ^ (int64_t)((uint64_t)(bits >> 63) >> 1);
 }
 
-void bounds_of_numbers(ValueStatistics *statistics, ColumnType type, const uint64_t *values, size_t count) {
+void bounds_of_numbers(ValueStatistics *statistics, ColumnType type, const uint64_t *values,
+                       size_t count) {
     int64_t min = INT64_MAX;
     int64_t max = INT64_MIN;
     if (type != COLUMN_DOUBLE) {
@@ -47,7 +48,9 @@ void bounds_add_string(ValueStatistics *statistics, Slice value) {
 }
 
 static bool is_below(ValueBound a, ValueBound b, ColumnType type) {
-    if (column_type_is_bytes(type)) return slice_compare(a.bytes, b.bytes) < 0;
+    if (column_type_is_bytes(type)) {
+        return slice_compare(a.bytes, b.bytes) < 0;
+    }
     return type == COLUMN_DOUBLE ? a.real < b.real : a.integer < b.integer;
 }
 
@@ -72,17 +75,22 @@ static bool is_continuation(uint8_t byte) {
 
 static Slice shorten_min(Slice value, bool is_text, Arena *arena) {
     size_t size = MIN_OF(value.size, BOUND_MAX_BYTES);
-    while (is_text && size > 0 && size < value.size && is_continuation(value.data[size])) size--;
+    while (is_text && size > 0 && size < value.size && is_continuation(value.data[size])) {
+        size--;
+    }
     return slice_of(arena_copy(arena, slice_of(value.data, size)), size);
 }
 
 /* The longest short prefix whose last byte can be raised, raised. In text that byte must end a
  * character and remain ASCII or a continuation, which keeps UTF-8 valid. Null if there is none. */
 static Slice shorten_max(Slice value, bool is_text, Arena *arena) {
-    if (value.size <= BOUND_MAX_BYTES) return slice_of(arena_copy(arena, value), value.size);
+    if (value.size <= BOUND_MAX_BYTES) {
+        return slice_of(arena_copy(arena, value), value.size);
+    }
     for (size_t size = BOUND_MAX_BYTES; size > 0; size--) {
         uint8_t last = value.data[size - 1];
-        bool can_raise = is_text ? !is_continuation(value.data[size]) && last != 0x7f && last < 0xbf : last < 0xff;
+        bool can_raise = is_text ? !is_continuation(value.data[size]) && last != 0x7f && last < 0xbf
+                                 : last < 0xff;
         if (can_raise) {
             uint8_t *bound = (uint8_t *)arena_copy(arena, slice_of(value.data, size));
             bound[size - 1]++;
@@ -94,11 +102,14 @@ static Slice shorten_max(Slice value, bool is_text, Arena *arena) {
 
 StoredStatistics bounds_store(const ValueStatistics *statistics, ColumnType type, Arena *arena) {
     StoredStatistics stored = {.null_count = statistics->null_count};
-    if (!statistics->has_bounds) return stored;
+    if (!statistics->has_bounds) {
+        return stored;
+    }
     if (column_type_is_bytes(type)) {
         stored.min = shorten_min(statistics->min.bytes, type != COLUMN_BINARY, arena);
         stored.max = shorten_max(statistics->max.bytes, type != COLUMN_BINARY, arena);
-        stored.may_be_shortened = MAX_OF(statistics->min.bytes.size, statistics->max.bytes.size) > BOUND_MAX_BYTES;
+        stored.may_be_shortened =
+            MAX_OF(statistics->min.bytes.size, statistics->max.bytes.size) > BOUND_MAX_BYTES;
     } else {
         size_t size = (plain_bits(type) + 7) / 8;
         stored.min = slice_of(arena_copy(arena, slice_of(&statistics->min, size)), size);
@@ -119,8 +130,11 @@ static bool load_bound(Slice stored, ColumnType type, ValueBound *bound) {
     return !in.failed && in.rest.size == 0;
 }
 
-bool bounds_load(const StoredStatistics *stored, ColumnType type, RowRange rows, ValueStatistics *statistics) {
-    *statistics = (ValueStatistics){.rows = rows, .null_count = stored->null_count, .has_bounds = stored->has_bounds};
+bool bounds_load(const StoredStatistics *stored, ColumnType type, RowRange rows,
+                 ValueStatistics *statistics) {
+    *statistics = (ValueStatistics){
+        .rows = rows, .null_count = stored->null_count, .has_bounds = stored->has_bounds};
     return stored->null_count <= rows.end - rows.first &&
-           (!stored->has_bounds || (load_bound(stored->min, type, &statistics->min) && load_bound(stored->max, type, &statistics->max)));
+           (!stored->has_bounds || (load_bound(stored->min, type, &statistics->min) &&
+                                    load_bound(stored->max, type, &statistics->max)));
 }

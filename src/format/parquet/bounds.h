@@ -17,7 +17,8 @@ typedef struct {
 } StoredStatistics;
 
 /* Sets the bounds from at least one value. */
-void bounds_of_numbers(ValueStatistics *statistics, ColumnType type, const uint64_t *values, size_t count);
+void bounds_of_numbers(ValueStatistics *statistics, ColumnType type, const uint64_t *values,
+                       size_t count);
 /* Widens the bounds to take in `value`, which they may then point to. */
 void bounds_add_string(ValueStatistics *statistics, Slice value);
 /* Extends `total` over the rows of `next`, which follow its own. */
@@ -25,10 +26,13 @@ void bounds_merge(ValueStatistics *total, const ValueStatistics *next, ColumnTyp
 
 StoredStatistics bounds_store(const ValueStatistics *statistics, ColumnType type, Arena *arena);
 /* False if `stored` cannot be about `rows` of such a column. Strings are borrowed from it. */
-bool bounds_load(const StoredStatistics *stored, ColumnType type, RowRange rows, ValueStatistics *statistics);
+bool bounds_load(const StoredStatistics *stored, ColumnType type, RowRange rows,
+                 ValueStatistics *statistics);
 
 /* The size of a number or bool in the plain encoding. */
 static inline unsigned plain_bits(ColumnType type) {
-    if (type == COLUMN_BOOL) return 1;
+    if (type == COLUMN_BOOL) {
+        return 1;
+    }
     return type == COLUMN_INT ? 32 : 64;
 }

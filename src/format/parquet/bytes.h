@@ -3,7 +3,8 @@
 
 #include "base/buffer.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Parquet's numbers are copied as they lie in memory");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "Parquet's numbers are copied as they lie in memory");
 
 enum { ULEB_MAX_BYTES = 10 };
 
@@ -19,7 +20,10 @@ static inline void bytes_fail(ByteCursor *in) {
 }
 
 static inline Slice bytes_take(ByteCursor *in, uint64_t size) {
-    if (UNLIKELY(size > in->rest.size)) { bytes_fail(in); size = 0; }
+    if (UNLIKELY(size > in->rest.size)) {
+        bytes_fail(in);
+        size = 0;
+    }
     Slice taken = slice_of(in->rest.data, size);
     in->rest = slice_of(in->rest.data + size, in->rest.size - size);
     return taken;
@@ -29,7 +33,9 @@ static inline Slice bytes_take(ByteCursor *in, uint64_t size) {
 static inline uint64_t bytes_take_fixed(ByteCursor *in, size_t size) {
     uint64_t value = 0;
     Slice taken = bytes_take(in, size);
-    if (taken.size == size) memcpy(&value, taken.data, size);
+    if (taken.size == size) {
+        memcpy(&value, taken.data, size);
+    }
     return value;
 }
 
@@ -38,7 +44,9 @@ static inline uint64_t bytes_take_uleb(ByteCursor *in) {
     for (unsigned shift = 0; shift < 64; shift += 7) {
         uint64_t byte = bytes_take_fixed(in, 1);
         value |= (byte & 0x7f) << shift;
-        if (byte < 0x80) return value;
+        if (byte < 0x80) {
+            return value;
+        }
     }
     bytes_fail(in);
     return 0;
@@ -55,7 +63,9 @@ static inline void bytes_append_fixed(Buffer *out, uint64_t value, size_t size) 
 
 static inline void bytes_append_uleb(Buffer *out, uint64_t value) {
     uint8_t *at = buffer_reserve(out, ULEB_MAX_BYTES);
-    for (; value >= 0x80; value >>= 7) *at++ = (uint8_t)(value | 0x80);
+    for (; value >= 0x80; value >>= 7) {
+        *at++ = (uint8_t)(value | 0x80);
+    }
     *at++ = (uint8_t)value;
     out->size = (size_t)(at - out->data);
 }

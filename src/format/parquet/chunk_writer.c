@@ -57,11 +57,17 @@ static size_t cut_to_size(ChunkWriter *writer, size_t first, size_t row_count) {
     const Column *column = &writer->source->batch->columns[writer->field];
     size_t bytes = 0;
     size_t fitting = 0;
-    while (fitting < writer->value_count && bytes < writer->page_rows * PAGE_BYTES_PER_ROW) bytes += string_pool_get(&column->strings, (uint32_t)writer->values[fitting++]).size;
-    if (fitting == writer->value_count) return row_count;
+    while (fitting < writer->value_count && bytes < writer->page_rows * PAGE_BYTES_PER_ROW) {
+        bytes += string_pool_get(&column->strings, (uint32_t)writer->values[fitting++]).size;
+    }
+    if (fitting == writer->value_count) {
+        return row_count;
+    }
     writer->value_count = fitting;
     size_t rows = 0;
-    while (fitting > 0) fitting -= column->present[writer->source->rows[first + rows++]];
+    while (fitting > 0) {
+        fitting -= column->present[writer->source->rows[first + rows++]];
+    }
     return rows;
 }
 
@@ -70,9 +76,13 @@ static void append_levels(ChunkWriter *writer, size_t first, size_t row_count) {
     unsigned width = bit_width(writer->max_level);
     content->size = 0;
     bytes_append_fixed(content, 0, sizeof(uint32_t));
-    if (writer->value_count == row_count) rle_encode_run(content, writer->max_level, row_count, width);
-    else if (gather_levels(writer->source, writer->field, first, row_count, writer->levels)) rle_encode(content, writer->levels, row_count, width);
-    else rle_encode_run(content, writer->levels[0], row_count, width);
+    if (writer->value_count == row_count) {
+        rle_encode_run(content, writer->max_level, row_count, width);
+    } else if (gather_levels(writer->source, writer->field, first, row_count, writer->levels)) {
+        rle_encode(content, writer->levels, row_count, width);
+    } else {
+        rle_encode_run(content, writer->levels[0], row_count, width);
+    }
     uint32_t size = (uint32_t)(content->size - sizeof size);
     memcpy(content->data, &size, sizeof size);
 }
@@ -88,14 +98,19 @@ static void find_bounds(ChunkWriter *writer, ValueStatistics *statistics) {
     if (encoder->encoding == ENCODING_DICTIONARY && dictionary->count < count) {
         /* Compares each distinct string once. */
         memset(writer->is_used, 0, dictionary->count);
-        for (size_t i = 0; i < count; i++) writer->is_used[encoder->indexes[i]] = true;
+        for (size_t i = 0; i < count; i++) {
+            writer->is_used[encoder->indexes[i]] = true;
+        }
         count = 0;
         for (size_t i = 0; i < dictionary->count; i++) {
             writer->values[count] = dictionary->entries[i];
             count += writer->is_used[i];
         }
     }
-    for (size_t i = 0; i < count; i++) bounds_add_string(statistics, string_pool_get(encoder->strings, (uint32_t)writer->values[i]));
+    for (size_t i = 0; i < count; i++) {
+        bounds_add_string(statistics,
+                          string_pool_get(encoder->strings, (uint32_t)writer->values[i]));
+    }
 }
 
 /* Appends the page that starts at row `first`, and returns the number of its rows: 0 if the
@@ -103,27 +118,38 @@ static void find_bounds(ChunkWriter *writer, ValueStatistics *statistics) {
 static size_t append_page(ChunkWriter *writer, size_t first, Buffer *out) {
     PageEncoder *encoder = &writer->encoder;
     size_t row_count = MIN_OF(writer->source->row_count - first, writer->page_rows);
-    writer->value_count = gather_values(writer->source, writer->field, first, row_count, writer->values);
-    if (encoder->encoding == ENCODING_PLAIN && column_type_is_bytes(encoder->type)) row_count = cut_to_size(writer, first, row_count);
+    writer->value_count =
+        gather_values(writer->source, writer->field, first, row_count, writer->values);
+    if (encoder->encoding == ENCODING_PLAIN && column_type_is_bytes(encoder->type)) {
+        row_count = cut_to_size(writer, first, row_count);
+    }
     append_levels(writer, first, row_count);
     Slice frame = page_encoder_finish_page(encoder, writer->values, writer->value_count);
-    if (frame.data == NULL || encoder->dictionary_bytes > writer->page_rows * DICTIONARY_BYTES_PER_ROW) return 0;
-    size_t header_bytes = page_append(out, (PageKind){.encoding = encoder->encoding, .count = row_count}, frame);
+    if (frame.data == NULL ||
+        encoder->dictionary_bytes > writer->page_rows * DICTIONARY_BYTES_PER_ROW) {
+        return 0;
+    }
+    size_t header_bytes =
+        page_append(out, (PageKind){.encoding = encoder->encoding, .count = row_count}, frame);
     writer->uncompressed_bytes += header_bytes + encoder->content.size;
     writer->chunk_value_count += writer->value_count;
 
     PageEntry page = {.extent.size = header_bytes + frame.size};
     page.statistics.rows = (RowRange){(int64_t)first, (int64_t)(first + row_count)};
     page.statistics.null_count = (int64_t)(row_count - writer->value_count);
-    if (writer->value_count > 0) find_bounds(writer, &page.statistics);
-    writer->pages.items = memory_grow(writer->pages.items, &writer->page_capacity, writer->pages.count + 1, sizeof page);
+    if (writer->value_count > 0) {
+        find_bounds(writer, &page.statistics);
+    }
+    writer->pages.items = memory_grow(writer->pages.items, &writer->page_capacity,
+                                      writer->pages.count + 1, sizeof page);
     writer->pages.items[writer->pages.count++] = page;
     return row_count;
 }
 
 static void start_chunk(ChunkWriter *writer, Encoding encoding) {
     const Batch *batch = writer->source->batch;
-    page_encoder_start(&writer->encoder, batch->schema.fields[writer->field].type, &batch->columns[writer->field].strings, encoding);
+    page_encoder_start(&writer->encoder, batch->schema.fields[writer->field].type,
+                       &batch->columns[writer->field].strings, encoding);
     writer->pages.count = 0;
     writer->chunk_value_count = 0;
     writer->uncompressed_bytes = 0;
@@ -136,11 +162,16 @@ static bool write_with_dictionary(ChunkWriter *writer, ChunkMetadata *chunk) {
     writer->held_pages.size = 0;
     for (size_t row = 0, count; row < writer->source->row_count; row += count) {
         count = append_page(writer, row, &writer->held_pages);
-        if (count == 0) return false;
+        if (count == 0) {
+            return false;
+        }
     }
-    if (encoder->dictionary.count * 4 > writer->chunk_value_count * 3) return false;
+    if (encoder->dictionary.count * 4 > writer->chunk_value_count * 3) {
+        return false;
+    }
     Slice frame = page_encoder_finish_dictionary(encoder);
-    PageKind kind = {.is_dictionary = true, .encoding = ENCODING_PLAIN, .count = encoder->dictionary.count};
+    PageKind kind = {
+        .is_dictionary = true, .encoding = ENCODING_PLAIN, .count = encoder->dictionary.count};
     size_t header_bytes = page_append(&writer->output->pending, kind, frame);
     writer->uncompressed_bytes += header_bytes + encoder->content.size;
     chunk->dictionary_bytes = header_bytes + frame.size;
@@ -148,7 +179,8 @@ static bool write_with_dictionary(ChunkWriter *writer, ChunkMetadata *chunk) {
     return true;
 }
 
-Status chunk_write(ChunkWriter *writer, const GatherSource *source, int32_t field, ChunkMetadata *chunk, PageList *pages, Error *error) {
+Status chunk_write(ChunkWriter *writer, const GatherSource *source, int32_t field,
+                   ChunkMetadata *chunk, PageList *pages, Error *error) {
     writer->source = source;
     writer->field = field;
     writer->max_level = field_level(&source->batch->schema, field);
@@ -158,7 +190,9 @@ Status chunk_write(ChunkWriter *writer, const GatherSource *source, int32_t fiel
         start_chunk(writer, choice.otherwise);
         for (size_t row = 0; row < source->row_count;) {
             row += append_page(writer, row, &writer->output->pending);
-            if (output_flush_if_full(writer->output, error) != STATUS_OK) return error->status;
+            if (output_flush_if_full(writer->output, error) != STATUS_OK) {
+                return error->status;
+            }
         }
     }
     chunk->encoding = writer->encoder.encoding;

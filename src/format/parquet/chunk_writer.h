@@ -13,4 +13,5 @@ void chunk_writer_free(ChunkWriter *writer);
 
 /* Fills in the chunk but for its statistics and indexes. `pages` last until the next call, count
  * rows from the group's first, and borrow their bounds from the batch. */
-MUST_CHECK Status chunk_write(ChunkWriter *writer, const GatherSource *source, int32_t field, ChunkMetadata *chunk, PageList *pages, Error *error);
+MUST_CHECK Status chunk_write(ChunkWriter *writer, const GatherSource *source, int32_t field,
+                              ChunkMetadata *chunk, PageList *pages, Error *error);

@@ -29,7 +29,8 @@ typedef struct {
 } ColumnCursor;
 
 /* `codec` may be shared between cursors. */
-ColumnCursor column_cursor_new(ParquetReader *reader, int32_t leaf, PageCodec *codec, size_t max_read_bytes);
+ColumnCursor column_cursor_new(ParquetReader *reader, int32_t leaf, PageCodec *codec,
+                               size_t max_read_bytes);
 void column_cursor_free(ColumnCursor *cursor);
 /* Leaves the decoder at `wanted->row`, which is not before where it was. */
 MUST_CHECK Status column_cursor_seek(ColumnCursor *cursor, const WantedRows *wanted, Error *error);

@@ -26,7 +26,9 @@ static uint16_t *find_slot(const Dictionary *dictionary, uint64_t value) {
     size_t mask = ((size_t)1 << dictionary->slot_bits) - 1;
     for (size_t i = home_slot(value, dictionary->slot_bits);; i++) {
         uint16_t *slot = &dictionary->slots[i & mask];
-        if (*slot == 0 || dictionary->entries[*slot - 1] == value) return slot;
+        if (*slot == 0 || dictionary->entries[*slot - 1] == value) {
+            return slot;
+        }
     }
 }
 
@@ -34,38 +36,54 @@ static void grow_slots(Dictionary *dictionary) {
     dictionary->slot_bits = MAX_OF(dictionary->slot_bits + 2, MIN_SLOT_BITS);
     free(dictionary->slots);
     dictionary->slots = memory_zeroed((size_t)1 << dictionary->slot_bits, sizeof(uint16_t));
-    for (size_t i = 0; i < dictionary->count; i++) *find_slot(dictionary, dictionary->entries[i]) = (uint16_t)(i + 1);
+    for (size_t i = 0; i < dictionary->count; i++) {
+        *find_slot(dictionary, dictionary->entries[i]) = (uint16_t)(i + 1);
+    }
 }
 
 /* Returns the index + 1, or 0 if there is no room. */
 static uint16_t find_or_add(Dictionary *dictionary, uint64_t value) {
     uint16_t *slot = find_slot(dictionary, value);
-    if (*slot != 0 || dictionary->count == DICTIONARY_MAX_ENTRIES) return *slot;
-    dictionary->entries = memory_grow(dictionary->entries, &dictionary->capacity, dictionary->count + 1, sizeof value);
+    if (*slot != 0 || dictionary->count == DICTIONARY_MAX_ENTRIES) {
+        return *slot;
+    }
+    dictionary->entries = memory_grow(dictionary->entries, &dictionary->capacity,
+                                      dictionary->count + 1, sizeof value);
     dictionary->entries[dictionary->count++] = value;
     *slot = (uint16_t)dictionary->count;
-    if (dictionary->slot_bits < MAX_SLOT_BITS && dictionary->count * SLOTS_PER_ENTRY >> dictionary->slot_bits != 0) grow_slots(dictionary);
+    if (dictionary->slot_bits < MAX_SLOT_BITS &&
+        dictionary->count * SLOTS_PER_ENTRY >> dictionary->slot_bits != 0) {
+        grow_slots(dictionary);
+    }
     return (uint16_t)dictionary->count;
 }
 
 /* Indexes values until one is not in its home slot, and returns how many. */
-static inline size_t index_known(const Dictionary *dictionary, const uint64_t *values, size_t count, uint16_t *indexes) {
+static inline size_t index_known(const Dictionary *dictionary, const uint64_t *values, size_t count,
+                                 uint16_t *indexes) {
     const uint16_t *slots = dictionary->slots;
     const uint64_t *entries = dictionary->entries;
     unsigned slot_bits = dictionary->slot_bits;
     for (size_t i = 0; i < count; i++) {
         size_t found = slots[home_slot(values[i], slot_bits)];
-        if (UNLIKELY(found == 0 || entries[found - 1] != values[i])) return i;
+        if (UNLIKELY(found == 0 || entries[found - 1] != values[i])) {
+            return i;
+        }
         indexes[i] = (uint16_t)(found - 1);
     }
     return count;
 }
 
-bool dictionary_index(Dictionary *dictionary, const uint64_t *values, size_t count, uint16_t *indexes) {
-    if (dictionary->slot_bits == 0) grow_slots(dictionary);
+bool dictionary_index(Dictionary *dictionary, const uint64_t *values, size_t count,
+                      uint16_t *indexes) {
+    if (dictionary->slot_bits == 0) {
+        grow_slots(dictionary);
+    }
     for (size_t done = 0; done < count;) {
         uint16_t found = find_or_add(dictionary, values[done]);
-        if (found == 0) return false;
+        if (found == 0) {
+            return false;
+        }
         indexes[done++] = (uint16_t)(found - 1);
         done += index_known(dictionary, values + done, count - done, indexes + done);
     }

@@ -17,4 +17,5 @@ typedef struct {
 void dictionary_free(Dictionary *dictionary);
 void dictionary_clear(Dictionary *dictionary);
 /* Gives each value its index. False if the dictionary is full. */
-bool dictionary_index(Dictionary *dictionary, const uint64_t *values, size_t count, uint16_t *indexes);
+bool dictionary_index(Dictionary *dictionary, const uint64_t *values, size_t count,
+                      uint16_t *indexes);

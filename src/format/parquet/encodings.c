@@ -17,7 +17,8 @@ static inline uint64_t load_word(const void *from) {
 }
 
 static inline uint64_t pack_four(const uint16_t *values, unsigned width) {
-    return (values[0] | (uint64_t)values[1] << width) | (values[2] | (uint64_t)values[3] << width) << 2 * width;
+    return (values[0] | (uint64_t)values[1] << width) | (values[2] | (uint64_t)values[3] << width)
+                                                            << 2 * width;
 }
 
 static inline void pack_group(uint8_t *into, const uint16_t *values, unsigned width) {
@@ -26,11 +27,15 @@ static inline void pack_group(uint8_t *into, const uint16_t *values, unsigned wi
 }
 
 static void append_groups(Buffer *out, const uint16_t *values, size_t count, unsigned width) {
-    if (count == 0) return;
+    if (count == 0) {
+        return;
+    }
     size_t groups = (count + GROUP - 1) / GROUP;
     bytes_append_uleb(out, groups << 1 | 1);
     uint8_t *into = buffer_reserve(out, groups * width + sizeof(Bits128));
-    for (; count > GROUP; count -= GROUP, values += GROUP, into += width) pack_group(into, values, width);
+    for (; count > GROUP; count -= GROUP, values += GROUP, into += width) {
+        pack_group(into, values, width);
+    }
     uint16_t last[GROUP] = {0};
     memcpy(last, values, count * sizeof *values);
     pack_group(into, last, width);
@@ -46,7 +51,10 @@ void rle_encode_run(Buffer *out, uint16_t value, size_t count, unsigned width) {
 static inline size_t run_length(const uint16_t *values, size_t count) {
     uint64_t four = values[0] * UINT64_C(0x0001000100010001);
     size_t length = 0;
-    while (length + GROUP <= count && ((load_word(values + length) ^ four) | (load_word(values + length + 4) ^ four)) == 0) length += GROUP;
+    while (length + GROUP <= count &&
+           ((load_word(values + length) ^ four) | (load_word(values + length + 4) ^ four)) == 0) {
+        length += GROUP;
+    }
     return length;
 }
 
@@ -75,14 +83,21 @@ void rle_decode(ByteCursor *in, uint16_t *values, size_t count, unsigned width) 
         uint64_t header = bytes_take_uleb(in);
         uint64_t length = header >> 1;
         bool is_packed = (header & 1) != 0;
-        if (width == 0 || width > 16 || length == 0 || length > count) { bytes_fail(in); return; }
+        if (width == 0 || width > 16 || length == 0 || length > count) {
+            bytes_fail(in);
+            return;
+        }
         if (is_packed) {
             Slice packed = bytes_take(in, length * width);
             length = in->failed ? 0 : MIN_OF(length * GROUP, count);
-            for (size_t i = 0; i < length; i++) values[i] = (uint16_t)unpack(packed.data, i, width);
+            for (size_t i = 0; i < length; i++) {
+                values[i] = (uint16_t)unpack(packed.data, i, width);
+            }
         } else {
             uint16_t value = (uint16_t)bytes_take_fixed(in, (width + 7) / 8);
-            for (size_t i = 0; i < length; i++) values[i] = value;
+            for (size_t i = 0; i < length; i++) {
+                values[i] = value;
+            }
         }
         values += length;
         count -= length;
@@ -92,7 +107,9 @@ void rle_decode(ByteCursor *in, uint16_t *values, size_t count, unsigned width) 
 /* Returns the width that it chose. */
 static uint8_t append_miniblock(Buffer *out, const uint64_t *deltas, uint64_t min) {
     uint64_t all = 0;
-    for (size_t i = 0; i < DELTA_MINIBLOCK; i++) all |= deltas[i] - min;
+    for (size_t i = 0; i < DELTA_MINIBLOCK; i++) {
+        all |= deltas[i] - min;
+    }
     unsigned width = bit_width(all) > WORD_PACK_MAX_BITS ? 64 : bit_width(all);
     uint8_t *into = buffer_reserve(out, (DELTA_MINIBLOCK + 1) * sizeof(uint64_t));
     uint64_t pending = 0;
@@ -117,7 +134,9 @@ static void append_delta_block(Buffer *out, const uint64_t *values, size_t count
         deltas[i] = values[i + 1] - values[i];
         min = MIN_OF(min, (int64_t)deltas[i]);
     }
-    for (size_t i = count; i < DELTA_BLOCK; i++) deltas[i] = (uint64_t)min;
+    for (size_t i = count; i < DELTA_BLOCK; i++) {
+        deltas[i] = (uint64_t)min;
+    }
     bytes_append_zigzag(out, min);
     size_t widths = out->size;
     bytes_append_fixed(out, 0, DELTA_MINIBLOCKS);
@@ -132,7 +151,9 @@ void delta_encode(Buffer *out, const uint64_t *values, size_t count) {
     bytes_append_uleb(out, DELTA_MINIBLOCKS);
     bytes_append_uleb(out, count);
     bytes_append_zigzag(out, count == 0 ? 0 : (int64_t)values[0]);
-    for (size_t done = 1; done < count; done += DELTA_BLOCK) append_delta_block(out, values + done - 1, MIN_OF(count - done, DELTA_BLOCK));
+    for (size_t done = 1; done < count; done += DELTA_BLOCK) {
+        append_delta_block(out, values + done - 1, MIN_OF(count - done, DELTA_BLOCK));
+    }
 }
 
 /* Decodes the `count` values after `values[0]`. */
@@ -143,28 +164,42 @@ static void decode_delta_block(ByteCursor *in, uint64_t *values, size_t count) {
     for (size_t done = 0; done < count; done += DELTA_MINIBLOCK, widths >>= 8) {
         unsigned width = widths & 0xff;
         Slice packed = bytes_take(in, DELTA_MINIBLOCK * width / 8);
-        if (in->failed || (width > WORD_PACK_MAX_BITS && width != 64)) { bytes_fail(in); return; }
+        if (in->failed || (width > WORD_PACK_MAX_BITS && width != 64)) {
+            bytes_fail(in);
+            return;
+        }
         size_t length = MIN_OF(count - done, DELTA_MINIBLOCK);
         for (size_t i = 0; i < length; i++) {
-            value += min + (width == 64 ? load_word(packed.data + 8 * i) : unpack(packed.data, i, width));
+            value += min +
+                     (width == 64 ? load_word(packed.data + 8 * i) : unpack(packed.data, i, width));
             values[1 + done + i] = value;
         }
     }
 }
 
 void delta_decode(ByteCursor *in, uint64_t *values, size_t count) {
-    if (bytes_take_uleb(in) != DELTA_BLOCK || bytes_take_uleb(in) != DELTA_MINIBLOCKS || bytes_take_uleb(in) != count) bytes_fail(in);
+    if (bytes_take_uleb(in) != DELTA_BLOCK || bytes_take_uleb(in) != DELTA_MINIBLOCKS ||
+        bytes_take_uleb(in) != count) {
+        bytes_fail(in);
+    }
     int64_t first = bytes_take_zigzag(in);
-    if (count > 0) values[0] = (uint64_t)first;
-    for (size_t done = 1; done < count && !in->failed; done += DELTA_BLOCK) decode_delta_block(in, values + done - 1, MIN_OF(count - done, DELTA_BLOCK));
+    if (count > 0) {
+        values[0] = (uint64_t)first;
+    }
+    for (size_t done = 1; done < count && !in->failed; done += DELTA_BLOCK) {
+        decode_delta_block(in, values + done - 1, MIN_OF(count - done, DELTA_BLOCK));
+    }
 }
 
 /* Transposes 8 rows of 8 bytes, by swapping ever smaller squares across the diagonal. */
-static inline void transpose(uint8_t *into, size_t into_stride, const uint8_t *from, size_t from_stride) {
+static inline void transpose(uint8_t *into, size_t into_stride, const uint8_t *from,
+                             size_t from_stride) {
     static const uint64_t masks[] = {0x00000000ffffffff, 0x0000ffff0000ffff, 0x00ff00ff00ff00ff};
     uint64_t rows[8];
 #pragma GCC unroll 8
-    for (size_t i = 0; i < 8; i++) rows[i] = load_word(from + i * from_stride);
+    for (size_t i = 0; i < 8; i++) {
+        rows[i] = load_word(from + i * from_stride);
+    }
 #pragma GCC unroll 3
     for (size_t round = 0; round < 3; round++) {
         size_t side = 4U >> round;
@@ -178,37 +213,53 @@ static inline void transpose(uint8_t *into, size_t into_stride, const uint8_t *f
         }
     }
 #pragma GCC unroll 8
-    for (size_t i = 0; i < 8; i++) memcpy(into + i * into_stride, &rows[i], sizeof rows[i]);
+    for (size_t i = 0; i < 8; i++) {
+        memcpy(into + i * into_stride, &rows[i], sizeof rows[i]);
+    }
 }
 
 void split_encode(Buffer *out, const uint64_t *values, size_t count) {
     uint8_t *streams = buffer_reserve(out, count * 8);
     const uint8_t *bytes = (const uint8_t *)values;
     size_t done = 0;
-    for (; done + 8 <= count; done += 8) transpose(streams + done, count, bytes + done * 8, 8);
-    for (size_t i = done * 8; i < count * 8; i++) streams[i % 8 * count + i / 8] = bytes[i];
+    for (; done + 8 <= count; done += 8) {
+        transpose(streams + done, count, bytes + done * 8, 8);
+    }
+    for (size_t i = done * 8; i < count * 8; i++) {
+        streams[i % 8 * count + i / 8] = bytes[i];
+    }
     out->size += count * 8;
 }
 
 void split_decode(ByteCursor *in, uint64_t *values, size_t count) {
     const uint8_t *streams = bytes_take(in, count * 8).data;
-    if (in->failed) return;
+    if (in->failed) {
+        return;
+    }
     uint8_t *bytes = (uint8_t *)values;
     size_t done = 0;
-    for (; done + 8 <= count; done += 8) transpose(bytes + done * 8, 8, streams + done, count);
-    for (size_t i = done * 8; i < count * 8; i++) bytes[i] = streams[i % 8 * count + i / 8];
+    for (; done + 8 <= count; done += 8) {
+        transpose(bytes + done * 8, 8, streams + done, count);
+    }
+    for (size_t i = done * 8; i < count * 8; i++) {
+        bytes[i] = streams[i % 8 * count + i / 8];
+    }
 }
 
 void plain_encode(Buffer *out, const uint64_t *values, size_t count, unsigned bits) {
     if (bits == 64) {
         buffer_append(out, values, count * sizeof *values);
     } else if (bits == 32) {
-        for (size_t i = 0; i < count; i++) bytes_append_fixed(out, values[i], sizeof(int32_t));
+        for (size_t i = 0; i < count; i++) {
+            bytes_append_fixed(out, values[i], sizeof(int32_t));
+        }
     } else {
         for (size_t done = 0; done < count; done += 64) {
             size_t length = MIN_OF(count - done, 64);
             uint64_t word = 0;
-            for (size_t i = length; i-- > 0;) word = word << 1 | values[done + i];
+            for (size_t i = length; i-- > 0;) {
+                word = word << 1 | values[done + i];
+            }
             bytes_append_fixed(out, word, (length + 7) / 8);
         }
     }
@@ -216,11 +267,15 @@ void plain_encode(Buffer *out, const uint64_t *values, size_t count, unsigned bi
 
 void plain_decode(ByteCursor *in, uint64_t *values, size_t count, unsigned bits) {
     Slice packed = bytes_take(in, (count * bits + 7) / 8);
-    if (in->failed || count == 0) return;
+    if (in->failed || count == 0) {
+        return;
+    }
     if (bits == 64) {
         memcpy(values, packed.data, packed.size);
         return;
     }
     /* The conversion gives an int its sign, and leaves a bool as it is. */
-    for (size_t i = 0; i < count; i++) values[i] = (uint64_t)(int32_t)unpack(packed.data, i, bits);
+    for (size_t i = 0; i < count; i++) {
+        values[i] = (uint64_t)(int32_t)unpack(packed.data, i, bits);
+    }
 }

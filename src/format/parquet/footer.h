@@ -31,7 +31,8 @@ typedef struct {
 } FileExtent;
 
 static inline bool extent_holds(FileExtent outer, FileExtent inner) {
-    return inner.position >= outer.position && inner.size <= outer.size && inner.position - outer.position <= outer.size - inner.size;
+    return inner.position >= outer.position && inner.size <= outer.size &&
+           inner.position - outer.position <= outer.size - inner.size;
 }
 
 /* One column of one row group. */

@@ -7,7 +7,9 @@
 
 static int32_t count_children(const Schema *schema, int32_t parent) {
     int32_t count = 0;
-    for (size_t i = 0; i < schema->count; i++) count += schema->fields[i].parent == parent;
+    for (size_t i = 0; i < schema->count; i++) {
+        count += schema->fields[i].parent == parent;
+    }
     return count;
 }
 
@@ -35,13 +37,21 @@ static void write_element(ThriftWriter *writer, const Schema *schema, int32_t po
     const Field *field = &schema->fields[position];
     ParquetType type = parquet_type_of(field->type);
     thrift_begin_struct(writer, THRIFT_ELEMENT);
-    if (field->type != COLUMN_STRUCT) thrift_write_i32(writer, ELEMENT_TYPE, type.physical);
+    if (field->type != COLUMN_STRUCT) {
+        thrift_write_i32(writer, ELEMENT_TYPE, type.physical);
+    }
     thrift_write_i32(writer, ELEMENT_REPETITION, REPETITION_OPTIONAL);
     thrift_write_binary(writer, ELEMENT_NAME, slice_of_string(field->name));
-    if (field->type == COLUMN_STRUCT) thrift_write_i32(writer, ELEMENT_CHILD_COUNT, count_children(schema, position));
-    if (type.converted != CONVERTED_NONE) thrift_write_i32(writer, ELEMENT_CONVERTED_TYPE, type.converted);
+    if (field->type == COLUMN_STRUCT) {
+        thrift_write_i32(writer, ELEMENT_CHILD_COUNT, count_children(schema, position));
+    }
+    if (type.converted != CONVERTED_NONE) {
+        thrift_write_i32(writer, ELEMENT_CONVERTED_TYPE, type.converted);
+    }
     thrift_write_i32(writer, ELEMENT_FIELD_ID, field->id);
-    if (type.converted != CONVERTED_NONE) write_logical_type(writer, type.converted);
+    if (type.converted != CONVERTED_NONE) {
+        write_logical_type(writer, type.converted);
+    }
     thrift_end_struct(writer);
 }
 
@@ -51,7 +61,9 @@ static void write_schema(ThriftWriter *writer, const Schema *schema) {
     thrift_write_binary(writer, ELEMENT_NAME, slice_of_string("table"));
     thrift_write_i32(writer, ELEMENT_CHILD_COUNT, count_children(schema, FIELD_NONE));
     thrift_end_struct(writer);
-    for (size_t i = 0; i < schema->count; i++) write_element(writer, schema, (int32_t)i);
+    for (size_t i = 0; i < schema->count; i++) {
+        write_element(writer, schema, (int32_t)i);
+    }
 }
 
 static void write_path(ThriftWriter *writer, const Schema *schema, int32_t position) {
@@ -73,7 +85,8 @@ static void write_statistics(ThriftWriter *writer, const StoredStatistics *stati
     thrift_end_struct(writer);
 }
 
-static void write_chunk_metadata(ThriftWriter *writer, const Schema *schema, int32_t position, RowRange rows, const ChunkMetadata *chunk) {
+static void write_chunk_metadata(ThriftWriter *writer, const Schema *schema, int32_t position,
+                                 RowRange rows, const ChunkMetadata *chunk) {
     bool has_dictionary = chunk->encoding == ENCODING_DICTIONARY;
     thrift_begin_struct(writer, CHUNK_METADATA);
     thrift_write_i32(writer, META_TYPE, parquet_type_of(schema->fields[position].type).physical);
@@ -81,15 +94,20 @@ static void write_chunk_metadata(ThriftWriter *writer, const Schema *schema, int
     thrift_begin_list(writer, META_ENCODINGS, THRIFT_I32, has_dictionary ? 3 : 2);
     thrift_write_i32(writer, THRIFT_ELEMENT, (int32_t)chunk->encoding);
     thrift_write_i32(writer, THRIFT_ELEMENT, ENCODING_RLE);
-    if (has_dictionary) thrift_write_i32(writer, THRIFT_ELEMENT, ENCODING_PLAIN);
+    if (has_dictionary) {
+        thrift_write_i32(writer, THRIFT_ELEMENT, ENCODING_PLAIN);
+    }
     thrift_begin_list(writer, META_PATH, THRIFT_BINARY, field_level(schema, position));
     write_path(writer, schema, position);
     thrift_write_i32(writer, META_CODEC, CODEC_ZSTD);
     thrift_write_i64(writer, META_VALUE_COUNT, rows.end - rows.first);
     thrift_write_i64(writer, META_UNCOMPRESSED_SIZE, (int64_t)chunk->uncompressed_bytes);
     thrift_write_i64(writer, META_SIZE, (int64_t)chunk->pages.size);
-    thrift_write_i64(writer, META_DATA_POSITION, (int64_t)(chunk->pages.position + chunk->dictionary_bytes));
-    if (has_dictionary) thrift_write_i64(writer, META_DICTIONARY_POSITION, (int64_t)chunk->pages.position);
+    thrift_write_i64(writer, META_DATA_POSITION,
+                     (int64_t)(chunk->pages.position + chunk->dictionary_bytes));
+    if (has_dictionary) {
+        thrift_write_i64(writer, META_DICTIONARY_POSITION, (int64_t)chunk->pages.position);
+    }
     write_statistics(writer, &chunk->statistics);
     thrift_end_struct(writer);
 }
@@ -104,10 +122,12 @@ static void write_group(ThriftWriter *writer, const Footer *footer, const RowGro
         thrift_begin_struct(writer, THRIFT_ELEMENT);
         thrift_write_i64(writer, CHUNK_FILE_OFFSET, 0);
         write_chunk_metadata(writer, &footer->schema, footer->leaves[i], group->rows, chunk);
-        thrift_write_i64(writer, CHUNK_OFFSET_INDEX_POSITION, (int64_t)chunk->offset_index.position);
+        thrift_write_i64(writer, CHUNK_OFFSET_INDEX_POSITION,
+                         (int64_t)chunk->offset_index.position);
         thrift_write_i32(writer, CHUNK_OFFSET_INDEX_SIZE, (int32_t)chunk->offset_index.size);
         if (chunk->column_index.size > 0) {
-            thrift_write_i64(writer, CHUNK_COLUMN_INDEX_POSITION, (int64_t)chunk->column_index.position);
+            thrift_write_i64(writer, CHUNK_COLUMN_INDEX_POSITION,
+                             (int64_t)chunk->column_index.position);
             thrift_write_i32(writer, CHUNK_COLUMN_INDEX_SIZE, (int32_t)chunk->column_index.size);
         }
         thrift_end_struct(writer);
@@ -137,12 +157,15 @@ void footer_write(const Footer *footer, Buffer *out) {
     write_schema(&writer, &footer->schema);
     thrift_write_i64(&writer, FILE_ROW_COUNT, footer->row_count);
     thrift_begin_list(&writer, FILE_ROW_GROUPS, THRIFT_STRUCT, footer->group_count);
-    for (size_t i = 0; i < footer->group_count; i++) write_group(&writer, footer, &footer->groups[i]);
+    for (size_t i = 0; i < footer->group_count; i++) {
+        write_group(&writer, footer, &footer->groups[i]);
+    }
     thrift_begin_list(&writer, FILE_PROPERTIES, THRIFT_STRUCT, 2);
     write_property(&writer, FOOTER_KEY_VERSION, PARQUET_FORMAT_VERSION);
     write_property(&writer, FOOTER_KEY_PAGE_INDEX, footer->page_index_checksum);
     /* Java readers distrust the statistics of a file unless this has their form. */
-    thrift_write_binary(&writer, FILE_CREATED_BY, slice_of_string("varve version " VARVE_VERSION " (build release)"));
+    thrift_write_binary(&writer, FILE_CREATED_BY,
+                        slice_of_string("varve version " VARVE_VERSION " (build release)"));
     thrift_begin_list(&writer, FILE_COLUMN_ORDERS, THRIFT_STRUCT, footer->leaf_count);
     for (size_t i = 0; i < footer->leaf_count; i++) {
         thrift_begin_struct(&writer, THRIFT_ELEMENT);

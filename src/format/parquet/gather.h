@@ -18,6 +18,9 @@ void gather_source_free(GatherSource *source);
 
 /* Copies the values that `count` rows from `first` on have, and returns how many. A string is its
  * code. `values` has room for `count`. */
-size_t gather_values(const GatherSource *source, int32_t field, size_t first, size_t count, uint64_t *values);
-/* Fills in the definition levels, or only the first and returns false if all are known to be equal. */
-bool gather_levels(const GatherSource *source, int32_t field, size_t first, size_t count, uint16_t *levels);
+size_t gather_values(const GatherSource *source, int32_t field, size_t first, size_t count,
+                     uint64_t *values);
+/* Fills in the definition levels, or only the first and returns false if all are known to be equal.
+ */
+bool gather_levels(const GatherSource *source, int32_t field, size_t first, size_t count,
+                   uint16_t *levels);

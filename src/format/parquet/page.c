@@ -4,7 +4,14 @@
 #include "format/parquet/thrift.h"
 
 enum { PAGE_TYPE_DATA = 0, PAGE_TYPE_DICTIONARY = 2 };
-enum { HEADER_TYPE = 1, HEADER_UNCOMPRESSED_SIZE, HEADER_COMPRESSED_SIZE, HEADER_CRC, HEADER_DATA, HEADER_DICTIONARY = 7 };
+enum {
+    HEADER_TYPE = 1,
+    HEADER_UNCOMPRESSED_SIZE,
+    HEADER_COMPRESSED_SIZE,
+    HEADER_CRC,
+    HEADER_DATA,
+    HEADER_DICTIONARY = 7
+};
 enum { DETAIL_COUNT = 1, DETAIL_ENCODING, DETAIL_DEFINITION_ENCODING, DETAIL_REPETITION_ENCODING };
 
 /* From RFC 8878. */
@@ -46,7 +53,8 @@ static void append_raw_blocks(Buffer *frame, Slice bytes, bool ends_frame) {
  * for each stream gives each its own Huffman table. */
 static void append_compressed_blocks(PageCodec *codec, Slice bytes, size_t stream_bytes) {
     ZSTD_CCtx *compressor = compressor_of(codec);
-    size_t room = ZSTD_compressBound(bytes.size) + (bytes.size / stream_bytes + 1) * BLOCK_HEADER_BYTES;
+    size_t room =
+        ZSTD_compressBound(bytes.size) + (bytes.size / stream_bytes + 1) * BLOCK_HEADER_BYTES;
     uint8_t *start = buffer_reserve(&codec->frame, room);
     ZSTD_outBuffer output = {start, room, 0};
     ZSTD_CCtx_setPledgedSrcSize(compressor, bytes.size);
@@ -68,17 +76,23 @@ Slice page_compress(PageCodec *codec, PageContent content) {
     bytes_append_fixed(frame, ZSTD_MAGICNUMBER, sizeof(uint32_t));
     buffer_append_byte(frame, FRAME_SINGLE_SEGMENT_SIZE_32);
     bytes_append_fixed(frame, content.bytes.size, sizeof(uint32_t));
-    Slice rest = slice_of(content.bytes.data + content.raw_bytes, content.bytes.size - content.raw_bytes);
+    Slice rest =
+        slice_of(content.bytes.data + content.raw_bytes, content.bytes.size - content.raw_bytes);
     append_raw_blocks(frame, slice_of(content.bytes.data, content.raw_bytes), rest.size == 0);
-    if (rest.size > 0) append_compressed_blocks(codec, rest, content.stream_bytes == 0 ? rest.size : content.stream_bytes);
+    if (rest.size > 0) {
+        append_compressed_blocks(codec, rest,
+                                 content.stream_bytes == 0 ? rest.size : content.stream_bytes);
+    }
     return buffer_slice(frame);
 }
 
 static void append_header(Buffer *out, PageKind kind, Slice frame) {
     ThriftWriter writer = {.out = out};
     thrift_begin_struct(&writer, THRIFT_ELEMENT);
-    thrift_write_i32(&writer, HEADER_TYPE, kind.is_dictionary ? PAGE_TYPE_DICTIONARY : PAGE_TYPE_DATA);
-    thrift_write_i32(&writer, HEADER_UNCOMPRESSED_SIZE, (int32_t)ZSTD_getFrameContentSize(frame.data, frame.size));
+    thrift_write_i32(&writer, HEADER_TYPE,
+                     kind.is_dictionary ? PAGE_TYPE_DICTIONARY : PAGE_TYPE_DATA);
+    thrift_write_i32(&writer, HEADER_UNCOMPRESSED_SIZE,
+                     (int32_t)ZSTD_getFrameContentSize(frame.data, frame.size));
     thrift_write_i32(&writer, HEADER_COMPRESSED_SIZE, (int32_t)frame.size);
     thrift_write_i32(&writer, HEADER_CRC, (int32_t)checksum_crc32(frame));
     thrift_begin_struct(&writer, kind.is_dictionary ? HEADER_DICTIONARY : HEADER_DATA);
@@ -105,7 +119,9 @@ static size_t read_header(ByteCursor *in) {
     size_t count = 0;
     for (ThriftField field = {0}; thrift_next_field(in, &field);) {
         ByteCursor detail = *in;
-        if (field.type == THRIFT_STRUCT && thrift_next_field(&detail, &(ThriftField){0})) count = (size_t)thrift_read_count(&detail);
+        if (field.type == THRIFT_STRUCT && thrift_next_field(&detail, &(ThriftField){0})) {
+            count = (size_t)thrift_read_count(&detail);
+        }
         thrift_skip(in, field.type);
     }
     return count;
@@ -118,7 +134,10 @@ bool page_open(PageCodec *codec, Slice stored, PageKind *kind, Buffer *content) 
     codec->header.size = 0;
     append_header(&codec->header, *kind, frame);
     unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
-    if (in.failed || size > INT32_MAX / 2 || !slice_equal(buffer_slice(&codec->header), slice_between(stored.data, frame.data))) return false;
+    if (in.failed || size > INT32_MAX / 2 ||
+        !slice_equal(buffer_slice(&codec->header), slice_between(stored.data, frame.data))) {
+        return false;
+    }
     if (codec->decompressor == NULL) {
         codec->decompressor = ZSTD_createDCtx();
         ASSERT(codec->decompressor != NULL);

@@ -33,13 +33,15 @@ void page_decoder_free(PageDecoder *decoder);
 
 /* Both are false if the page is damaged. */
 bool page_decoder_load_dictionary(PageDecoder *decoder, PageCodec *codec, Slice stored);
-bool page_decoder_load(PageDecoder *decoder, PageCodec *codec, Slice stored, Encoding encoding, size_t row_count);
+bool page_decoder_load(PageDecoder *decoder, PageCodec *codec, Slice stored, Encoding encoding,
+                       size_t row_count);
 
 /* To be called when the pool that strings are copied into has been emptied. */
 void page_decoder_forget_codes(PageDecoder *decoder);
 /* Moves on to a row of the page. */
 void page_decoder_skip_to(PageDecoder *decoder, size_t row);
 /* Sets a flag for each of the next `count` rows: whether its level is at least `level`. */
-void page_decoder_copy_presence(const PageDecoder *decoder, uint16_t level, size_t count, uint8_t *present);
+void page_decoder_copy_presence(const PageDecoder *decoder, uint16_t level, size_t count,
+                                uint8_t *present);
 /* Copies the next `count` rows into `column` from row `first` on, and moves past them. */
 void page_decoder_copy(PageDecoder *decoder, size_t count, Column *column, size_t first);

@@ -19,7 +19,8 @@ void page_encoder_free(PageEncoder *encoder) {
     page_codec_free(&encoder->codec);
 }
 
-void page_encoder_start(PageEncoder *encoder, ColumnType type, const StringPool *strings, Encoding encoding) {
+void page_encoder_start(PageEncoder *encoder, ColumnType type, const StringPool *strings,
+                        Encoding encoding) {
     encoder->type = type;
     encoder->strings = strings;
     encoder->encoding = encoding;
@@ -44,9 +45,15 @@ static void append_plain(PageEncoder *encoder, const uint64_t *values, size_t co
 static bool append_indexes(PageEncoder *encoder, const uint64_t *values, size_t count) {
     Dictionary *dictionary = &encoder->dictionary;
     size_t known = dictionary->count;
-    if (!dictionary_index(dictionary, values, count, encoder->indexes)) return false;
+    if (!dictionary_index(dictionary, values, count, encoder->indexes)) {
+        return false;
+    }
     for (size_t i = known; i < dictionary->count; i++) {
-        encoder->dictionary_bytes += column_type_is_bytes(encoder->type) ? sizeof(uint32_t) + string_pool_get(encoder->strings, (uint32_t)dictionary->entries[i]).size : plain_bits(encoder->type) / 8;
+        encoder->dictionary_bytes +=
+            column_type_is_bytes(encoder->type)
+                ? sizeof(uint32_t) +
+                      string_pool_get(encoder->strings, (uint32_t)dictionary->entries[i]).size
+                : plain_bits(encoder->type) / 8;
     }
     unsigned width = bit_width(MAX_OF(dictionary->count, 2) - 1);
     buffer_append_byte(&encoder->content, (uint8_t)width);
@@ -55,18 +62,28 @@ static bool append_indexes(PageEncoder *encoder, const uint64_t *values, size_t 
 }
 
 static bool is_noise(const uint8_t *stream, size_t size) {
-    if (size < NOISE_SAMPLE_BYTES) return false;
+    if (size < NOISE_SAMPLE_BYTES) {
+        return false;
+    }
     bool seen[UINT8_MAX + 1] = {0};
-    for (size_t i = 0; i < NOISE_SAMPLE_BYTES; i++) seen[stream[i * (size / NOISE_SAMPLE_BYTES)]] = true;
+    for (size_t i = 0; i < NOISE_SAMPLE_BYTES; i++) {
+        seen[stream[i * (size / NOISE_SAMPLE_BYTES)]] = true;
+    }
     unsigned distinct = 0;
-    for (size_t i = 0; i < sizeof seen; i++) distinct += seen[i];
+    for (size_t i = 0; i < sizeof seen; i++) {
+        distinct += seen[i];
+    }
     return distinct >= NOISE_MIN_DISTINCT;
 }
 
 /* The low bytes of measured doubles are noise, and come first. */
 static Slice compress_streams(PageEncoder *encoder, size_t count) {
-    PageContent content = {buffer_slice(&encoder->content), encoder->content.size - count * 8, count};
-    while (content.raw_bytes < content.bytes.size && is_noise(content.bytes.data + content.raw_bytes, count)) content.raw_bytes += count;
+    PageContent content = {buffer_slice(&encoder->content), encoder->content.size - count * 8,
+                           count};
+    while (content.raw_bytes < content.bytes.size &&
+           is_noise(content.bytes.data + content.raw_bytes, count)) {
+        content.raw_bytes += count;
+    }
     return page_compress(&encoder->codec, content);
 }
 
@@ -80,14 +97,18 @@ static Slice compress_if_it_pays(PageEncoder *encoder) {
     }
     Slice frame = page_compress(&encoder->codec, content);
     /* A small page says little about the next, and costs little. */
-    if (size >= KIB && frame.size > size - size / MIN_SAVING_SHARE) encoder->pages_to_store_raw = RAW_PAGES_AFTER_NO_SAVING;
+    if (size >= KIB && frame.size > size - size / MIN_SAVING_SHARE) {
+        encoder->pages_to_store_raw = RAW_PAGES_AFTER_NO_SAVING;
+    }
     return frame;
 }
 
 Slice page_encoder_finish_page(PageEncoder *encoder, const uint64_t *values, size_t count) {
     switch (encoder->encoding) {
     case ENCODING_DICTIONARY:
-        if (!append_indexes(encoder, values, count)) return (Slice){0};
+        if (!append_indexes(encoder, values, count)) {
+            return (Slice){0};
+        }
         break;
     case ENCODING_DELTA:
         delta_encode(&encoder->content, values, count);
@@ -108,14 +129,18 @@ Slice page_encoder_finish_dictionary(PageEncoder *encoder) {
     return compress_if_it_pays(encoder);
 }
 
-static size_t trial_bytes(PageEncoder *encoder, ColumnType type, Encoding encoding, const uint64_t *values, size_t count) {
+static size_t trial_bytes(PageEncoder *encoder, ColumnType type, Encoding encoding,
+                          const uint64_t *values, size_t count) {
     page_encoder_start(encoder, type, NULL, encoding);
     return page_encoder_finish_page(encoder, values, count).size;
 }
 
-EncodingChoice page_encoder_choose(PageEncoder *encoder, ColumnType type, const uint64_t *values, size_t count, bool is_whole) {
+EncodingChoice page_encoder_choose(PageEncoder *encoder, ColumnType type, const uint64_t *values,
+                                   size_t count, bool is_whole) {
     EncodingChoice choice = {.otherwise = ENCODING_PLAIN};
-    if (count < MIN_VALUES_TO_ENCODE || type == COLUMN_BOOL) return choice;
+    if (count < MIN_VALUES_TO_ENCODE || type == COLUMN_BOOL) {
+        return choice;
+    }
     if (column_type_is_bytes(type) || type == COLUMN_INT) {
         choice.try_dictionary = true;
         return choice;
@@ -124,10 +149,14 @@ EncodingChoice page_encoder_choose(PageEncoder *encoder, ColumnType type, const 
     size_t packed_bytes = trial_bytes(encoder, type, packed, values, count);
     size_t plain_bytes = trial_bytes(encoder, type, ENCODING_PLAIN, values, count);
     /* Plain numbers give zstd the most work, so they must win clearly. */
-    if (plain_bytes > packed_bytes - packed_bytes / 8) choice.otherwise = packed;
+    if (plain_bytes > packed_bytes - packed_bytes / 8) {
+        choice.otherwise = packed;
+    }
     size_t indexed_bytes = trial_bytes(encoder, type, ENCODING_DICTIONARY, values, count);
     /* The more the sample repeats itself, the fewer entries later pages will add. */
-    indexed_bytes += encoder->dictionary_bytes * (is_whole ? count : encoder->dictionary.count) / count;
-    choice.try_dictionary = indexed_bytes < (choice.otherwise == packed ? packed_bytes : plain_bytes);
+    indexed_bytes +=
+        encoder->dictionary_bytes * (is_whole ? count : encoder->dictionary.count) / count;
+    choice.try_dictionary =
+        indexed_bytes < (choice.otherwise == packed ? packed_bytes : plain_bytes);
     return choice;
 }

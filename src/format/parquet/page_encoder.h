@@ -11,7 +11,7 @@ typedef struct {
     const StringPool *strings;
     Encoding encoding;
     Dictionary dictionary;
-    size_t dictionary_bytes; /* in the plain encoding */
+    size_t dictionary_bytes;         /* in the plain encoding */
     uint16_t indexes[PAGE_MAX_ROWS]; /* of the last page's values in the dictionary */
     unsigned pages_to_store_raw;
     Buffer content; /* the caller starts a page by putting its levels here */
@@ -20,7 +20,8 @@ typedef struct {
 
 void page_encoder_free(PageEncoder *encoder);
 /* Starts a chunk, or starts it again in another encoding. */
-void page_encoder_start(PageEncoder *encoder, ColumnType type, const StringPool *strings, Encoding encoding);
+void page_encoder_start(PageEncoder *encoder, ColumnType type, const StringPool *strings,
+                        Encoding encoding);
 /* Adds the values to `content` and returns it as a frame, which lasts until the next call. Null if
  * the dictionary is full. */
 Slice page_encoder_finish_page(PageEncoder *encoder, const uint64_t *values, size_t count);
@@ -33,4 +34,5 @@ typedef struct {
 } EncodingChoice;
 
 /* Tries the type's encodings on a chunk's first values. `is_whole` if it has no others. */
-EncodingChoice page_encoder_choose(PageEncoder *encoder, ColumnType type, const uint64_t *values, size_t count, bool is_whole);
+EncodingChoice page_encoder_choose(PageEncoder *encoder, ColumnType type, const uint64_t *values,
+                                   size_t count, bool is_whole);

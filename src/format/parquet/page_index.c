@@ -29,14 +29,22 @@ static void write_column_index(Buffer *out, const StoredStatistics *pages, size_
     ThriftWriter writer = {.out = out};
     thrift_begin_struct(&writer, THRIFT_ELEMENT);
     thrift_begin_list(&writer, INDEX_NULL_PAGES, THRIFT_TRUE, count);
-    for (size_t i = 0; i < count; i++) thrift_write_bool(&writer, THRIFT_ELEMENT, !pages[i].has_bounds);
+    for (size_t i = 0; i < count; i++) {
+        thrift_write_bool(&writer, THRIFT_ELEMENT, !pages[i].has_bounds);
+    }
     thrift_begin_list(&writer, INDEX_MINS, THRIFT_BINARY, count);
-    for (size_t i = 0; i < count; i++) thrift_write_binary(&writer, THRIFT_ELEMENT, pages[i].min);
+    for (size_t i = 0; i < count; i++) {
+        thrift_write_binary(&writer, THRIFT_ELEMENT, pages[i].min);
+    }
     thrift_begin_list(&writer, INDEX_MAXES, THRIFT_BINARY, count);
-    for (size_t i = 0; i < count; i++) thrift_write_binary(&writer, THRIFT_ELEMENT, pages[i].max);
+    for (size_t i = 0; i < count; i++) {
+        thrift_write_binary(&writer, THRIFT_ELEMENT, pages[i].max);
+    }
     thrift_write_i32(&writer, INDEX_BOUNDARY_ORDER, BOUNDARY_UNORDERED);
     thrift_begin_list(&writer, INDEX_NULL_COUNTS, THRIFT_I64, count);
-    for (size_t i = 0; i < count; i++) thrift_write_i64(&writer, THRIFT_ELEMENT, pages[i].null_count);
+    for (size_t i = 0; i < count; i++) {
+        thrift_write_i64(&writer, THRIFT_ELEMENT, pages[i].null_count);
+    }
     thrift_end_struct(&writer);
 }
 
@@ -48,12 +56,16 @@ void column_index_write(Buffer *out, PageList pages, ColumnType type) {
         stored[i] = bounds_store(&pages.items[i].statistics, type, &arena);
         is_complete &= stored[i].has_bounds || statistics_all_null(&pages.items[i].statistics);
     }
-    if (is_complete) write_column_index(out, stored, pages.count);
+    if (is_complete) {
+        write_column_index(out, stored, pages.count);
+    }
     arena_free(&arena);
 }
 
 static void expect_field(ByteCursor *in, ThriftField *field, int id) {
-    if (!thrift_next_field(in, field) || field->id != id) bytes_fail(in);
+    if (!thrift_next_field(in, field) || field->id != id) {
+        bytes_fail(in);
+    }
 }
 
 static int64_t read_count_field(ByteCursor *in, ThriftField *field, int id) {
@@ -61,7 +73,8 @@ static int64_t read_count_field(ByteCursor *in, ThriftField *field, int id) {
     return thrift_read_count(in);
 }
 
-bool offset_index_read(Slice bytes, const ChunkMetadata *chunk, RowRange rows, Arena *arena, PageList *pages) {
+bool offset_index_read(Slice bytes, const ChunkMetadata *chunk, RowRange rows, Arena *arena,
+                       PageList *pages) {
     ByteCursor in = {.rest = bytes};
     expect_field(&in, &(ThriftField){0}, OFFSETS_LOCATIONS);
     pages->count = thrift_read_list(&in, THRIFT_STRUCT);
@@ -80,17 +93,23 @@ bool offset_index_read(Slice bytes, const ChunkMetadata *chunk, RowRange rows, A
     for (size_t i = pages->count; i-- > 0;) {
         PageEntry *page = &pages->items[i];
         int64_t row_count = rows.end - page->statistics.rows.first;
-        if (page->extent.position + page->extent.size != end || row_count <= 0 || row_count > PAGE_MAX_ROWS) return false;
+        if (page->extent.position + page->extent.size != end || row_count <= 0 ||
+            row_count > PAGE_MAX_ROWS) {
+            return false;
+        }
         page->statistics.rows.end = rows.end;
         rows.end -= row_count;
         end = page->extent.position;
     }
-    return !in.failed && rows.end == rows.first && end == chunk->pages.position + chunk->dictionary_bytes;
+    return !in.failed && rows.end == rows.first &&
+           end == chunk->pages.position + chunk->dictionary_bytes;
 }
 
 static void expect_list(ByteCursor *in, ThriftField *field, int id, ThriftType type, size_t count) {
     expect_field(in, field, id);
-    if (thrift_read_list(in, type) != count) bytes_fail(in);
+    if (thrift_read_list(in, type) != count) {
+        bytes_fail(in);
+    }
 }
 
 bool column_index_read(Slice bytes, ColumnType type, PageList pages) {
@@ -98,17 +117,25 @@ bool column_index_read(Slice bytes, ColumnType type, PageList pages) {
     ByteCursor in = {.rest = bytes};
     ThriftField field = {0};
     expect_list(&in, &field, INDEX_NULL_PAGES, THRIFT_TRUE, pages.count);
-    for (size_t i = 0; i < pages.count; i++) stored[i].has_bounds = bytes_take_fixed(&in, 1) != THRIFT_TRUE;
+    for (size_t i = 0; i < pages.count; i++) {
+        stored[i].has_bounds = bytes_take_fixed(&in, 1) != THRIFT_TRUE;
+    }
     expect_list(&in, &field, INDEX_MINS, THRIFT_BINARY, pages.count);
-    for (size_t i = 0; i < pages.count; i++) stored[i].min = thrift_read_binary(&in);
+    for (size_t i = 0; i < pages.count; i++) {
+        stored[i].min = thrift_read_binary(&in);
+    }
     expect_list(&in, &field, INDEX_MAXES, THRIFT_BINARY, pages.count);
-    for (size_t i = 0; i < pages.count; i++) stored[i].max = thrift_read_binary(&in);
+    for (size_t i = 0; i < pages.count; i++) {
+        stored[i].max = thrift_read_binary(&in);
+    }
     read_count_field(&in, &field, INDEX_BOUNDARY_ORDER);
     expect_list(&in, &field, INDEX_NULL_COUNTS, THRIFT_I64, pages.count);
     for (size_t i = 0; i < pages.count; i++) {
         ValueStatistics *statistics = &pages.items[i].statistics;
         stored[i].null_count = thrift_read_count(&in);
-        if (!bounds_load(&stored[i], type, statistics->rows, statistics)) bytes_fail(&in);
+        if (!bounds_load(&stored[i], type, statistics->rows, statistics)) {
+            bytes_fail(&in);
+        }
     }
     free(stored);
     return !in.failed;

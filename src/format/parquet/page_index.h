@@ -18,6 +18,7 @@ void offset_index_write(Buffer *out, PageList pages);
 void column_index_write(Buffer *out, PageList pages, ColumnType type);
 
 /* Both are false for bytes that make no sense. `rows` are those of the chunk's row group. */
-bool offset_index_read(Slice bytes, const ChunkMetadata *chunk, RowRange rows, Arena *arena, PageList *pages);
+bool offset_index_read(Slice bytes, const ChunkMetadata *chunk, RowRange rows, Arena *arena,
+                       PageList *pages);
 /* Adds statistics, which borrow from `bytes`, to the pages of the offset index. */
 bool column_index_read(Slice bytes, ColumnType type, PageList pages);

@@ -12,7 +12,9 @@ Status parquet_damaged(const ParquetReader *reader, const char *what, Error *err
 /* Makes `tail` the file's last `size` bytes or more, reading only those that it lacks. */
 static Status extend_tail(ParquetReader *reader, size_t size, Error *error) {
     Buffer *tail = &reader->tail;
-    if (size <= tail->size) return STATUS_OK;
+    if (size <= tail->size) {
+        return STATUS_OK;
+    }
     size_t missing = size - tail->size;
     buffer_reserve(tail, missing);
     memmove(tail->data + missing, tail->data, tail->size);
@@ -27,16 +29,28 @@ static Slice last_bytes(const Buffer *buffer, size_t size) {
 
 Status parquet_reader_open(ParquetReader *reader, ParquetSource source, Error *error) {
     *reader = (ParquetReader){.source = source};
-    if (source.size_bytes < PARQUET_MAGIC_BYTES + PARQUET_TRAILER_BYTES) return parquet_damaged(reader, "it is too short for a Parquet file", error);
-    if (extend_tail(reader, MIN_OF(source.size_bytes, FIRST_READ_BYTES), error) != STATUS_OK) return error->status;
+    if (source.size_bytes < PARQUET_MAGIC_BYTES + PARQUET_TRAILER_BYTES) {
+        return parquet_damaged(reader, "it is too short for a Parquet file", error);
+    }
+    if (extend_tail(reader, MIN_OF(source.size_bytes, FIRST_READ_BYTES), error) != STATUS_OK) {
+        return error->status;
+    }
     ByteCursor trailer = {.rest = last_bytes(&reader->tail, PARQUET_TRAILER_BYTES)};
     size_t size = bytes_take_fixed(&trailer, sizeof(uint32_t)) + PARQUET_TRAILER_BYTES;
-    if (!slice_is(trailer.rest, PARQUET_MAGIC) || size > source.size_bytes - PARQUET_MAGIC_BYTES) return parquet_damaged(reader, "it does not end as a Parquet file does", error);
-    if (extend_tail(reader, size, error) != STATUS_OK) return error->status;
+    if (!slice_is(trailer.rest, PARQUET_MAGIC) || size > source.size_bytes - PARQUET_MAGIC_BYTES) {
+        return parquet_damaged(reader, "it does not end as a Parquet file does", error);
+    }
+    if (extend_tail(reader, size, error) != STATUS_OK) {
+        return error->status;
+    }
     Slice footer = last_bytes(&reader->tail, size);
-    if (source.footer_checksum != NULL && checksum_xxh3(footer) != *source.footer_checksum) return parquet_damaged(reader, "its footer does not match its checksum", error);
+    if (source.footer_checksum != NULL && checksum_xxh3(footer) != *source.footer_checksum) {
+        return parquet_damaged(reader, "its footer does not match its checksum", error);
+    }
     footer.size -= PARQUET_TRAILER_BYTES;
-    if (footer_read(footer, source.size_bytes - size, &reader->footer, error) != STATUS_OK) return error_prefix(error, "cannot read %s", source.name);
+    if (footer_read(footer, source.size_bytes - size, &reader->footer, error) != STATUS_OK) {
+        return error_prefix(error, "cannot read %s", source.name);
+    }
     return STATUS_OK;
 }
 
@@ -49,7 +63,9 @@ void parquet_reader_close(ParquetReader *reader) {
 int32_t parquet_find_leaf(const ParquetReader *reader, int32_t field_id) {
     const Footer *footer = &reader->footer;
     for (size_t i = 0; i < footer->leaf_count; i++) {
-        if (footer->schema.fields[footer->leaves[i]].id == field_id) return (int32_t)i;
+        if (footer->schema.fields[footer->leaves[i]].id == field_id) {
+            return (int32_t)i;
+        }
     }
     return LEAF_NONE;
 }
@@ -63,10 +79,14 @@ static Status load_page_index(ParquetReader *reader, Error *error) {
         bytes.data = reader->tail.data + (extent.position - tail_position);
     } else {
         uint8_t *copy = arena_zeroed(&reader->footer.arena, extent.size, 1);
-        if (source->read(source->context, extent.position, copy, extent.size, error) != STATUS_OK) return error->status;
+        if (source->read(source->context, extent.position, copy, extent.size, error) != STATUS_OK) {
+            return error->status;
+        }
         bytes.data = copy;
     }
-    if (checksum_xxh3(bytes) != reader->footer.page_index_checksum) return parquet_damaged(reader, "its page index does not match its checksum", error);
+    if (checksum_xxh3(bytes) != reader->footer.page_index_checksum) {
+        return parquet_damaged(reader, "its page index does not match its checksum", error);
+    }
     reader->page_index = bytes;
     return STATUS_OK;
 }
@@ -74,14 +94,22 @@ static Status load_page_index(ParquetReader *reader, Error *error) {
 /* Empty, which no index is, if the extent is not within the page index. */
 static Slice index_bytes(const ParquetReader *reader, FileExtent extent) {
     FileExtent whole = reader->footer.page_index;
-    if (!extent_holds(whole, extent)) return slice_of(reader->page_index.data, 0);
+    if (!extent_holds(whole, extent)) {
+        return slice_of(reader->page_index.data, 0);
+    }
     return slice_of(reader->page_index.data + (extent.position - whole.position), extent.size);
 }
 
-Status parquet_list_pages(ParquetReader *reader, const RowGroup *group, int32_t leaf, Arena *arena, PageList *pages, Error *error) {
-    if (reader->page_index.data == NULL && load_page_index(reader, error) != STATUS_OK) return error->status;
+Status parquet_list_pages(ParquetReader *reader, const RowGroup *group, int32_t leaf, Arena *arena,
+                          PageList *pages, Error *error) {
+    if (reader->page_index.data == NULL && load_page_index(reader, error) != STATUS_OK) {
+        return error->status;
+    }
     const ChunkMetadata *chunk = &group->chunks[leaf];
-    if (!offset_index_read(index_bytes(reader, chunk->offset_index), chunk, group->rows, arena, pages)) return parquet_damaged(reader, "an offset index does not fit its column", error);
+    if (!offset_index_read(index_bytes(reader, chunk->offset_index), chunk, group->rows, arena,
+                           pages)) {
+        return parquet_damaged(reader, "an offset index does not fit its column", error);
+    }
     return STATUS_OK;
 }
 
@@ -89,42 +117,56 @@ static ColumnType leaf_type(const ParquetReader *reader, int32_t leaf) {
     return reader->footer.schema.fields[reader->footer.leaves[leaf]].type;
 }
 
-static Status chunk_statistics(const ParquetReader *reader, const RowGroup *group, int32_t leaf, ValueStatistics *statistics, Error *error) {
-    if (!bounds_load(&group->chunks[leaf].statistics, leaf_type(reader, leaf), group->rows, statistics)) return parquet_damaged(reader, "statistics do not fit their column", error);
+static Status chunk_statistics(const ParquetReader *reader, const RowGroup *group, int32_t leaf,
+                               ValueStatistics *statistics, Error *error) {
+    if (!bounds_load(&group->chunks[leaf].statistics, leaf_type(reader, leaf), group->rows,
+                     statistics)) {
+        return parquet_damaged(reader, "statistics do not fit their column", error);
+    }
     return STATUS_OK;
 }
 
-Status parquet_column_statistics(ParquetReader *reader, int32_t field_id, ValueStatistics *statistics, Error *error) {
+Status parquet_column_statistics(ParquetReader *reader, int32_t field_id,
+                                 ValueStatistics *statistics, Error *error) {
     const Footer *footer = &reader->footer;
     int32_t leaf = parquet_find_leaf(reader, field_id);
     *statistics = (ValueStatistics){0};
     if (leaf == LEAF_NONE) {
         statistics->rows.end = footer->row_count;
-        statistics->null_count = schema_find_id(&footer->schema, field_id) == FIELD_NONE ? footer->row_count : 0;
+        statistics->null_count =
+            schema_find_id(&footer->schema, field_id) == FIELD_NONE ? footer->row_count : 0;
         return STATUS_OK;
     }
     for (size_t g = 0; g < footer->group_count; g++) {
         ValueStatistics next;
-        if (chunk_statistics(reader, &footer->groups[g], leaf, &next, error) != STATUS_OK) return error->status;
+        if (chunk_statistics(reader, &footer->groups[g], leaf, &next, error) != STATUS_OK) {
+            return error->status;
+        }
         bounds_merge(statistics, &next, leaf_type(reader, leaf));
     }
     return STATUS_OK;
 }
 
 /* A chunk without a column index counts as one page. */
-static Status describe_pages(ParquetReader *reader, const RowGroup *group, int32_t leaf, PageList *pages, Error *error) {
+static Status describe_pages(ParquetReader *reader, const RowGroup *group, int32_t leaf,
+                             PageList *pages, Error *error) {
     Arena *arena = &reader->footer.arena;
     FileExtent index = group->chunks[leaf].column_index;
     if (index.size == 0) {
         *pages = (PageList){arena_zeroed(arena, 1, sizeof(PageEntry)), 1};
         return chunk_statistics(reader, group, leaf, &pages->items[0].statistics, error);
     }
-    if (parquet_list_pages(reader, group, leaf, arena, pages, error) != STATUS_OK) return error->status;
-    if (!column_index_read(index_bytes(reader, index), leaf_type(reader, leaf), *pages)) return parquet_damaged(reader, "a column index does not fit its column", error);
+    if (parquet_list_pages(reader, group, leaf, arena, pages, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (!column_index_read(index_bytes(reader, index), leaf_type(reader, leaf), *pages)) {
+        return parquet_damaged(reader, "a column index does not fit its column", error);
+    }
     return STATUS_OK;
 }
 
-Status parquet_page_statistics(ParquetReader *reader, int32_t field_id, PageStatistics *pages, Error *error) {
+Status parquet_page_statistics(ParquetReader *reader, int32_t field_id, PageStatistics *pages,
+                               Error *error) {
     Footer *footer = &reader->footer;
     int32_t leaf = parquet_find_leaf(reader, field_id);
     size_t capacity = 1;
@@ -136,9 +178,13 @@ Status parquet_page_statistics(ParquetReader *reader, int32_t field_id, PageStat
     size_t count = 0;
     for (size_t g = 0; g < footer->group_count; g++) {
         PageList list = {0};
-        if (describe_pages(reader, &footer->groups[g], leaf, &list, error) != STATUS_OK) return error->status;
+        if (describe_pages(reader, &footer->groups[g], leaf, &list, error) != STATUS_OK) {
+            return error->status;
+        }
         items = arena_grow(&footer->arena, items, &capacity, count + list.count, sizeof *items);
-        for (size_t i = 0; i < list.count; i++) items[count++] = list.items[i].statistics;
+        for (size_t i = 0; i < list.count; i++) {
+            items[count++] = list.items[i].statistics;
+        }
     }
     *pages = (PageStatistics){items, count};
     return STATUS_OK;

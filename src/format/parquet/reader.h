@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     ParquetSource source;
     Footer footer;
-    Buffer tail; /* the end of the file, footer included */
+    Buffer tail;      /* the end of the file, footer included */
     Slice page_index; /* null until it is needed */
 } ParquetReader;
 
@@ -31,9 +31,12 @@ enum { LEAF_NONE = -1 };
 /* The number of the leaf with this id, or LEAF_NONE. */
 int32_t parquet_find_leaf(const ParquetReader *reader, int32_t field_id);
 /* Where one chunk's pages lie, and their rows. */
-MUST_CHECK Status parquet_list_pages(ParquetReader *reader, const RowGroup *group, int32_t leaf, Arena *arena, PageList *pages, Error *error);
+MUST_CHECK Status parquet_list_pages(ParquetReader *reader, const RowGroup *group, int32_t leaf,
+                                     Arena *arena, PageList *pages, Error *error);
 
-/* A field that the file lacks is all null. Of a struct nothing is known: no nulls and no bounds. The
- * results last as long as the reader. */
-MUST_CHECK Status parquet_column_statistics(ParquetReader *reader, int32_t field_id, ValueStatistics *statistics, Error *error);
-MUST_CHECK Status parquet_page_statistics(ParquetReader *reader, int32_t field_id, PageStatistics *pages, Error *error);
+/* A field that the file lacks is all null. Of a struct nothing is known: no nulls and no bounds.
+ * The results last as long as the reader. */
+MUST_CHECK Status parquet_column_statistics(ParquetReader *reader, int32_t field_id,
+                                            ValueStatistics *statistics, Error *error);
+MUST_CHECK Status parquet_page_statistics(ParquetReader *reader, int32_t field_id,
+                                          PageStatistics *pages, Error *error);

@@ -20,19 +20,25 @@ struct ParquetWriter {
 };
 
 /* Copies the members of the caller's `parent`, depth first, below the file's `file_parent`. */
-static void add_members(ParquetWriter *writer, const Schema *schema, int32_t parent, int32_t file_parent, size_t *leaf_count) {
+static void add_members(ParquetWriter *writer, const Schema *schema, int32_t parent,
+                        int32_t file_parent, size_t *leaf_count) {
     Schema *file_schema = &writer->footer.schema;
     for (int32_t i = parent + 1; (size_t)i < schema->count; i++) {
         const Field *field = &schema->fields[i];
-        if (field->parent != parent) continue;
-        int32_t added = schema_add(file_schema, file_parent, slice_of_string(field->name), field->type, field->id);
+        if (field->parent != parent) {
+            continue;
+        }
+        int32_t added = schema_add(file_schema, file_parent, slice_of_string(field->name),
+                                   field->type, field->id);
         ASSERT(field->id > 0 && field_level(file_schema, added) <= PARQUET_MAX_DEPTH);
         if (field->type != COLUMN_STRUCT) {
             writer->leaf_fields[(*leaf_count)++] = i;
             continue;
         }
         add_members(writer, schema, i, added, leaf_count);
-        if (file_schema->count == (size_t)added + 1) schema_truncate(file_schema, (size_t)added);
+        if (file_schema->count == (size_t)added + 1) {
+            schema_truncate(file_schema, (size_t)added);
+        }
     }
 }
 
@@ -45,14 +51,18 @@ ParquetWriter *parquet_writer_new(const Schema *schema, ParquetSink sink) {
     ASSERT(leaf_count > 0);
     footer_find_leaves(&writer->footer);
     size_t page_rows = PAGE_MAX_ROWS;
-    while (page_rows * leaf_count > MAX_VALUES_ACROSS_PAGES) page_rows /= 2;
+    while (page_rows * leaf_count > MAX_VALUES_ACROSS_PAGES) {
+        page_rows /= 2;
+    }
     writer->chunks = chunk_writer_new(&writer->output, page_rows);
     buffer_append_string(&writer->output.pending, PARQUET_MAGIC);
     return writer;
 }
 
 void parquet_writer_free(ParquetWriter *writer) {
-    if (writer == NULL) return;
+    if (writer == NULL) {
+        return;
+    }
     buffer_free(&writer->output.pending);
     chunk_writer_free(writer->chunks);
     footer_free(&writer->footer);
@@ -61,9 +71,12 @@ void parquet_writer_free(ParquetWriter *writer) {
     free(writer);
 }
 
-static void describe_pages(ParquetWriter *writer, ChunkMetadata *chunk, PageList pages, ColumnType type) {
+static void describe_pages(ParquetWriter *writer, ChunkMetadata *chunk, PageList pages,
+                           ColumnType type) {
     ValueStatistics total = {0};
-    for (size_t i = 0; i < pages.count; i++) bounds_merge(&total, &pages.items[i].statistics, type);
+    for (size_t i = 0; i < pages.count; i++) {
+        bounds_merge(&total, &pages.items[i].statistics, type);
+    }
     chunk->statistics = bounds_store(&total, type, &writer->footer.arena);
 
     size_t start = writer->column_indexes.size;
@@ -81,19 +94,28 @@ static Status write_group(ParquetWriter *writer, const GatherSource *source, Err
         ColumnType type = source->batch->schema.fields[field].type;
         ASSERT(type == writer->footer.schema.fields[writer->footer.leaves[i]].type);
         PageList pages;
-        if (chunk_write(writer->chunks, source, field, &group->chunks[i], &pages, error) != STATUS_OK) return error->status;
+        if (chunk_write(writer->chunks, source, field, &group->chunks[i], &pages, error) !=
+            STATUS_OK) {
+            return error->status;
+        }
         describe_pages(writer, &group->chunks[i], pages, type);
     }
     return STATUS_OK;
 }
 
-Status parquet_writer_add(ParquetWriter *writer, const Batch *batch, const uint32_t *rows, size_t row_count, Error *error) {
-    uint32_t *in_order = rows != NULL ? NULL : memory_resize(NULL, MIN_OF(row_count, ROW_GROUP_MAX_ROWS), sizeof *rows);
+Status parquet_writer_add(ParquetWriter *writer, const Batch *batch, const uint32_t *rows,
+                          size_t row_count, Error *error) {
+    uint32_t *in_order =
+        rows != NULL ? NULL
+                     : memory_resize(NULL, MIN_OF(row_count, ROW_GROUP_MAX_ROWS), sizeof *rows);
     Status status = STATUS_OK;
     for (size_t first = 0; first < row_count && status == STATUS_OK; first += ROW_GROUP_MAX_ROWS) {
         size_t count = MIN_OF(row_count - first, ROW_GROUP_MAX_ROWS);
-        for (size_t i = 0; rows == NULL && i < count; i++) in_order[i] = (uint32_t)(first + i);
-        GatherSource source = gather_source_new(batch, rows == NULL ? in_order : rows + first, count);
+        for (size_t i = 0; rows == NULL && i < count; i++) {
+            in_order[i] = (uint32_t)(first + i);
+        }
+        GatherSource source =
+            gather_source_new(batch, rows == NULL ? in_order : rows + first, count);
         status = write_group(writer, &source, error);
         gather_source_free(&source);
     }
@@ -108,7 +130,8 @@ static void append_page_index(ParquetWriter *writer) {
     for (size_t g = 0; g < footer->group_count; g++) {
         for (size_t i = 0; i < footer->leaf_count; i++) {
             footer->groups[g].chunks[i].column_index.position += position;
-            footer->groups[g].chunks[i].offset_index.position += position + writer->column_indexes.size;
+            footer->groups[g].chunks[i].offset_index.position +=
+                position + writer->column_indexes.size;
         }
     }
     size_t start = out->size;

@@ -1,5 +1,5 @@
-/* Writes a Parquet file (footer.h has its layout) as a stream. Beside the metadata it holds one page,
- * or one chunk of dictionary indexes: under 8 MiB, unless a single value is larger. */
+/* Writes a Parquet file (footer.h has its layout) as a stream. Beside the metadata it holds one
+ * page, or one chunk of dictionary indexes: under 8 MiB, unless a single value is larger. */
 #pragma once
 
 #include "format/columns/batch.h"
@@ -15,6 +15,8 @@ void parquet_writer_free(ParquetWriter *writer);
 
 /* Writes these rows of `batch`, in this order, as row groups of their own. The batch has the
  * writer's fields at the same positions. NULL `rows` are the batch's first `row_count`. */
-MUST_CHECK Status parquet_writer_add(ParquetWriter *writer, const Batch *batch, const uint32_t *rows, size_t row_count, Error *error);
+MUST_CHECK Status parquet_writer_add(ParquetWriter *writer, const Batch *batch,
+                                     const uint32_t *rows, size_t row_count, Error *error);
 /* Ends the file. A reader needs `footer_checksum` to check it. */
-MUST_CHECK Status parquet_writer_finish(ParquetWriter *writer, uint64_t *footer_checksum, Error *error);
+MUST_CHECK Status parquet_writer_finish(ParquetWriter *writer, uint64_t *footer_checksum,
+                                        Error *error);

@@ -16,7 +16,9 @@ static void append_schema(Buffer *out, const Schema *schema) {
         buffer_append_format(out, "%s\n    {\"id\": %d, \"name\": ", i == 0 ? "" : ",", field->id);
         text_append_json(out, slice_of_string(field->name));
         buffer_append_format(out, ", \"type\": \"%s\"", column_type_name(field->type));
-        if (field->parent != FIELD_NONE) buffer_append_format(out, ", \"parent_id\": %d", schema->fields[field->parent].id);
+        if (field->parent != FIELD_NONE) {
+            buffer_append_format(out, ", \"parent_id\": %d", schema->fields[field->parent].id);
+        }
         buffer_append_byte(out, '}');
     }
     buffer_append_string(out, "\n  ],\n");
@@ -26,17 +28,24 @@ static void append_sources(Buffer *out, const Part *part) {
     buffer_append_string(out, "  \"sources\": [");
     for (size_t i = 0; i < part->source_count; i++) {
         const SourceRange *source = &part->sources[i];
-        buffer_append_format(out, "%s\n    {\"incarnation\": \"%s\", \"partition\": %d, \"first_offset\": %" PRId64 ", \"next_offset\": %" PRId64 ", \"count\": %" PRId64 "}",
-                             i == 0 ? "" : ",", uuid_text(source->incarnation).text, source->partition, source->first_offset, source->next_offset, source->count);
+        buffer_append_format(
+            out,
+            "%s\n    {\"incarnation\": \"%s\", \"partition\": %d, \"first_offset\": %" PRId64
+            ", \"next_offset\": %" PRId64 ", \"count\": %" PRId64 "}",
+            i == 0 ? "" : ",", uuid_text(source->incarnation).text, source->partition,
+            source->first_offset, source->next_offset, source->count);
     }
-    buffer_append_format(out, "\n  ],\n  \"offsets_digest\": " CHECKSUM ",\n", part->offsets_digest);
+    buffer_append_format(out, "\n  ],\n  \"offsets_digest\": " CHECKSUM ",\n",
+                         part->offsets_digest);
 }
 
 static void append_file(Buffer *out, const char *name, FileFacts facts) {
-    buffer_append_format(out, "    \"%s\": {\"size_bytes\": %" PRIu64 ", \"xxh3\": " CHECKSUM, name, facts.size_bytes, facts.checksum);
+    buffer_append_format(out, "    \"%s\": {\"size_bytes\": %" PRIu64 ", \"xxh3\": " CHECKSUM, name,
+                         facts.size_bytes, facts.checksum);
 }
 
-Status manifest_write(Store *store, const Table *table, const Schema *schema, Part *part, Error *error) {
+Status manifest_write(Store *store, const Table *table, const Schema *schema, Part *part,
+                      Error *error) {
     Arena arena = {0};
     Buffer out = {0};
     buffer_append_format(&out, "{\n  \"format_version\": %d,\n", MANIFEST_FORMAT_VERSION);
@@ -49,14 +58,16 @@ Status manifest_write(Store *store, const Table *table, const Schema *schema, Pa
     buffer_append_format(&out, "  \"min_time\": \"%s\",\n", instant_text(part->min_time_us).text);
     buffer_append_format(&out, "  \"max_time\": \"%s\",\n", instant_text(part->max_time_us).text);
     append_sources(&out, part);
-    buffer_append_format(&out, "  \"definition\": %s,\n", table_definition_to_json(&table->definition, &arena));
+    buffer_append_format(&out, "  \"definition\": %s,\n",
+                         table_definition_to_json(&table->definition, &arena));
     append_schema(&out, schema);
     buffer_append_string(&out, "  \"files\": {\n");
     append_file(&out, PART_DATA_FILE, part->data);
     buffer_append_format(&out, ", \"footer_xxh3\": " CHECKSUM "},\n", part->footer_checksum);
     append_file(&out, PART_INDEX_FILE, part->index);
     buffer_append_string(&out, "}\n  }\n}\n");
-    Status status = part_file_put(store, part_file_path(part, PART_MANIFEST_FILE, &arena), buffer_slice(&out), &part->manifest, error);
+    Status status = part_file_put(store, part_file_path(part, PART_MANIFEST_FILE, &arena),
+                                  buffer_slice(&out), &part->manifest, error);
     buffer_free(&out);
     arena_free(&arena);
     return status;

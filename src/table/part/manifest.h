@@ -1,4 +1,5 @@
-/* manifest.json: lets a part describe itself without the catalog. docs/storage-format.md lists its members. */
+/* manifest.json: lets a part describe itself without the catalog. docs/storage-format.md lists its
+ * members. */
 #pragma once
 
 #include "format/columns/schema.h"
@@ -8,4 +9,5 @@
 enum { MANIFEST_FORMAT_VERSION = 1 };
 
 /* Writes the manifest of a part whose other two files are in place, and sets `part->manifest`. */
-MUST_CHECK Status manifest_write(Store *store, const Table *table, const Schema *schema, Part *part, Error *error);
+MUST_CHECK Status manifest_write(Store *store, const Table *table, const Schema *schema, Part *part,
+                                 Error *error);

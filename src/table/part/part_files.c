@@ -24,13 +24,18 @@ static Status append_hashed(void *context, Slice bytes, Error *error) {
     return store_upload_append(file->upload, bytes, error);
 }
 
-Status part_file_write_parquet(Store *store, ParquetFilePlan plan, FileFacts *facts, uint64_t *footer_checksum, Error *error) {
+Status part_file_write_parquet(Store *store, ParquetFilePlan plan, FileFacts *facts,
+                               uint64_t *footer_checksum, Error *error) {
     HashedUpload file = {0};
-    if (store_upload_begin(store, plan.path, &file.upload, error) != STATUS_OK) return error->status;
+    if (store_upload_begin(store, plan.path, &file.upload, error) != STATUS_OK) {
+        return error->status;
+    }
     file.hasher = hasher_new();
     ParquetWriter *writer = parquet_writer_new(plan.schema, (ParquetSink){append_hashed, &file});
     Status status = plan.produce(plan.context, writer, error);
-    if (status == STATUS_OK) status = parquet_writer_finish(writer, footer_checksum, error);
+    if (status == STATUS_OK) {
+        status = parquet_writer_finish(writer, footer_checksum, error);
+    }
     parquet_writer_free(writer);
     *facts = (FileFacts){file.size_bytes, hasher_digest(file.hasher)};
     hasher_free(file.hasher);

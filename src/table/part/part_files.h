@@ -17,7 +17,8 @@
 #define PART_MANIFEST_FILE "manifest.json"
 
 const char *part_file_path(const Part *part, const char *name, Arena *arena);
-MUST_CHECK Status part_file_put(Store *store, const char *path, Slice bytes, FileFacts *facts, Error *error);
+MUST_CHECK Status part_file_put(Store *store, const char *path, Slice bytes, FileFacts *facts,
+                                Error *error);
 
 /* Adds a Parquet file's rows. */
 typedef Status (*RowProducer)(const void *context, ParquetWriter *writer, Error *error);
@@ -30,4 +31,5 @@ typedef struct {
 } ParquetFilePlan;
 
 /* Streams the file into the store. After a failure nothing of it is there. */
-MUST_CHECK Status part_file_write_parquet(Store *store, ParquetFilePlan plan, FileFacts *facts, uint64_t *footer_checksum, Error *error);
+MUST_CHECK Status part_file_write_parquet(Store *store, ParquetFilePlan plan, FileFacts *facts,
+                                          uint64_t *footer_checksum, Error *error);

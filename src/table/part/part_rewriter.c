@@ -19,7 +19,11 @@ static Status widen(Batch *batch, int32_t field, const Field *target, Error *err
     ASSERT(target->type == COLUMN_DOUBLE);
     const Column *column = &batch->columns[field];
     for (size_t row = 0; row < batch->row_count; row++) {
-        if (column->present[row] && !integer_fits_double(column->integers[row])) return error_set(error, STATUS_INVALID, "column \"%s\" holds %" PRId64 ", which a double would round", target->path, column->integers[row]);
+        if (column->present[row] && !integer_fits_double(column->integers[row])) {
+            return error_set(error, STATUS_INVALID,
+                             "column \"%s\" holds %" PRId64 ", which a double would round",
+                             target->path, column->integers[row]);
+        }
     }
     batch_widen(batch, field, target->id);
     return STATUS_OK;
@@ -27,7 +31,10 @@ static Status widen(Batch *batch, int32_t field, const Field *target, Error *err
 
 static Status convert(Batch *batch, const Schema *target, Error *error) {
     for (size_t i = 0; i < target->count; i++) {
-        if (batch->schema.fields[i].type != target->fields[i].type && widen(batch, (int32_t)i, &target->fields[i], error) != STATUS_OK) return error->status;
+        if (batch->schema.fields[i].type != target->fields[i].type &&
+            widen(batch, (int32_t)i, &target->fields[i], error) != STATUS_OK) {
+            return error->status;
+        }
     }
     return STATUS_OK;
 }
@@ -43,11 +50,16 @@ static void restore_fields(Batch *batch, const Schema *schema) {
 static Status produce_rows(const void *context, ParquetWriter *writer, Error *error) {
     const RewriteJob *job = context;
     Batch batch = batch_new(job->rewrite->schema);
-    Status status = part_scan_begin(job->reader, &(ScanRequest){.batch = &batch, .batch_bytes = ROW_GROUP_BYTES}, error);
+    Status status = part_scan_begin(
+        job->reader, &(ScanRequest){.batch = &batch, .batch_bytes = ROW_GROUP_BYTES}, error);
     while (status == STATUS_OK) {
         status = part_scan_next(job->reader, error);
-        if (status == STATUS_OK) status = convert(&batch, job->rewrite->target, error);
-        if (status == STATUS_OK) status = parquet_writer_add(writer, &batch, NULL, batch.row_count, error);
+        if (status == STATUS_OK) {
+            status = convert(&batch, job->rewrite->target, error);
+        }
+        if (status == STATUS_OK) {
+            status = parquet_writer_add(writer, &batch, NULL, batch.row_count, error);
+        }
         restore_fields(&batch, job->rewrite->schema);
     }
     batch_free(&batch);
@@ -55,29 +67,41 @@ static Status produce_rows(const void *context, ParquetWriter *writer, Error *er
 }
 
 /* The rows keep their order, so the index stays true. */
-static Status copy_index(Store *store, PartReader *reader, Arena *arena, Part *output, Error *error) {
+static Status copy_index(Store *store, PartReader *reader, Arena *arena, Part *output,
+                         Error *error) {
     Buffer bytes = {0};
     Status status = part_read_index_file(reader, &bytes, error);
-    if (status == STATUS_OK) status = part_file_put(store, part_file_path(output, PART_INDEX_FILE, arena), buffer_slice(&bytes), &output->index, error);
+    if (status == STATUS_OK) {
+        status = part_file_put(store, part_file_path(output, PART_INDEX_FILE, arena),
+                               buffer_slice(&bytes), &output->index, error);
+    }
     buffer_free(&bytes);
     return status;
 }
 
-Status part_rewrite(Store *store, const PartRewrite *rewrite, Arena *arena, Part *output, Error *error) {
+Status part_rewrite(Store *store, const PartRewrite *rewrite, Arena *arena, Part *output,
+                    Error *error) {
     ASSERT(rewrite->schema->count == rewrite->target->count);
     Part part = *rewrite->input;
     part.id = output->id;
     part.path = output->path;
     SourceRange *sources = arena_zeroed(arena, part.source_count, sizeof *sources);
-    for (size_t i = 0; i < part.source_count; i++) sources[i] = part.sources[i];
+    for (size_t i = 0; i < part.source_count; i++) {
+        sources[i] = part.sources[i];
+    }
     part.sources = sources;
 
     RewriteJob job = {rewrite, part_reader_new(store, rewrite->input)};
-    ParquetFilePlan data = {part_file_path(&part, PART_DATA_FILE, arena), rewrite->target, produce_rows, &job};
+    ParquetFilePlan data = {part_file_path(&part, PART_DATA_FILE, arena), rewrite->target,
+                            produce_rows, &job};
     Status status = part_file_write_parquet(store, data, &part.data, &part.footer_checksum, error);
-    if (status == STATUS_OK) status = copy_index(store, job.reader, arena, &part, error);
+    if (status == STATUS_OK) {
+        status = copy_index(store, job.reader, arena, &part, error);
+    }
     part_reader_free(job.reader);
-    if (status == STATUS_OK) status = manifest_write(store, rewrite->table, rewrite->target, &part, error);
+    if (status == STATUS_OK) {
+        status = manifest_write(store, rewrite->table, rewrite->target, &part, error);
+    }
     *output = part;
     return status;
 }

@@ -15,7 +15,8 @@ typedef struct {
 } PartRows;
 
 const char *part_path(const Table *table, int64_t day, Uuid id, Arena *arena) {
-    return arena_format(arena, "%s/%s/data/%s/%s", table->definition.project, table->definition.name, day_text(day).text, uuid_text(id).text);
+    return arena_format(arena, "%s/%s/data/%s/%s", table->definition.project,
+                        table->definition.name, day_text(day).text, uuid_text(id).text);
 }
 
 static int32_t field_named(const Batch *batch, const char *name) {
@@ -37,11 +38,16 @@ static inline uint64_t hash_offset(int64_t partition, int64_t offset) {
 }
 
 /* The range of `partition` among `*count` that are in order, added if need be. */
-static SourceRange *source_of(SourceRange **sources, size_t *count, size_t *capacity, int32_t partition, Arena *arena) {
+static SourceRange *source_of(SourceRange **sources, size_t *count, size_t *capacity,
+                              int32_t partition, Arena *arena) {
     size_t low = 0;
     for (size_t high = *count; low < high;) {
         size_t middle = (low + high) / 2;
-        if ((*sources)[middle].partition < partition) low = middle + 1; else high = middle;
+        if ((*sources)[middle].partition < partition) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
     }
     if (low == *count || (*sources)[low].partition != partition) {
         *sources = arena_grow(arena, *sources, capacity, *count + 1, sizeof **sources);
@@ -68,7 +74,9 @@ static void describe_sources(const PartRows *rows, Uuid incarnation, Arena *aren
         SourceRange range = *source;
         for (; i < row_count; i++, range.count++) {
             size_t row = is_whole_batch ? i : order[i];
-            if (partitions[row] != partition) break;
+            if (partitions[row] != partition) {
+                break;
+            }
             range.first_offset = MIN_OF(range.first_offset, offsets[row]);
             range.next_offset = MAX_OF(range.next_offset, offsets[row] + 1);
             digest += hash_offset(partition, offsets[row]);
@@ -90,14 +98,16 @@ static void describe_keys(const PartRows *rows, Part *part) {
     part->max_time_us = INT64_MIN;
     for (size_t key = 0; key < sorted.key_count; key++) {
         part->min_time_us = MIN_OF(part->min_time_us, times[sorted.rows[sorted.key_starts[key]]]);
-        part->max_time_us = MAX_OF(part->max_time_us, times[sorted.rows[sorted.key_starts[key + 1] - 1]]);
+        part->max_time_us =
+            MAX_OF(part->max_time_us, times[sorted.rows[sorted.key_starts[key + 1] - 1]]);
     }
 }
 
 static Status produce_data(const void *context, ParquetWriter *writer, Error *error) {
     const PartRows *rows = context;
     const uint32_t *starts = rows->sorted.key_starts;
-    return parquet_writer_add(writer, rows->batch, rows->sorted.rows + starts[0], starts[rows->sorted.key_count] - starts[0], error);
+    return parquet_writer_add(writer, rows->batch, rows->sorted.rows + starts[0],
+                              starts[rows->sorted.key_count] - starts[0], error);
 }
 
 static Schema index_schema_new(const TableIndex *index, const Batch *batch) {
@@ -105,18 +115,26 @@ static Schema index_schema_new(const TableIndex *index, const Batch *batch) {
     int32_t id = 1;
     for (size_t i = 0; i < index->count; i++) {
         const char *name = index->attributes[i].name;
-        schema_add(&schema, FIELD_NONE, slice_of_string(name), batch->schema.fields[field_named(batch, name)].type, id++);
+        schema_add(&schema, FIELD_NONE, slice_of_string(name),
+                   batch->schema.fields[field_named(batch, name)].type, id++);
     }
     schema_add(&schema, FIELD_NONE, slice_of_string(INDEX_COLUMN_FIRST_ROW), COLUMN_LONG, id++);
     schema_add(&schema, FIELD_NONE, slice_of_string(INDEX_COLUMN_ROW_COUNT), COLUMN_LONG, id);
     return schema;
 }
 
-static void copy_attribute(const Column *from, size_t row, ColumnType type, Column *into, size_t key) {
-    if (!from->present[row]) return;
-    if (column_type_is_bytes(type)) column_set_bytes(into, key, column_bytes(from, row));
-    else if (type == COLUMN_BOOL) column_set_bool(into, key, from->bools[row]);
-    else column_set_integer(into, key, from->integers[row]);
+static void copy_attribute(const Column *from, size_t row, ColumnType type, Column *into,
+                           size_t key) {
+    if (!from->present[row]) {
+        return;
+    }
+    if (column_type_is_bytes(type)) {
+        column_set_bytes(into, key, column_bytes(from, row));
+    } else if (type == COLUMN_BOOL) {
+        column_set_bool(into, key, from->bools[row]);
+    } else {
+        column_set_integer(into, key, from->integers[row]);
+    }
 }
 
 /* Fills `keys` from key `first` on, until it is full or its strings are large. */
@@ -124,7 +142,9 @@ static void fill_keys(const PartRows *rows, size_t first, Batch *keys) {
     const TableIndex *index = rows->index;
     const uint32_t *starts = rows->sorted.key_starts;
     const Column *attributes[INDEX_MAX_ATTRIBUTES];
-    for (size_t i = 0; i < index->count; i++) attributes[i] = &rows->batch->columns[field_named(rows->batch, index->attributes[i].name)];
+    for (size_t i = 0; i < index->count; i++) {
+        attributes[i] = &rows->batch->columns[field_named(rows->batch, index->attributes[i].name)];
+    }
     int64_t window_us = index->attributes[0].duration_us;
     size_t end = MIN_OF(rows->sorted.key_count, first + keys->row_capacity);
     size_t string_bytes = 0;
@@ -133,10 +153,12 @@ static void fill_keys(const PartRows *rows, size_t first, Batch *keys) {
         size_t at = keys->row_count++;
         string_bytes = 0;
         for (size_t i = 0; i < index->count; i++) {
-            copy_attribute(attributes[i], rows->sorted.rows[starts[key]], keys->schema.fields[i].type, &keys->columns[i], at);
+            copy_attribute(attributes[i], rows->sorted.rows[starts[key]],
+                           keys->schema.fields[i].type, &keys->columns[i], at);
             string_bytes += keys->columns[i].strings.bytes.size;
         }
-        keys->columns[0].integers[at] = floor_divide(keys->columns[0].integers[at], window_us) * window_us;
+        keys->columns[0].integers[at] =
+            floor_divide(keys->columns[0].integers[at], window_us) * window_us;
         column_set_integer(&keys->columns[index->count], at, starts[key] - starts[0]);
         column_set_integer(&keys->columns[index->count + 1], at, starts[key + 1] - starts[key]);
     }
@@ -147,7 +169,8 @@ static Status produce_index(const void *context, ParquetWriter *writer, Error *e
     Batch keys = batch_new(rows->index_schema);
     batch_reserve(&keys, MIN_OF(rows->sorted.key_count, KEYS_PER_ROW_GROUP));
     Status status = STATUS_OK;
-    for (size_t done = 0; done < rows->sorted.key_count && status == STATUS_OK; done += keys.row_count) {
+    for (size_t done = 0; done < rows->sorted.key_count && status == STATUS_OK;
+         done += keys.row_count) {
         fill_keys(rows, done, &keys);
         status = parquet_writer_add(writer, &keys, NULL, keys.row_count, error);
     }
@@ -155,15 +178,19 @@ static Status produce_index(const void *context, ParquetWriter *writer, Error *e
     return status;
 }
 
-Status part_write(Store *store, const Table *table, const Batch *batch, SortedRows rows, Uuid incarnation, Arena *arena, Part *part, Error *error) {
+Status part_write(Store *store, const Table *table, const Batch *batch, SortedRows rows,
+                  Uuid incarnation, Arena *arena, Part *part, Error *error) {
     ASSERT(rows.key_count > 0);
     Schema index_schema = index_schema_new(&table->definition.index, batch);
     PartRows source = {&table->definition.index, batch, rows, &index_schema};
     describe_keys(&source, part);
     describe_sources(&source, incarnation, arena, part);
-    ParquetFilePlan data = {part_file_path(part, PART_DATA_FILE, arena), &batch->schema, produce_data, &source};
-    ParquetFilePlan index = {part_file_path(part, PART_INDEX_FILE, arena), &index_schema, produce_index, &source};
-    Status status = part_file_write_parquet(store, data, &part->data, &part->footer_checksum, error);
+    ParquetFilePlan data = {part_file_path(part, PART_DATA_FILE, arena), &batch->schema,
+                            produce_data, &source};
+    ParquetFilePlan index = {part_file_path(part, PART_INDEX_FILE, arena), &index_schema,
+                             produce_index, &source};
+    Status status =
+        part_file_write_parquet(store, data, &part->data, &part->footer_checksum, error);
     if (status == STATUS_OK) {
         uint64_t footer_checksum; /* not kept: an index is read and checked whole */
         status = part_file_write_parquet(store, index, &part->index, &footer_checksum, error);
