@@ -3,6 +3,7 @@
 #pragma once
 
 #include "stream/client/stream.h"
+#include "stream/wire/messages_cluster.h"
 
 typedef struct {
     const char *name;
@@ -50,3 +51,7 @@ const char *topic_setting_value(TopicSettingValues settings, const char *name);
 /* Changes these settings and no others. A NULL value brings back the default. */
 MUST_CHECK Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes,
                                      Error *error);
+
+/* A partition each: its size, what retention is doing to it and who holds it. */
+MUST_CHECK Status stream_describe_retention(Stream *stream, const char *topic, Arena *arena,
+                                            DescribeRetentionResponse *retention, Error *error);

@@ -38,6 +38,7 @@ typedef struct {
     const char *listen;
     /* For the broker, whenever this process is the owner. */
     bool refuses_auto_create;
+    int32_t default_partitions;
     int32_t min_insync_replicas;
     TableHoldLookup table_hold; /* NULL: no table holds anything */
     void *table_hold_context;
@@ -66,6 +67,10 @@ MUST_CHECK Status stream_topic_state(Stream *stream, const char *topic, Arena *a
 /* The first record at or after `timestamp_ms`, or the end offset if there is none. */
 MUST_CHECK Status stream_offset_at_time(Stream *stream, const char *topic, int32_t partition,
                                         int64_t timestamp_ms, int64_t *offset, Error *error);
+
+/* The same for each partition of `topic`, in order. */
+MUST_CHECK Status stream_offsets_at_time(Stream *stream, const TopicState *topic,
+                                         int64_t timestamp_ms, int64_t *offsets, Error *error);
 
 typedef struct StreamReader StreamReader;
 

@@ -1,0 +1,144 @@
+#include <inttypes.h>
+
+#include "app/cli/commands.h"
+#include "app/cli/position_flag.h"
+#include "app/cli/terminal.h"
+#include "base/instant.h"
+#include "base/logging.h"
+#include "base/text.h"
+
+typedef struct {
+    Printer *printer; /* NULL for bare values */
+    Buffer text;
+} Output;
+
+static const char *const columns[] = {"partition", "offset",  "timestamp",
+                                      "key",       "headers", "value"};
+
+static Cell timestamp_cell(int64_t timestamp_ms) {
+    bool is_instant = timestamp_ms != -1 && timestamp_ms >= INSTANT_MIN_US / US_PER_MS &&
+                      timestamp_ms <= INSTANT_MAX_US / US_PER_MS;
+    return is_instant ? cell_instant(timestamp_ms * US_PER_MS) : cell_null();
+}
+
+static Status print_rows(Output *output, const StreamChunk *chunk, Error *error) {
+    for (size_t i = 0; i < chunk->record_count; i++) {
+        const Record *record = &chunk->records[i];
+        output->text.size = 0;
+        record_append_headers_json(&output->text, record->headers);
+        Cell cells[] = {cell_integer(chunk->partition),         cell_integer(record->offset),
+                        timestamp_cell(record->timestamp_ms),   cell_bytes(record->key),
+                        cell_json(buffer_slice(&output->text)), cell_bytes(record->value)};
+        if (printer_row(output->printer, cells, error) != STATUS_OK) {
+            return error->status;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status print_values(Output *output, const StreamChunk *chunk, Error *error) {
+    bool is_for_a_person = terminal_stdout_is_interactive();
+    output->text.size = 0;
+    for (size_t i = 0; i < chunk->record_count; i++) {
+        if (is_for_a_person) {
+            text_append_printable(&output->text, chunk->records[i].value);
+        } else {
+            buffer_append_slice(&output->text, chunk->records[i].value);
+        }
+        buffer_append_byte(&output->text, '\n');
+    }
+    return terminal_write(buffer_slice(&output->text), error);
+}
+
+static Status flush_output(void *context, Error *error) {
+    Output *output = context;
+    if (output->printer != NULL && printer_flush(output->printer, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (terminal_flush(error) != STATUS_OK) {
+        return error->status;
+    }
+    return terminal_reader_has_left() ? error_set(error, STATUS_CANCELLED, "the output was closed")
+                                      : STATUS_OK;
+}
+
+static Status print_records(StreamConsumer *consumer, const char *topic, int64_t count,
+                            Output *output, Error *error) {
+    while (count > 0 && !terminal_is_interrupted()) {
+        StreamChunk chunk;
+        Status status = stream_consumer_next(consumer, (size_t)count, &chunk, error);
+        if (status == STATUS_END) {
+            break;
+        }
+        if (status != STATUS_OK) {
+            return status;
+        }
+        if (chunk.is_gap) {
+            logging_write(LOG_LEVEL_WARNING, "consume",
+                          "offsets %" PRId64 " to %" PRId64
+                          " of topic \"%s\" partition %d were deleted before they could be read",
+                          chunk.first_offset, chunk.next_offset - 1, topic, chunk.partition);
+        }
+        if (chunk.record_count > 0 &&
+            (output->printer != NULL ? print_rows(output, &chunk, error)
+                                     : print_values(output, &chunk, error)) != STATUS_OK) {
+            return error->status;
+        }
+        count -= (int64_t)chunk.record_count;
+    }
+    return stream_consumer_commit(consumer, error) == STATUS_OK ? terminal_check_interrupt(error)
+                                                                : error->status;
+}
+
+static Status run_consume(const Invocation *call, Error *error) {
+    Output output = {0};
+    ConsumerOptions options = {.topic = call->arguments[0],
+                               .group = flag_value(call, "--group"),
+                               .follows = flag_is_set(call, "--follow"),
+                               .settle = flush_output,
+                               .context = &output};
+    int64_t count = INT64_MAX;
+    Stream *stream;
+    StreamConsumer *consumer;
+    if (flag_position(call, "--from", &options.from, error) != STATUS_OK ||
+        flag_integer(call, "--count", 0, INT64_MAX, &count, error) != STATUS_OK ||
+        workspace_stream(call->workspace, &stream, error) != STATUS_OK ||
+        stream_consumer_open(stream, &options, &consumer, error) != STATUS_OK) {
+        return error->status;
+    }
+    terminal_catch_interrupts();
+    if (call->format != OUTPUT_TABLE) {
+        output.printer = printer_new(call->format, columns, COUNT_OF(columns));
+    }
+    Status status = print_records(consumer, options.topic, count, &output, error);
+    stream_consumer_close(consumer);
+    buffer_free(&output.text);
+    return output.printer != NULL ? printer_finish(output.printer, status, error) : status;
+}
+
+const Command consume_command = {
+    .name = "consume",
+    .arguments = "TOPIC",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .summary = "print the records of a topic",
+    .details =
+        "Prints each value on a line, up to the topic's present end. --format json or csv adds\n"
+        "the partition, offset, timestamp, key and headers.",
+    .example = "varve consume clicks --count 10\n"
+               "varve consume clicks --from 2025-01-15T10:00:00Z --format json\n"
+               "varve consume clicks --group billing --follow",
+    .flags =
+        (const Flag[]){
+            {.name = "--from",
+             .value = "PLACE",
+             .help = "earliest (the default), latest, an offset, a time or an age"},
+            {.name = "--count", .value = "N", .help = "stop after N records"},
+            {.name = "--follow", .help = "keep waiting for new records"},
+            {.name = "--group",
+             .value = "GROUP",
+             .help = "share partitions with this group, and resume at its offsets"},
+            {0},
+        },
+    .run = run_consume,
+};

@@ -1,0 +1,148 @@
+#include "app/cli/topic_report.h"
+
+#include "app/cli/terminal.h"
+#include "base/clock.h"
+#include "base/logging.h"
+#include "base/units.h"
+
+TopicTotals topic_totals(const DescribeRetentionResponse *retention) {
+    TopicTotals totals = {0};
+    for (size_t p = 0; p < retention->partition_count; p++) {
+        const RetentionPartition *partition = &retention->partitions[p];
+        totals.records += partition->end_offset - partition->start_offset;
+        totals.size_bytes += partition->size_bytes;
+        int64_t held_records =
+            partition->end_offset - MAX_OF(partition->hold_offset, partition->start_offset);
+        if (partition->holder[0] != '\0' && held_records > 0) {
+            totals.held_records += held_records;
+            totals.holder = partition->holder;
+        }
+    }
+    return totals;
+}
+
+Cell setting_cell(const char *value) {
+    int64_t number;
+    Error error;
+    return value != NULL &&
+                   units_parse_integer(value, INT64_MIN, INT64_MAX, &number, &error) == STATUS_OK
+               ? cell_integer(number)
+               : cell_string(value);
+}
+
+static bool ends_with(const char *text, const char *suffix) {
+    size_t length = strlen(text);
+    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+}
+
+/* The value as people say it, where its name gives the unit. */
+static const char *spoken_value(const TopicSettingValue *setting, Arena *arena) {
+    Cell cell = setting_cell(setting->value);
+    bool is_size = ends_with(setting->name, ".bytes");
+    if (cell.kind != CELL_INTEGER || !(is_size || ends_with(setting->name, ".ms"))) {
+        return "";
+    }
+    if (cell.integer < 0 || cell.integer > INT64_MAX / US_PER_MS) {
+        return "no limit";
+    }
+    return arena_string(arena, (is_size ? units_size_text(cell.integer)
+                                        : units_duration_text(cell.integer * US_PER_MS))
+                                   .text);
+}
+
+static Status print_settings(TopicSettingValues settings, Arena *arena, Error *error) {
+    static const char *const columns[] = {"setting", "value", "meaning", "source"};
+    Printer *printer = printer_new(OUTPUT_TABLE, columns, COUNT_OF(columns));
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < settings.count && status == STATUS_OK; i++) {
+        const TopicSettingValue *setting = &settings.items[i];
+        Cell cells[] = {cell_string(setting->name), cell_string(setting->value),
+                        cell_string(spoken_value(setting, arena)),
+                        cell_string(setting->is_default ? "default" : "topic")};
+        status = printer_row(printer, cells, error);
+    }
+    return printer_finish(printer, status, error) == STATUS_OK
+               ? terminal_write(slice_of_string("\n"), error)
+               : error->status;
+}
+
+static Cell age_cell(int64_t arrival_ms, OutputFormat format, Arena *arena) {
+    if (arrival_ms < 0) {
+        return cell_null();
+    }
+    int64_t age_us = MAX_OF(clock_wall_us() - arrival_ms * US_PER_MS, 0);
+    if (format != OUTPUT_TABLE) {
+        return cell_integer(age_us / US_PER_SECOND);
+    }
+    int64_t unit_us = age_us >= 2 * US_PER_DAY      ? US_PER_DAY
+                      : age_us >= 2 * US_PER_HOUR   ? US_PER_HOUR
+                      : age_us >= 2 * US_PER_MINUTE ? US_PER_MINUTE
+                                                    : US_PER_SECOND;
+    return cell_string(arena_string(arena, units_duration_text(age_us - age_us % unit_us).text));
+}
+
+static Cell text_or_null(const char *text) {
+    return text[0] == '\0' ? cell_null() : cell_string(text);
+}
+
+static Status print_partitions(const char *topic, const DescribeRetentionResponse *retention,
+                               TopicSettingValues settings, OutputFormat format, Arena *arena,
+                               Error *error) {
+    const char *const own[] = {"topic",
+                               "partition",
+                               "start_offset",
+                               "end_offset",
+                               "bytes",
+                               "segments",
+                               format == OUTPUT_TABLE ? "oldest_age" : "oldest_age_seconds",
+                               "limit",
+                               "holder",
+                               "hold_offset",
+                               "held_bytes",
+                               "problem"};
+    size_t count = format == OUTPUT_TABLE ? COUNT_OF(own) - 1 : COUNT_OF(own) + settings.count;
+    const char **columns = arena_zeroed(arena, COUNT_OF(own) + settings.count, sizeof(char *));
+    Cell *row = arena_zeroed(arena, COUNT_OF(own) + settings.count, sizeof *row);
+    memcpy(columns, own, sizeof own);
+    for (size_t i = 0; i < settings.count; i++) {
+        columns[COUNT_OF(own) + i] = settings.items[i].name;
+        row[COUNT_OF(own) + i] = setting_cell(settings.items[i].value);
+    }
+    Printer *printer = printer_new(format, columns, count);
+    Status status = STATUS_OK;
+    for (size_t p = 0; p < retention->partition_count && status == STATUS_OK; p++) {
+        const RetentionPartition *partition = &retention->partitions[p];
+        const Cell cells[COUNT_OF(own)] = {
+            cell_string(topic),
+            cell_integer(partition->index),
+            cell_integer(partition->start_offset),
+            cell_integer(partition->end_offset),
+            cell_size(partition->size_bytes),
+            cell_integer(partition->segment_count),
+            age_cell(partition->oldest_arrival_ms, format, arena),
+            text_or_null(partition->limit),
+            text_or_null(partition->holder),
+            partition->hold_offset < 0 ? cell_null() : cell_integer(partition->hold_offset),
+            cell_size(partition->held_bytes),
+            text_or_null(partition->problem)};
+        memcpy(row, cells, sizeof cells);
+        status = printer_row(printer, row, error);
+        if (partition->problem[0] != '\0') {
+            logging_write(LOG_LEVEL_WARNING, "topic", "producers are refused: %s",
+                          partition->problem);
+        }
+    }
+    return printer_finish(printer, status, error);
+}
+
+Status topic_report_print(Stream *stream, const char *topic, OutputFormat format, Arena *arena,
+                          Error *error) {
+    TopicSettingValues settings;
+    DescribeRetentionResponse retention;
+    if (stream_describe_topic(stream, topic, arena, &settings, error) != STATUS_OK ||
+        stream_describe_retention(stream, topic, arena, &retention, error) != STATUS_OK ||
+        (format == OUTPUT_TABLE && print_settings(settings, arena, error) != STATUS_OK)) {
+        return error->status;
+    }
+    return print_partitions(topic, &retention, settings, format, arena, error);
+}

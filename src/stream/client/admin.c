@@ -1,0 +1,142 @@
+#include "stream/client/admin.h"
+
+#include <stdlib.h>
+
+#include "stream/client/request.h"
+
+Status stream_list_topics(Stream *stream, Arena *arena, TopicSummaries *topics, Error *error) {
+    MetadataResponse response;
+    if (request_send(stream, (StreamCall){API_METADATA, ANY_NODE, &(MetadataRequest){0}, &response},
+                     arena, error) != STATUS_OK) {
+        return error->status;
+    }
+    TopicSummary *items = arena_zeroed(arena, response.topic_count, sizeof *items);
+    size_t count = 0;
+    for (size_t i = 0; i < response.topic_count; i++) {
+        const MetadataTopic *topic = &response.topics[i];
+        if (!topic->is_internal && topic->name != NULL && topic->partition_count > 0) {
+            items[count++] = (TopicSummary){topic->name, (int32_t)topic->partition_count,
+                                            (int32_t)topic->partitions[0].replica_count};
+        }
+    }
+    qsort(items, count, sizeof *items, compare_by_leading_name);
+    *topics = (TopicSummaries){items, count};
+    return STATUS_OK;
+}
+
+Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) {
+    Arena scratch = {0};
+    CreatableTopic wanted = {
+        .name = topic->name,
+        .partition_count = topic->partition_count == 0 ? -1 : topic->partition_count,
+        .replication_factor =
+            (int16_t)(topic->replica_count == 0 ? -1 : MIN_OF(topic->replica_count, INT16_MAX)),
+        .configs = arena_zeroed(&scratch, topic->settings.count, sizeof(ConfigValue)),
+        .config_count = topic->settings.count,
+    };
+    for (size_t i = 0; i < topic->settings.count; i++) {
+        wanted.configs[i] =
+            (ConfigValue){topic->settings.items[i].name, topic->settings.items[i].value};
+    }
+    CreateTopicsRequest request = {
+        .topics = &wanted, .topic_count = 1, .timeout_ms = REQUEST_TIMEOUT_MS};
+    CreateTopicsResponse response;
+    bool is_done =
+        request_send(stream, (StreamCall){API_CREATE_TOPICS, ANY_NODE, &request, &response},
+                     &scratch, error) == STATUS_OK &&
+        request_expect_one(response.topic_count, error) == STATUS_OK &&
+        request_outcome(response.topics[0].error_code, response.topics[0].error_message, "topic",
+                        topic->name, error) == STATUS_OK;
+    arena_free(&scratch);
+    return is_done ? STATUS_OK : error->status;
+}
+
+Status stream_delete_topic(Stream *stream, const char *topic, Error *error) {
+    Arena scratch = {0};
+    DeleteTopicsRequest request = {
+        .names = &topic, .name_count = 1, .timeout_ms = REQUEST_TIMEOUT_MS};
+    DeleteTopicsResponse response;
+    bool is_done =
+        request_send(stream, (StreamCall){API_DELETE_TOPICS, ANY_NODE, &request, &response},
+                     &scratch, error) == STATUS_OK &&
+        request_expect_one(response.topic_count, error) == STATUS_OK &&
+        request_outcome(response.topics[0].error_code, response.topics[0].error_message, "topic",
+                        topic, error) == STATUS_OK;
+    arena_free(&scratch);
+    return is_done ? STATUS_OK : error->status;
+}
+
+Status stream_grow_topic(Stream *stream, const char *topic, int32_t partition_count, Error *error) {
+    Arena scratch = {0};
+    TopicGrowth growth = {.name = topic, .partition_count = partition_count};
+    CreatePartitionsRequest request = {
+        .topics = &growth, .topic_count = 1, .timeout_ms = REQUEST_TIMEOUT_MS};
+    CreatePartitionsResponse response;
+    bool is_done =
+        request_send(stream, (StreamCall){API_CREATE_PARTITIONS, ANY_NODE, &request, &response},
+                     &scratch, error) == STATUS_OK &&
+        request_expect_one(response.topic_count, error) == STATUS_OK &&
+        request_outcome(response.topics[0].error_code, response.topics[0].error_message, "topic",
+                        topic, error) == STATUS_OK;
+    arena_free(&scratch);
+    return is_done ? STATUS_OK : error->status;
+}
+
+Status stream_describe_topic(Stream *stream, const char *topic, Arena *arena,
+                             TopicSettingValues *settings, Error *error) {
+    DescribeConfigsRequest request = {
+        .resources = &(ConfigQuery){.type = RESOURCE_TOPIC, .name = topic}, .resource_count = 1};
+    DescribeConfigsResponse response;
+    if (request_send(stream, (StreamCall){API_DESCRIBE_CONFIGS, ANY_NODE, &request, &response},
+                     arena, error) != STATUS_OK ||
+        request_expect_one(response.resource_count, error) != STATUS_OK) {
+        return error->status;
+    }
+    const DescribedResource *resource = &response.resources[0];
+    TopicSettingValue *items = arena_zeroed(arena, resource->config_count, sizeof *items);
+    for (size_t i = 0; i < resource->config_count; i++) {
+        const DescribedConfig *config = &resource->configs[i];
+        items[i] = (TopicSettingValue){config->name, config->value != NULL ? config->value : "",
+                                       config->source != CONFIG_SOURCE_TOPIC};
+    }
+    qsort(items, resource->config_count, sizeof *items, compare_by_leading_name);
+    *settings = (TopicSettingValues){items, resource->config_count};
+    return request_outcome(resource->error_code, resource->error_message, "topic", topic, error);
+}
+
+const char *topic_setting_value(TopicSettingValues settings, const char *name) {
+    const TopicSettingValue *found =
+        bsearch(&name, settings.items, settings.count, sizeof *found, compare_by_leading_name);
+    return found != NULL ? found->value : NULL;
+}
+
+Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes, Error *error) {
+    Arena scratch = {0};
+    ConfigEdits resource = {RESOURCE_TOPIC, topic,
+                            arena_zeroed(&scratch, changes.count, sizeof(ConfigEdit)),
+                            changes.count};
+    for (size_t i = 0; i < changes.count; i++) {
+        const StreamSetting *change = &changes.items[i];
+        resource.edits[i] = (ConfigEdit){
+            change->name, change->value != NULL ? CONFIG_SET : CONFIG_DELETE, change->value};
+    }
+    IncrementalAlterConfigsRequest request = {.resources = &resource, .resource_count = 1};
+    AlterConfigsResponse response;
+    bool is_done =
+        request_send(stream,
+                     (StreamCall){API_INCREMENTAL_ALTER_CONFIGS, ANY_NODE, &request, &response},
+                     &scratch, error) == STATUS_OK &&
+        request_expect_one(response.resource_count, error) == STATUS_OK &&
+        request_outcome(response.resources[0].error_code, response.resources[0].error_message,
+                        "topic", topic, error) == STATUS_OK;
+    arena_free(&scratch);
+    return is_done ? STATUS_OK : error->status;
+}
+
+Status stream_describe_retention(Stream *stream, const char *topic, Arena *arena,
+                                 DescribeRetentionResponse *retention, Error *error) {
+    if (stream->driver->describe_retention(stream, topic, arena, retention, error) != STATUS_OK) {
+        return error->status;
+    }
+    return request_outcome(retention->error_code, NULL, "topic", topic, error);
+}

@@ -1,0 +1,303 @@
+#include "stream/client/producer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/logging.h"
+#include "stream/client/admin.h"
+#include "stream/client/producer_settings.h"
+#include "stream/client/request.h"
+
+enum {
+    BATCH_OVERHEAD_BYTES = 128, /* a batch's header, and the framing of its one record */
+    HEADER_OVERHEAD_BYTES = 10,
+    USUAL_MAX_HEADERS = 32,
+    WAIT_MS = 50,
+};
+
+#define COLLECT_EVERY_US US_PER_MS
+#define EXPLAIN_AFTER_US US_PER_SECOND
+
+struct StreamProducer {
+    Stream *stream;
+    rd_kafka_t *client;
+    rd_kafka_topic_t *topic;
+    ProducerTerms terms;
+    bool is_gapless;
+
+    int64_t pending_count;
+    int64_t collected_us;
+    int64_t progress_us; /* of the last outcome, or since when there is something to wait for */
+    bool has_explained_wait;
+    bool is_stopped;
+    ProducerTotals totals;
+    Error first_error;
+};
+
+static const char *topic_name(const StreamProducer *producer) {
+    return rd_kafka_topic_name(producer->topic);
+}
+
+static void note_failure(StreamProducer *producer, Status status, const char *cause) {
+    if (producer->first_error.status == STATUS_OK) {
+        error_set(&producer->first_error, status, "cannot produce to topic \"%s\": %s",
+                  topic_name(producer), cause);
+    }
+}
+
+static void count_outcome(rd_kafka_t *client, const rd_kafka_message_t *message, void *opaque) {
+    (void)opaque;
+    StreamProducer *producer = message->_private;
+    ProducerTotals *totals = &producer->totals;
+    producer->pending_count--;
+    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        char fatal_cause[ERROR_HINT_BYTES];
+        bool is_fatal = rd_kafka_fatal_error(client, fatal_cause, sizeof fatal_cause) !=
+                        RD_KAFKA_RESP_ERR_NO_ERROR;
+        note_failure(producer, STATUS_IO, is_fatal ? fatal_cause : rd_kafka_err2str(message->err));
+        producer->is_stopped |= is_fatal || producer->is_gapless;
+        if (rd_kafka_message_status(message) == RD_KAFKA_MSG_STATUS_NOT_PERSISTED) {
+            totals->failed++;
+        } else {
+            totals->unconfirmed++;
+        }
+    } else if (producer->terms.acks == ACKS_NONE) {
+        totals->unconfirmed++;
+    } else {
+        totals->acknowledged++;
+        totals->last_offset = MAX_OF(message->offset, -1);
+        totals->last_partition = message->partition;
+    }
+}
+
+typedef struct {
+    const char *cause; /* NULL if none is known */
+    bool is_lasting;
+} Refusal;
+
+static int64_t setting_number(TopicSettingValues settings, const char *name, int64_t fallback) {
+    const char *value = topic_setting_value(settings, name);
+    return value != NULL ? strtoll(value, NULL, 10) : fallback;
+}
+
+/* librdkafka keeps the errors that it retries to itself, so the broker is asked what is wrong. */
+static Refusal find_refusal(const StreamProducer *producer, Arena *arena) {
+    Error error;
+    MetadataTopic metadata;
+    TopicSettingValues settings;
+    DescribeRetentionResponse retention;
+    if (request_topic_metadata(producer->stream, topic_name(producer), arena, &metadata, &error) !=
+            STATUS_OK ||
+        stream_describe_topic(producer->stream, topic_name(producer), arena, &settings, &error) !=
+            STATUS_OK ||
+        stream_describe_retention(producer->stream, topic_name(producer), arena, &retention,
+                                  &error) != STATUS_OK) {
+        return (Refusal){arena_string(arena, error.message), error.status != STATUS_UNAVAILABLE};
+    }
+    size_t needed = producer->terms.acks == ACKS_ALL
+                        ? (size_t)setting_number(settings, "min.insync.replicas", 1)
+                        : 0;
+    for (size_t p = 0; p < metadata.partition_count; p++) {
+        const MetadataPartition *partition = &metadata.partitions[p];
+        if (partition->in_sync_replica_count < needed) {
+            return (Refusal){arena_format(arena,
+                                          "not enough replicas: partition %zu has %zu in sync, and "
+                                          "min.insync.replicas needs %zu",
+                                          p, partition->in_sync_replica_count, needed),
+                             partition->replica_count < needed};
+        }
+    }
+    for (size_t p = 0; p < retention.partition_count; p++) {
+        if (retention.partitions[p].problem[0] != '\0') {
+            return (Refusal){retention.partitions[p].problem, false};
+        }
+    }
+    return (Refusal){0};
+}
+
+static void watch_wait(StreamProducer *producer, int64_t waited_us) {
+    bool is_out_of_time =
+        producer->terms.patience_us > 0 && waited_us >= producer->terms.patience_us;
+    if (!is_out_of_time && (producer->has_explained_wait || waited_us < EXPLAIN_AFTER_US)) {
+        return;
+    }
+    Arena scratch = {0};
+    Refusal refusal = find_refusal(producer, &scratch);
+    producer->has_explained_wait = true;
+    if (is_out_of_time || refusal.is_lasting) {
+        const char *silence = arena_format(
+            &scratch, "nothing was acknowledged for %" PRId64 " ms (delivery.timeout.ms)",
+            producer->terms.patience_us / US_PER_MS);
+        note_failure(producer, STATUS_UNAVAILABLE, refusal.cause != NULL ? refusal.cause : silence);
+        producer->is_stopped = true;
+    } else if (refusal.cause != NULL) {
+        logging_write(LOG_LEVEL_WARNING, "producer", "waiting for topic \"%s\": %s",
+                      topic_name(producer), refusal.cause);
+    }
+    arena_free(&scratch);
+}
+
+/* Takes note of the outcomes since `pending_before` records were pending. */
+static void track_progress(StreamProducer *producer, int64_t pending_before) {
+    producer->collected_us = clock_steady_us();
+    if (producer->pending_count < pending_before || producer->pending_count == 0) {
+        producer->progress_us = producer->collected_us;
+        producer->has_explained_wait = false;
+    } else if (!producer->is_stopped) {
+        watch_wait(producer, producer->collected_us - producer->progress_us);
+    }
+    if (producer->is_stopped) {
+        rd_kafka_purge(producer->client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    }
+}
+
+static void collect_outcomes(StreamProducer *producer, int wait_ms) {
+    int64_t pending_before = producer->pending_count;
+    rd_kafka_poll(producer->client, wait_ms);
+    track_progress(producer, pending_before);
+}
+
+static Status start_client(StreamProducer *producer, const ProducerOptions *options, Error *error) {
+    Arena scratch = {0};
+    TopicSettingValues settings;
+    rd_kafka_conf_t *conf = kafka_conf_new();
+    rd_kafka_conf_set_dr_msg_cb(conf, count_outcome);
+    bool is_set_up =
+        stream_describe_topic(producer->stream, options->topic, &scratch, &settings, error) ==
+            STATUS_OK &&
+        producer_settings_apply(conf, options,
+                                setting_number(settings, "max.message.bytes", INT32_MAX),
+                                &producer->terms, error) == STATUS_OK;
+    arena_free(&scratch);
+    if (!is_set_up) {
+        rd_kafka_conf_destroy(conf);
+        return error->status;
+    }
+    if (kafka_client_start(producer->stream, RD_KAFKA_PRODUCER, conf, &producer->client, error) !=
+        STATUS_OK) {
+        return error->status;
+    }
+    producer->topic = rd_kafka_topic_new(producer->client, options->topic, NULL);
+    if (producer->topic == NULL) {
+        return error_set(error, STATUS_USAGE, "cannot produce to topic \"%s\": %s", options->topic,
+                         rd_kafka_err2str(rd_kafka_last_error()));
+    }
+    kafka_client_round_trip(producer->client, producer->topic);
+    return STATUS_OK;
+}
+
+Status stream_producer_open(Stream *stream, const ProducerOptions *options,
+                            StreamProducer **producer, Error *error) {
+    StreamProducer *opened = memory_zeroed(1, sizeof *opened);
+    *opened = (StreamProducer){
+        .stream = stream, .is_gapless = options->is_gapless, .totals.last_offset = -1};
+    if (start_client(opened, options, error) != STATUS_OK) {
+        stream_producer_close(opened);
+        return error->status;
+    }
+    *producer = opened;
+    return STATUS_OK;
+}
+
+size_t stream_producer_max_record_bytes(const StreamProducer *producer) {
+    return (size_t)MAX_OF(producer->terms.max_batch_bytes - BATCH_OVERHEAD_BYTES -
+                              (int64_t)USUAL_MAX_HEADERS * HEADER_OVERHEAD_BYTES,
+                          0);
+}
+
+static size_t record_bytes(const OutgoingRecord *record) {
+    size_t size = record->key.size + record->value.size;
+    for (size_t i = 0; i < record->header_count; i++) {
+        size += record->headers[i].key.size + record->headers[i].value.size + HEADER_OVERHEAD_BYTES;
+    }
+    return size;
+}
+
+static rd_kafka_resp_err_t enqueue(StreamProducer *producer, const OutgoingRecord *record) {
+    rd_kafka_headers_t *headers =
+        record->header_count > 0 ? rd_kafka_headers_new(record->header_count) : NULL;
+    for (size_t i = 0; i < record->header_count; i++) {
+        const RecordHeader *header = &record->headers[i];
+        rd_kafka_header_add(headers, header->key.size > 0 ? (const char *)header->key.data : "",
+                            (ssize_t)header->key.size, header->value.data,
+                            (ssize_t)header->value.size);
+    }
+    rd_kafka_resp_err_t code = rd_kafka_producev(
+        producer->client, RD_KAFKA_V_RKT(producer->topic), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+        RD_KAFKA_V_PARTITION(record->has_partition ? record->partition : RD_KAFKA_PARTITION_UA),
+        RD_KAFKA_V_KEY(record->key.data, record->key.size),
+        RD_KAFKA_V_VALUE((void *)record->value.data, record->value.size),
+        RD_KAFKA_V_TIMESTAMP(record->timestamp_ms), RD_KAFKA_V_HEADERS(headers),
+        RD_KAFKA_V_OPAQUE(producer), RD_KAFKA_V_END);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR && headers != NULL) {
+        rd_kafka_headers_destroy(headers);
+    }
+    return code;
+}
+
+static Status record_is_too_large(const StreamProducer *producer, size_t size_bytes, Error *error) {
+    error_set(error, STATUS_LIMIT,
+              "a record of %zu bytes is too large for topic \"%s\", whose batches hold %" PRId64,
+              size_bytes, topic_name(producer), producer->terms.max_batch_bytes);
+    return error_hint(error, "raise the topic's max.message.bytes");
+}
+
+Status stream_producer_send(StreamProducer *producer, const OutgoingRecord *record, Error *error) {
+    size_t size_bytes = record_bytes(record);
+    if ((int64_t)size_bytes + BATCH_OVERHEAD_BYTES > producer->terms.max_batch_bytes) {
+        return record_is_too_large(producer, size_bytes, error);
+    }
+    if (clock_steady_us() - producer->collected_us >= COLLECT_EVERY_US) {
+        collect_outcomes(producer, 0);
+    }
+    while (!producer->is_stopped) {
+        rd_kafka_resp_err_t code = enqueue(producer, record);
+        if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+            producer->pending_count++;
+            return STATUS_OK;
+        }
+        bool is_full = code == RD_KAFKA_RESP_ERR__QUEUE_FULL && producer->pending_count > 0;
+        collect_outcomes(producer, is_full ? WAIT_MS : 0);
+        if (!is_full) {
+            note_failure(producer, STATUS_IO, rd_kafka_err2str(code));
+            producer->is_stopped = true;
+        }
+    }
+    *error = producer->first_error;
+    return error->status;
+}
+
+Status stream_producer_flush(StreamProducer *producer, ProducerTotals *totals, Error *error) {
+    while (producer->pending_count > 0) {
+        int64_t pending_before = producer->pending_count;
+        rd_kafka_flush(producer->client, WAIT_MS);
+        track_progress(producer, pending_before);
+    }
+    /* Otherwise this process, if it owns the log, could end before reading its own records. */
+    if (producer->terms.acks == ACKS_NONE && !producer->is_stopped) {
+        kafka_client_round_trip(producer->client, producer->topic);
+    }
+    *totals = producer->totals;
+    if (producer->first_error.status != STATUS_OK) {
+        *error = producer->first_error;
+    }
+    return producer->first_error.status;
+}
+
+void stream_producer_close(StreamProducer *producer) {
+    if (producer == NULL) {
+        return;
+    }
+    if (producer->pending_count > 0) {
+        rd_kafka_purge(producer->client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+        rd_kafka_poll(producer->client, 0);
+    }
+    if (producer->topic != NULL) {
+        rd_kafka_topic_destroy(producer->topic);
+    }
+    if (producer->client != NULL) {
+        rd_kafka_destroy(producer->client);
+    }
+    free(producer);
+}

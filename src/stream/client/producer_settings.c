@@ -1,0 +1,95 @@
+#include "stream/client/producer_settings.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+enum {
+    IDEMPOTENT_MAX_IN_FLIGHT = 5,
+    CLIENT_MIN_MESSAGE_BYTES = 1000, /* librdkafka's range for message.max.bytes */
+    CLIENT_MAX_MESSAGE_BYTES = 1000000000,
+    QUEUE_KIB = 16 << 10,
+};
+
+static const StreamSetting defaults[] = {
+    {"acks", "all"},
+    {"partitioner", "murmur2_random"},
+    {"max.in.flight.requests.per.connection", "5"},
+    {"delivery.timeout.ms", "120000"},
+};
+
+/* Asking librdkafka, rather than the list, takes care of the aliases that names have. */
+static int64_t number_in(const rd_kafka_conf_t *conf, const char *name) {
+    char text[32];
+    size_t size = sizeof text;
+    ASSERT(rd_kafka_conf_get(conf, name, text, &size) == RD_KAFKA_CONF_OK);
+    return strcmp(text, "true") == 0 ? 1 : strtoll(text, NULL, 10);
+}
+
+static void set_number(rd_kafka_conf_t *conf, const char *name, int64_t value) {
+    char text[32];
+    (void)snprintf(text, sizeof text, "%" PRId64, value);
+    ASSERT(rd_kafka_conf_set(conf, name, text, NULL, 0) == RD_KAFKA_CONF_OK);
+}
+
+static bool is_named(StreamSettings settings, const char *name) {
+    for (size_t i = 0; i < settings.count; i++) {
+        if (strcmp(settings.items[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Status settle_idempotence(rd_kafka_conf_t *conf, const ProducerOptions *options,
+                                 Error *error) {
+    if (!is_named(options->settings, "enable.idempotence")) {
+        set_number(conf, "enable.idempotence",
+                   number_in(conf, "acks") == ACKS_ALL && number_in(conf, "retries") > 0 &&
+                       number_in(conf, "max.in.flight") <= IDEMPOTENT_MAX_IN_FLIGHT);
+    }
+    if (!options->is_gapless) {
+        return STATUS_OK;
+    }
+    if (number_in(conf, "enable.idempotence") == 0) {
+        error_set(error, STATUS_USAGE,
+                  "the producer settings for topic \"%s\" rule out idempotence, which this needs",
+                  options->topic);
+        return error_hint(error,
+                          "it takes acks=all, retries above 0 and at most 5 requests in flight");
+    }
+    set_number(conf, "enable.gapless.guarantee", 1);
+    return STATUS_OK;
+}
+
+Status producer_settings_apply(rd_kafka_conf_t *conf, const ProducerOptions *options,
+                               int64_t topic_max_batch_bytes, ProducerTerms *terms, Error *error) {
+    int64_t message_bytes =
+        MAX_OF(MIN_OF(topic_max_batch_bytes, CLIENT_MAX_MESSAGE_BYTES), CLIENT_MIN_MESSAGE_BYTES);
+    set_number(conf, "message.max.bytes", message_bytes);
+    set_number(conf, "queue.buffering.max.kbytes", QUEUE_KIB + message_bytes / (int64_t)KIB);
+    if (kafka_conf_apply(conf, (StreamSettings){defaults, COUNT_OF(defaults)}, error) !=
+            STATUS_OK ||
+        kafka_conf_apply(conf, options->settings, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (is_named(options->settings, "transactional.id") ||
+        number_in(conf, "delivery.report.only.error") != 0) {
+        return error_set(error, STATUS_USAGE,
+                         "the producer settings transactional.id and delivery.report.only.error "
+                         "are not supported");
+    }
+    *terms = (ProducerTerms){
+        .acks = number_in(conf, "acks"),
+        .max_batch_bytes = MIN_OF(number_in(conf, "message.max.bytes"), topic_max_batch_bytes),
+        .patience_us = number_in(conf, "delivery.timeout.ms") * US_PER_MS,
+    };
+    set_number(conf, "batch.size",
+               MAX_OF(MIN_OF(number_in(conf, "batch.size"), terms->max_batch_bytes), 1));
+    /* librdkafka drops a record whose time is up and goes on with the next, which leaves a hole.
+     * The producer keeps that time itself, and stops altogether. */
+    set_number(conf, "delivery.timeout.ms", 0);
+    return settle_idempotence(conf, options, error);
+}

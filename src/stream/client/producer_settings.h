@@ -1,0 +1,16 @@
+/* A producer's settings: Varve's defaults, the user's on top, and what follows from the two. */
+#pragma once
+
+#include "stream/client/kafka_client.h"
+#include "stream/client/producer.h"
+
+/* What the producer has to know of them. */
+typedef struct {
+    int64_t acks; /* ACKS_ALL, ACKS_NONE or ACKS_LEADER */
+    int64_t max_batch_bytes;
+    int64_t patience_us; /* how long it waits while no record has an outcome; 0: for ever */
+} ProducerTerms;
+
+MUST_CHECK Status producer_settings_apply(rd_kafka_conf_t *conf, const ProducerOptions *options,
+                                          int64_t topic_max_batch_bytes, ProducerTerms *terms,
+                                          Error *error);
