@@ -1,0 +1,236 @@
+#include "format/input/csv_columns.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "base/text.h"
+
+static Slice arena_slice(Arena *arena, Slice text) {
+    return slice_of(arena_copy(arena, text), text.size);
+}
+
+/* How often `name` has now been asked for, in any letter case. */
+static size_t count_use(Map *uses, Arena *arena, Slice name) {
+    char *folded = arena_copy(arena, name);
+    for (size_t i = 0; i < name.size; i++) {
+        folded[i] = (char)tolower(name.data[i]);
+    }
+    size_t *count = map_get(uses, slice_of(folded, name.size));
+    if (count == NULL) {
+        count = arena_zeroed(arena, 1, sizeof *count);
+        map_put(uses, slice_of(folded, name.size), count);
+    }
+    return ++*count;
+}
+
+static void name_columns(CsvColumns *columns, const CsvRow *header, Spelling *spelling) {
+    Arena *arena = &columns->arena;
+    Map uses = {0};
+    Buffer scratch = {0};
+    for (size_t i = 0; i < columns->count; i++) {
+        CsvColumn *column = &columns->items[i];
+        CsvCell cell = i < header->count ? header->cells[i] : (CsvCell){slice_of_string(""), false};
+        column->heading = arena_slice(arena, trim_blanks(cell.text));
+        columns->is_padded |= !cell.is_quoted && column->heading.size != cell.text.size;
+        Slice name = trim_blanks(csv_cell_value(cell, &scratch));
+        name = name.size > 0 ? arena_slice(arena, spelling_of_heading(spelling, name))
+                             : slice_of_string(arena_format(arena, "column_%zu", i + 1));
+        for (size_t use; (use = count_use(&uses, arena, name)) > 1;) {
+            name = slice_of_string(arena_format(arena, "%.*s_%zu", SLICE_PRINTF(name), use));
+        }
+        column->name = name;
+        scratch.size = 0;
+        text_append_json(&scratch, name);
+        buffer_append_byte(&scratch, ':');
+        column->key = arena_slice(arena, buffer_slice(&scratch));
+    }
+    buffer_free(&scratch);
+    map_free(&uses);
+}
+
+bool csv_columns_fit(const CsvColumns *columns, const CsvRow *row) {
+    return row->extent <= columns->count &&
+           (row->count >= columns->required || columns->fills_short_rows);
+}
+
+bool csv_columns_is_header(const CsvColumns *columns, const CsvRow *row) {
+    for (size_t i = 0; i < row->extent && i < columns->count; i++) {
+        if (!slice_equal(trim_blanks(row->cells[i].text), columns->items[i].heading)) {
+            return false;
+        }
+    }
+    return row->extent == columns->required;
+}
+
+/* How many of a column's sampled cells can be read each way. */
+typedef struct {
+    size_t values;
+    size_t markers;
+    size_t booleans;
+    size_t plain_point;
+    size_t plain_comma;
+    size_t grouped_point;
+    size_t grouped_comma;
+} Tally;
+
+static void tally_cell(Tally *tally, Slice text, Buffer *scratch) {
+    if (text.size == 0) {
+        return;
+    }
+    if (csv_is_missing_marker(text)) {
+        tally->markers++;
+        return;
+    }
+    scratch->size = 0;
+    tally->values++;
+    tally->booleans += csv_boolean(text) != NULL;
+    tally->plain_point += csv_append_number(scratch, text, (NumberStyle){'.', false});
+    tally->plain_comma += csv_append_number(scratch, text, (NumberStyle){',', false});
+    tally->grouped_point += csv_append_number(scratch, text, (NumberStyle){'.', true});
+    tally->grouped_comma += csv_append_number(scratch, text, (NumberStyle){',', true});
+}
+
+static void tally_rows(const CsvColumns *columns, Slice sample, uint8_t delimiter, Tally *tallies) {
+    CsvRow row = {0};
+    Buffer scratch = {0};
+    while (sample.size > 0) {
+        csv_row_take(&row, &sample, delimiter);
+        if (!csv_columns_fit(columns, &row) || csv_columns_is_header(columns, &row)) {
+            continue;
+        }
+        for (size_t i = 0; i < row.extent; i++) {
+            tally_cell(&tallies[i], trim_blanks(row.cells[i].text), &scratch);
+        }
+    }
+    csv_row_free(&row);
+    buffer_free(&scratch);
+}
+
+/* Some programs leave out the empty cells at the end of a row. A few short rows are damage. */
+static bool short_rows_are_usual(const CsvColumns *columns, Slice sample, uint8_t delimiter) {
+    CsvRow row = {0};
+    size_t rows = 0;
+    size_t short_rows = 0;
+    bool ends_in_empty_cell = false;
+    while (sample.size > 0) {
+        csv_row_take(&row, &sample, delimiter);
+        rows += row.filled > 0;
+        short_rows += row.filled > 1 && row.count < columns->required;
+        ends_in_empty_cell |= row.filled > 0 && row.extent < row.count;
+    }
+    csv_row_free(&row);
+    return short_rows >= 3 && short_rows * 10 > rows && !ends_in_empty_cell;
+}
+
+/* "1,234" reads both ways, so only columns that read one way count. Without any, thousands are
+ * taken to be ungrouped. */
+static NumberStyle guess_number_style(const Tally *tallies, size_t count, uint8_t delimiter) {
+    size_t points = 0;
+    size_t commas = 0;
+    bool has_commas = false;
+    for (const Tally *tally = tallies; tally < tallies + count; tally++) {
+        points += tally->grouped_point == tally->values && tally->grouped_comma < tally->values;
+        commas += tally->grouped_comma == tally->values && tally->grouped_point < tally->values;
+        has_commas |= tally->plain_comma == tally->values && tally->plain_point < tally->values;
+    }
+    bool is_comma =
+        commas > points || (delimiter == ';' && (commas > 0 || (has_commas && points == 0)));
+    return (NumberStyle){is_comma ? ',' : '.', is_comma ? commas > 0 && points == 0 : points > 0};
+}
+
+static void type_column(CsvColumn *column, const Tally *tally, NumberStyle style) {
+    bool is_comma = style.decimal_mark == ',';
+    column->style = style;
+    if ((is_comma ? tally->plain_comma : tally->plain_point) == tally->values) {
+        column->is_text |= tally->values == 0 && tally->markers > 0;
+    } else if (!style.groups ||
+               (is_comma ? tally->grouped_comma : tally->grouped_point) < tally->values) {
+        column->style = (NumberStyle){'.', false};
+        column->is_text |= tally->plain_point < tally->values && tally->booleans < tally->values;
+    }
+    column->has_missing_markers = !column->is_text && tally->markers > 0;
+}
+
+static void type_columns(CsvColumns *columns, Window *window, uint8_t delimiter) {
+    Tally *tallies = memory_zeroed(columns->count + 1, sizeof *tallies);
+    tally_rows(columns, window_sample(window), delimiter, tallies);
+    uint8_t given = window->options->decimal_mark;
+    NumberStyle style = given != 0 ? (NumberStyle){given, true}
+                                   : guess_number_style(tallies, columns->count, delimiter);
+    bool has_groups = false;
+    const CsvColumn *marked = NULL;
+    size_t marked_count = 0;
+    for (size_t i = 0; i < columns->count; i++) {
+        CsvColumn *column = &columns->items[i];
+        type_column(column, &tallies[i], style);
+        has_groups |= !column->is_text && column->style.groups &&
+                      (style.decimal_mark == ',' ? tallies[i].plain_comma
+                                                 : tallies[i].plain_point) < tallies[i].values;
+        if (column->has_missing_markers && marked_count++ == 0) {
+            marked = column;
+        }
+    }
+    if (given == 0 && (style.decimal_mark == ',' || has_groups)) {
+        window_note_guess(window, "decimal %s%s (--decimal)",
+                          style.decimal_mark == ',' ? "commas" : "points",
+                          has_groups ? " and grouped thousands" : "");
+    }
+    if (marked != NULL) {
+        window_note_guess(window, "NA and the like as null in \"%s\"%s (--text)",
+                          text_excerpt(marked->name).text, marked_count > 1 ? " and others" : "");
+    }
+    free(tallies);
+}
+
+static Status mark_text_columns(CsvColumns *columns, const Window *window, Error *error) {
+    NameList names = window->options->text_columns;
+    for (size_t n = 0; n < names.count; n++) {
+        size_t i = 0;
+        while (i < columns->count &&
+               !text_equal_ignoring_case(columns->items[i].name, slice_of_string(names.items[n]))) {
+            i++;
+        }
+        if (i == columns->count) {
+            return error_set(error, STATUS_USAGE, "--text: %s has no column \"%s\"", window->name,
+                             names.items[n]);
+        }
+        columns->items[i].is_text = true;
+    }
+    return STATUS_OK;
+}
+
+Status csv_columns_read(CsvColumns *columns, Window *window, const CsvLayout *layout,
+                        Spelling *spelling, Error *error) {
+    CsvRow header = {0};
+    if (layout->has_header) {
+        Slice rest = window_sample(window);
+        csv_row_take(&header, &rest, layout->delimiter);
+        Slice text = window_recode(window, window_take(window, header.size_bytes));
+        csv_row_take(&header, &text, layout->delimiter);
+    }
+    /* More cells than headings are damage, unless the header itself leaves room for them. */
+    columns->count = layout->has_header ? header.count : layout->width;
+    columns->required = layout->has_header ? header.extent : layout->width;
+    if (columns->count > CSV_MAX_CELLS) {
+        csv_row_free(&header);
+        return error_set(error, STATUS_LIMIT, "%s has more than %d columns", window->name,
+                         CSV_MAX_CELLS);
+    }
+    columns->items = arena_zeroed(&columns->arena, columns->count + 1, sizeof *columns->items);
+    name_columns(columns, &header, spelling);
+    csv_row_free(&header);
+
+    ShortRows short_rows = window->options->short_rows;
+    if (short_rows == SHORT_ROWS_GUESS &&
+        short_rows_are_usual(columns, window_sample(window), layout->delimiter)) {
+        window_note_guess(window, "short rows filled with nulls (--short-rows)");
+        short_rows = SHORT_ROWS_FILL;
+    }
+    columns->fills_short_rows = short_rows == SHORT_ROWS_FILL;
+    if (mark_text_columns(columns, window, error) != STATUS_OK) {
+        return error->status;
+    }
+    type_columns(columns, window, layout->delimiter);
+    return STATUS_OK;
+}

@@ -1,0 +1,14 @@
+/* Finds a CSV file's delimiter and header from a sample. */
+#pragma once
+
+#include "format/input/input.h"
+
+typedef struct {
+    uint8_t delimiter;
+    bool is_table; /* the delimiter splits the rows; false for a single column */
+    bool has_header;
+    size_t start_bytes; /* where the header, or else the first row, starts */
+    size_t width;       /* the usual number of cells */
+} CsvLayout;
+
+CsvLayout csv_layout_guess(Slice sample, const InputOptions *options);

@@ -1,0 +1,20 @@
+/* CSV rows as JSON objects. */
+#pragma once
+
+#include "format/input/csv_columns.h"
+
+typedef struct {
+    Window *window;
+    uint8_t delimiter;
+    CsvColumns columns;
+    CsvRow row;
+    Buffer json;
+    Buffer scratch;
+} CsvReader;
+
+/* Close it either way. */
+MUST_CHECK Status csv_reader_open(CsvReader *reader, Window *window, const CsvLayout *layout,
+                                  Spelling *spelling, Error *error);
+/* False at the window's end. */
+bool csv_reader_next(CsvReader *reader, InputRecord *record);
+void csv_reader_close(CsvReader *reader);
