@@ -23,7 +23,7 @@ static const Api apis[] = {
     {"SyncGroup", API_SYNC_GROUP, 0, 5, 4, &sync_group_request_layout, &sync_group_response_layout},
     {"DescribeGroups", API_DESCRIBE_GROUPS, 0, 5, 5, &describe_groups_request_layout,
      &describe_groups_response_layout},
-    {"ListGroups", API_LIST_GROUPS, 0, 4, 3, &list_groups_request_layout,
+    {"ListGroups", API_LIST_GROUPS, 0, 5, 3, &list_groups_request_layout,
      &list_groups_response_layout},
     {"ApiVersions", API_API_VERSIONS, 0, 4, 3, &api_versions_request_layout,
      &api_versions_response_layout},

@@ -180,12 +180,14 @@ const WireLayout describe_groups_response_layout = WIRE_LAYOUT(DescribeGroupsRes
     WIRE_LIST(DescribeGroupsResponse, groups, group_count, described_group_layout));
 
 const WireLayout list_groups_request_layout = WIRE_LAYOUT(ListGroupsRequest,
-    WIRE_LIST(ListGroupsRequest, states, state_count, wire_string_layout, .since = 4));
+    WIRE_LIST(ListGroupsRequest, states, state_count, wire_string_layout, .since = 4),
+    WIRE_LIST(ListGroupsRequest, types, type_count, wire_string_layout, .since = 5));
 
 static const WireLayout listed_group_layout = WIRE_LAYOUT(ListedGroup,
     WIRE_FIELD(ListedGroup, group_id),
     WIRE_FIELD(ListedGroup, protocol_type),
-    WIRE_FIELD(ListedGroup, state, .since = 4));
+    WIRE_FIELD(ListedGroup, state, .since = 4),
+    WIRE_FIELD(ListedGroup, type, .since = 5));
 
 const WireLayout list_groups_response_layout = WIRE_LAYOUT(ListGroupsResponse,
     WIRE_UNUSED(throttle_ms, WIRE_INT32, .since = 1),

@@ -219,12 +219,15 @@ typedef struct {
 typedef struct {
     const char **states; /* empty for all */
     size_t state_count;
+    const char **types; /* empty for all */
+    size_t type_count;
 } ListGroupsRequest;
 
 typedef struct {
     const char *group_id;
     const char *protocol_type;
     const char *state;
+    const char *type;
 } ListedGroup;
 
 typedef struct {

@@ -99,7 +99,7 @@ static const WireLayout described_config_layout = WIRE_LAYOUT(DescribedConfig,
     WIRE_FIELD(DescribedConfig, source),
     WIRE_UNUSED(is_sensitive, WIRE_BOOL),
     WIRE_LIST(DescribedConfig, synonyms, synonym_count, config_synonym_layout),
-    WIRE_UNUSED(type, WIRE_INT8, .since = 3),
+    WIRE_FIELD(DescribedConfig, type, .since = 3),
     WIRE_UNUSED(documentation, WIRE_STRING, .since = 3, .nullable = true));
 
 static const WireLayout described_resource_layout = WIRE_LAYOUT(DescribedResource,

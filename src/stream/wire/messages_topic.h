@@ -131,6 +131,7 @@ typedef struct {
     int8_t source;
     ConfigSynonym *synonyms;
     size_t synonym_count;
+    int8_t type;
 } DescribedConfig;
 
 typedef struct {

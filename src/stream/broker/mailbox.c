@@ -1,0 +1,71 @@
+#include "stream/broker/mailbox.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "stream/broker/loop.h"
+
+struct Mailbox {
+    pthread_mutex_t mutex;
+    Letter *first;
+    Letter **end;
+    int bell;
+    struct event *rung;
+};
+
+static void deliver(evutil_socket_t bell, short events, void *argument) {
+    (void)events;
+    Mailbox *mailbox = argument;
+    eventfd_t rings;
+    (void)eventfd_read(bell, &rings);
+    pthread_mutex_lock(&mailbox->mutex);
+    Letter *letter = mailbox->first;
+    mailbox->first = NULL;
+    mailbox->end = &mailbox->first;
+    pthread_mutex_unlock(&mailbox->mutex);
+    while (letter != NULL) {
+        Letter *next = letter->next;
+        letter->run(letter->argument);
+        letter = next;
+    }
+}
+
+Status mailbox_open(struct event_base *loop, Mailbox **mailbox, Error *error) {
+    int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (bell < 0) {
+        return error_from_errno(error, errno, "cannot create the broker's event descriptor");
+    }
+    Mailbox *opened = memory_zeroed(1, sizeof *opened);
+    pthread_mutex_init(&opened->mutex, NULL);
+    opened->end = &opened->first;
+    opened->bell = bell;
+    opened->rung = loop_event(loop, bell, EV_READ | EV_PERSIST, deliver, opened);
+    event_add(opened->rung, NULL);
+    *mailbox = opened;
+    return STATUS_OK;
+}
+
+void mailbox_close(Mailbox *mailbox) {
+    if (mailbox == NULL) {
+        return;
+    }
+    event_free(mailbox->rung);
+    close(mailbox->bell);
+    pthread_mutex_destroy(&mailbox->mutex);
+    free(mailbox);
+}
+
+void mailbox_post(Mailbox *mailbox, Letter *letter) {
+    letter->next = NULL;
+    pthread_mutex_lock(&mailbox->mutex);
+    /* Rung under the lock, because this letter may be the one after which the mailbox closes. */
+    if (mailbox->first == NULL) {
+        (void)eventfd_write(mailbox->bell, 1);
+    }
+    *mailbox->end = letter;
+    mailbox->end = &letter->next;
+    pthread_mutex_unlock(&mailbox->mutex);
+}
