@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/fault.h"
@@ -21,6 +23,24 @@ static bool injected(const char *point, const char *path) {
         errno = code;
     }
     return code != 0;
+}
+
+static _Atomic(SyncObserver *) sync_observer;
+
+void file_observe_syncs(SyncObserver *observer) {
+    sync_observer = observer;
+}
+
+static Status sync_with(int (*call)(int), const File *file, Error *error) {
+    bool fails = injected("file.sync", file->path);
+    SyncObserver *observer = sync_observer;
+    if (!fails && observer != NULL) {
+        observer(file);
+    }
+    if (fails || call(file->descriptor) != 0) {
+        return error_from_errno(error, errno, "cannot sync %s", file->path);
+    }
+    return STATUS_OK;
 }
 
 static char *parent_of(const char *path) {
@@ -96,10 +116,7 @@ Status file_write_at(const File *file, uint64_t position, Slice bytes, Error *er
 }
 
 Status file_sync(const File *file, Error *error) {
-    if (injected("file.sync", file->path) || fdatasync(file->descriptor) != 0) {
-        return error_from_errno(error, errno, "cannot sync %s", file->path);
-    }
-    return STATUS_OK;
+    return sync_with(fdatasync, file, error);
 }
 
 Status file_truncate(const File *file, uint64_t size_bytes, Error *error) {
@@ -242,10 +259,7 @@ Status directory_sync(const char *path, Error *error) {
     if (file_open(&directory, path, O_RDONLY | O_DIRECTORY, error) != STATUS_OK) {
         return error->status;
     }
-    Status status = STATUS_OK;
-    if (injected("file.sync", path) || fsync(directory.descriptor) != 0) {
-        status = error_from_errno(error, errno, "cannot sync %s", path);
-    }
+    Status status = sync_with(fsync, &directory, error);
     file_close(&directory);
     return status;
 }
@@ -300,4 +314,15 @@ Status directory_remove_tree(const char *path, Error *error) {
     }
     arena_free(&arena);
     return status == STATUS_OK ? file_remove(path, error) : status;
+}
+
+Status directory_space(const char *path, DiskSpace *space, Error *error) {
+    struct statvfs facts;
+    int code = statvfs(path, &facts) != 0 ? errno : fault_point("file.space", path);
+    if (code != 0 && code != ENOSPC) {
+        return error_from_errno(error, code, "cannot measure the free space of %s", path);
+    }
+    *space = (DiskSpace){.free_bytes = code == 0 ? (uint64_t)facts.f_bavail * facts.f_frsize : 0,
+                         .total_bytes = (uint64_t)facts.f_blocks * facts.f_frsize};
+    return STATUS_OK;
 }

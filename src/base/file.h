@@ -64,3 +64,16 @@ MUST_CHECK Status directory_list(const char *path, Arena *arena, DirectoryListin
                                  Error *error);
 /* Removes `path` and all below it. Links are removed, never followed. */
 MUST_CHECK Status directory_remove_tree(const char *path, Error *error);
+
+typedef struct {
+    uint64_t free_bytes; /* that this user may take */
+    uint64_t total_bytes;
+} DiskSpace;
+
+/* Of the file system that holds `path`. At the fault point file.space, `full` leaves none free. */
+MUST_CHECK Status directory_space(const char *path, DiskSpace *space, Error *error);
+
+/* For tests that simulate a power cut: `observer` is told of each file or directory that is about
+ * to be synced, on the thread that syncs it. NULL removes it. */
+typedef void SyncObserver(const File *file);
+void file_observe_syncs(SyncObserver *observer);

@@ -35,6 +35,7 @@ typedef struct {
     uint64_t position;
     size_t size_bytes;
     struct CachedFile *file; /* the log's own; NULL if the range is empty */
+    Log *log;
 } LogRange;
 
 /* Blocks. Finds the batches and brings them into the page cache, leaving their CRCs to the

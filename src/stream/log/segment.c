@@ -179,3 +179,12 @@ Status segment_walk_load(SegmentWalk *walk, Slice *batch, Error *error) {
     }
     return STATUS_OK;
 }
+
+Status segment_walk_verify(SegmentWalk *walk, Error *error) {
+    Status status;
+    Slice batch;
+    while ((status = segment_walk_next(walk, error)) == STATUS_OK &&
+           (status = segment_walk_load(walk, &batch, error)) == STATUS_OK) {
+    }
+    return status == STATUS_END ? STATUS_OK : status;
+}

@@ -65,6 +65,9 @@ MUST_CHECK Status segment_walk_next(SegmentWalk *walk, Error *error);
 /* Reads the whole of the current batch and checks its CRC. Valid until the walk moves. */
 MUST_CHECK Status segment_walk_load(SegmentWalk *walk, Slice *batch, Error *error);
 
+/* Loads every batch that is left. On failure the walk is at the bad one. */
+MUST_CHECK Status segment_walk_verify(SegmentWalk *walk, Error *error);
+
 /* Turns what is wrong with a batch into STATUS_CORRUPT at a place in `file`. */
 Status segment_damaged(const File *file, int64_t position, Error *error);
 /* For a batch that does not start at `expected_offset`, which its CRC does not cover. */

@@ -1,0 +1,123 @@
+#include "stream/log/holds.h"
+
+#include <stdlib.h>
+
+#include "base/logging.h"
+
+struct LogHolds {
+    Arena arena;
+    PartitionHolds *partitions;
+    int32_t partition_count;
+    bool has_failed;
+};
+
+void holds_free(LogHolds *holds) {
+    if (holds != NULL) {
+        arena_free(&holds->arena);
+    }
+    free(holds);
+}
+
+static void lower(Hold *hold, const char *holder, int64_t offset) {
+    offset = MAX_OF(offset, 0);
+    if (offset < hold->offset) {
+        *hold = (Hold){holder, offset};
+    }
+}
+
+void log_holds_add(LogHolds *holds, int32_t partition, const char *holder, int64_t offset) {
+    const char *name = arena_format(&holds->arena, "table %s", holder);
+    int64_t end = partition == LOG_EVERY_PARTITION
+                      ? holds->partition_count
+                      : MIN_OF((int64_t)partition + 1, holds->partition_count);
+    for (int64_t i = MAX_OF(partition, 0); i < end; i++) {
+        lower(&holds->partitions[i].table, name, offset);
+    }
+}
+
+static Status collect_tables(const LogTopic *topic, LogHolds *holds, Error *error) {
+    TableHoldSource source = topic->log->options.table_holds;
+    if (source.collect == NULL ||
+        source.collect(source.context, topic, holds, error) == STATUS_OK) {
+        return STATUS_OK;
+    }
+    for (int32_t i = 0; i < holds->partition_count; i++) {
+        holds->partitions[i].table = (Hold){"an unreadable catalog", 0};
+    }
+    return error->status;
+}
+
+static Status collect_group(const LogTopic *topic, const char *group, LogHolds *holds,
+                            Error *error) {
+    GroupHoldSource source = topic->log->group_holds;
+    size_t count = (size_t)holds->partition_count;
+    int64_t *offsets = memory_zeroed(count, sizeof *offsets);
+    for (size_t i = 0; i < count; i++) {
+        offsets[i] = -1;
+    }
+    Status status = source.collect == NULL ? STATUS_OK
+                                           : source.collect(source.context, topic, group, offsets,
+                                                            holds->partition_count, error);
+    const char *holder = arena_format(&holds->arena, "group %s", group);
+    for (size_t i = 0; i < count; i++) {
+        lower(&holds->partitions[i].group, holder, status == STATUS_OK ? offsets[i] : -1);
+    }
+    free(offsets);
+    return status;
+}
+
+static char *without_spaces(char *text) {
+    text += strspn(text, " ");
+    for (size_t size = strlen(text); size > 0 && text[size - 1] == ' '; size--) {
+        text[size - 1] = '\0';
+    }
+    return text;
+}
+
+void holds_collect(LogTopic *topic) {
+    pthread_mutex_lock(&topic->log->holds_mutex);
+    LogHolds *holds = memory_zeroed(1, sizeof *holds);
+    holds->partition_count = topic->partition_count;
+    holds->partitions =
+        arena_zeroed(&holds->arena, (size_t)holds->partition_count, sizeof *holds->partitions);
+    for (int32_t i = 0; i < holds->partition_count; i++) {
+        holds->partitions[i] =
+            (PartitionHolds){.table.offset = INT64_MAX, .group.offset = INT64_MAX};
+    }
+    Error error;
+    holds->has_failed = collect_tables(topic, holds, &error) != STATUS_OK;
+    const char *groups =
+        topic_settings_find(log_topic_settings(topic, &holds->arena), "retention.hold.groups");
+    for (char *rest = arena_string(&holds->arena, groups); rest != NULL;) {
+        const char *group = without_spaces(strsep(&rest, ","));
+        if (*group != '\0' && collect_group(topic, group, holds, &error) != STATUS_OK) {
+            holds->has_failed = true;
+        }
+    }
+
+    pthread_mutex_lock(&topic->mutex);
+    LogHolds *previous = topic->holds;
+    topic->holds = holds;
+    pthread_mutex_unlock(&topic->mutex);
+    if (holds->has_failed && (previous == NULL || !previous->has_failed)) {
+        error_prefix(&error, "all of topic \"%s\" is kept until its holds can be read",
+                     topic->name);
+        logging_write_error(LOG_LEVEL_WARNING, LOG_COMPONENT, &error);
+    }
+    holds_free(previous);
+    pthread_mutex_unlock(&topic->log->holds_mutex);
+}
+
+PartitionHolds holds_of(const Partition *partition) {
+    const LogHolds *holds = partition->topic->holds;
+    if (holds == NULL || partition->index >= holds->partition_count) {
+        return (PartitionHolds){0};
+    }
+    return holds->partitions[partition->index];
+}
+
+void log_set_group_holds(Log *log, GroupHoldSource source) {
+    pthread_mutex_lock(&log->holds_mutex);
+    log->group_holds = source;
+    pthread_mutex_unlock(&log->holds_mutex);
+}

@@ -1,0 +1,104 @@
+#include "stream/log/tail.h"
+
+#include <fcntl.h>
+
+#include "base/logging.h"
+
+Status tail_continue(Tail *tail, Error *error) {
+    const Partition *partition = tail->partition;
+    tail->segment = partition->segments[partition->segment_count - 1];
+    return partition_open_file(partition, tail->segment.base_offset, SEGMENT_SUFFIX, 0, &tail->file,
+                               error);
+}
+
+Status tail_begin_segment(Tail *tail, int64_t base_offset, Error *error) {
+    const Partition *partition = tail->partition;
+    tail->segment = segment_empty(base_offset);
+    if (directory_create(partition->directory, error) != STATUS_OK ||
+        partition_open_file(partition, base_offset, SEGMENT_SUFFIX, O_CREAT, &tail->file, error) !=
+            STATUS_OK) {
+        return error->status;
+    }
+    return directory_sync(partition->directory, error);
+}
+
+int64_t tail_next_offset(const Tail *tail) {
+    return tail->file != NULL ? tail->segment.next_offset : tail->partition->end_offset;
+}
+
+const Producer *tail_find_producer(const Tail *tail, int64_t id) {
+    const Producer *producer = producers_find(&tail->producers, id);
+    return producer != NULL ? producer : producers_find(&tail->partition->producers, id);
+}
+
+Status tail_write(Tail *tail, Slice batch, const BatchHeader *header, int64_t arrival_ms,
+                  Error *error) {
+    if (file_write_at(file_cache_file(tail->file), (uint64_t)tail->segment.size_bytes, batch,
+                      error) != STATUS_OK) {
+        return error->status;
+    }
+    segment_add(&tail->segment, header, arrival_ms, &tail->index_entries);
+    tail->added_bytes += (int64_t)batch.size;
+    /* Recovery may go over batches that the checkpoint has already counted. */
+    if (header->producer_id >= 0 && header->base_offset >= tail->partition->checkpointed_offset) {
+        const Producer *known = tail_find_producer(tail, header->producer_id);
+        Producer producer = known != NULL ? *known : producer_first_seen(header, arrival_ms);
+        producer_advance(&producer, header, arrival_ms);
+        producers_put(&tail->producers, &producer);
+    }
+    return STATUS_OK;
+}
+
+/* A reader mends an index that this fails to write. */
+static void extend_index(const Tail *tail) {
+    Slice entries = buffer_slice(&tail->index_entries);
+    uint64_t position = (uint64_t)tail->segment.index_count * INDEX_ENTRY_BYTES - entries.size;
+    CachedFile *index = NULL;
+    Error error;
+    if (entries.size > 0 &&
+        partition_open_file(tail->partition, tail->segment.base_offset, INDEX_SUFFIX, O_CREAT,
+                            &index, &error) == STATUS_OK &&
+        file_write_at(file_cache_file(index), position, entries, &error) != STATUS_OK) {
+        logging_write_error(LOG_LEVEL_WARNING, LOG_COMPONENT, &error);
+    }
+    file_cache_release(index);
+}
+
+static void publish(const Tail *tail) {
+    Partition *partition = tail->partition;
+    pthread_mutex_lock(&partition->topic->mutex);
+    if (tail->added_bytes == tail->segment.size_bytes) {
+        partition->segment_count++;
+        partition->segments = memory_grow(partition->segments, &partition->segment_capacity,
+                                          partition->segment_count, sizeof(Segment));
+    }
+    partition->segments[partition->segment_count - 1] = tail->segment;
+    partition->size_bytes += tail->added_bytes;
+    partition->end_offset = MAX_OF(partition->end_offset, tail->segment.next_offset);
+    for (size_t i = 0; i < tail->producers.count; i++) {
+        producers_put(&partition->producers, &tail->producers.items[i]);
+    }
+    partition->topic->is_checkpoint_stale = true;
+    pthread_mutex_unlock(&partition->topic->mutex);
+    topic_announce(partition->topic, partition->index);
+}
+
+Status tail_commit(Tail *tail, Error *error) {
+    Status status = STATUS_OK;
+    if (tail->added_bytes > 0) {
+        status = file_sync(file_cache_file(tail->file), error);
+        if (status == STATUS_OK) {
+            extend_index(tail);
+            publish(tail);
+        }
+    }
+    tail_abandon(tail);
+    return status;
+}
+
+void tail_abandon(Tail *tail) {
+    file_cache_release(tail->file);
+    buffer_free(&tail->index_entries);
+    producers_free(&tail->producers);
+    *tail = (Tail){.partition = tail->partition};
+}
