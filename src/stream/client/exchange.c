@@ -37,7 +37,7 @@ static Status transfer(int socket, Direction direction, uint8_t *bytes, size_t s
 
 Status exchange_request(int socket, StreamCall call, int64_t patience_us, Arena *arena,
                         Error *error) {
-    RequestHeader header = {(int16_t)call.key, api_find(call.key)->max_version, 1, "varve"};
+    RequestHeader header = {(int16_t)call.key, api_find((int)call.key)->max_version, 1, "varve"};
     Buffer request = {0};
     api_encode_request(&request, &header, call.request);
     Status status = transfer(socket, SENDING, request.data, request.size, patience_us, error);

@@ -89,8 +89,9 @@ static Status start_serving(Ownership *ownership, Error *error) {
     broker_raise_file_limit();
     Status status = log_open(&log_options, &ownership->log, error);
     free(directory);
-    if (status == STATUS_OK && (status = broker_start(ownership->log, &broker_options,
-                                                      &ownership->broker, error)) != STATUS_OK) {
+    if (status == STATUS_OK &&
+        broker_start(ownership->log, &broker_options, &ownership->broker, error) != STATUS_OK) {
+        status = error->status;
         log_close(ownership->log);
     }
     if (status != STATUS_OK) {
@@ -165,8 +166,8 @@ static Status call_once(Ownership *ownership, Connector *connector, StreamCall c
     }
     Status status = connector(ownership, descriptor, error);
     if (status == STATUS_OK &&
-        (status = exchange_request(descriptor, call, PATIENCE_US, arena, error)) != STATUS_OK) {
-        error_prefix(error, "the log in %s", ownership->options.data_directory);
+        exchange_request(descriptor, call, PATIENCE_US, arena, error) != STATUS_OK) {
+        status = error_prefix(error, "the log in %s", ownership->options.data_directory);
         error_hint(error, "resume or end any varve command that is suspended there");
     }
     close(descriptor);
