@@ -1,0 +1,151 @@
+/* The edits that make times compare as instants. */
+#include "base/text.h"
+#include "jobs/sql/translator.h"
+#include "jobs/sql/values.h"
+
+void expression_wrap(Translator *translator, const Expression *expression, const char *before,
+                     const char *after) {
+    Token *first = &translator->tokens->items[expression->first];
+    Token *last = &translator->tokens->items[expression->last];
+    first->before =
+        arena_format(translator->arena, "%s%s", before, first->before == NULL ? "" : first->before);
+    last->after =
+        arena_format(translator->arena, "%s%s", last->after == NULL ? "" : last->after, after);
+}
+
+static bool holds_times(SqlKind kind) {
+    return kind == SQL_KIND_TIME || kind == SQL_KIND_MIXED_TIME;
+}
+
+SqlKind kind_of_either(SqlKind a, SqlKind b) {
+    if (a == b || b == SQL_KIND_NULL) {
+        return a;
+    }
+    if (a == SQL_KIND_NULL) {
+        return b;
+    }
+    return holds_times(a) || holds_times(b) ? SQL_KIND_MIXED_TIME : SQL_KIND_PLAIN;
+}
+
+SqlKind kind_of_choice(ExpressionList choices) {
+    SqlKind kind = SQL_KIND_NULL;
+    for (size_t i = 0; i < choices.count; i++) {
+        const Expression *choice = choices.items[i];
+        int64_t instant_us = 0;
+        /* coalesce(t, 'never') is text. */
+        if (choice->constant != NULL &&
+            !instant_is_valid(
+                instant_parse(NULL, slice_of_string(choice->constant), &instant_us))) {
+            return SQL_KIND_PLAIN;
+        }
+        kind = kind_of_either(kind, choice->kind);
+    }
+    return kind;
+}
+
+static Slice text_of(const Translator *translator, const Expression *expression) {
+    Slice last = translator->tokens->items[expression->last].text;
+    return slice_between(translator->tokens->items[expression->first].text.data,
+                         last.data + last.size);
+}
+
+/* '2025', or 2025-01-15 without its quotes, would pass for a few seconds after 1970. */
+static bool looks_like_year(Translator *translator, const Expression *expression) {
+    const Token *first = &translator->tokens->items[expression->first];
+    const char *text = token_value(first, translator->arena);
+    bool is_year =
+        first->kind != TOKEN_QUOTED && strlen(text) == 4 && strspn(text, "0123456789") == 4;
+    return is_year && (expression->first == expression->last || token_is(first + 1, "- /"));
+}
+
+static void make_time(Translator *translator, Expression *expression) {
+    if (expression->kind == SQL_KIND_TIME || expression->kind == SQL_KIND_NULL ||
+        translator->status != STATUS_OK) {
+        return;
+    }
+    Error *error = translator->error;
+    int64_t instant_us = 0;
+    if (looks_like_year(translator, expression)) {
+        error_set(error, STATUS_USAGE, "%s is not a time",
+                  text_excerpt(text_of(translator, expression)).text);
+        translator->status =
+            error_hint(error, "write a whole date in single quotes, like '2025-01-15'");
+    } else if (expression->constant == NULL) {
+        expression_wrap(translator, expression, "instant(", ")");
+    } else if (sql_parse_time(slice_of_string(expression->constant), &instant_us, error) ==
+               STATUS_OK) {
+        expression->constant = arena_string(translator->arena, instant_text(instant_us).text);
+        translator->tokens->items[expression->first].replacement =
+            arena_format(translator->arena, "'%s'", expression->constant);
+    } else {
+        translator->status = error->status = STATUS_USAGE;
+    }
+    expression->kind = SQL_KIND_TIME;
+}
+
+void times_unify(Translator *translator, ExpressionList compared) {
+    bool has_time = false;
+    for (size_t i = 0; i < compared.count; i++) {
+        has_time |= holds_times(compared.items[i]->kind);
+    }
+    for (size_t i = 0; i < compared.count && has_time; i++) {
+        make_time(translator, compared.items[i]);
+    }
+
+    for (size_t member = 0; compared.count > 0 && member < compared.items[0]->row.count; member++) {
+        ExpressionList members = {0};
+        for (size_t i = 0; i < compared.count; i++) {
+            ExpressionList row = compared.items[i]->row;
+            if (member < row.count) {
+                expression_list_add(translator, &members, row.items[member]);
+            }
+        }
+        times_unify(translator, members);
+    }
+}
+
+/* False unless there are some and all are constants. */
+static bool span_of(ExpressionList times, int64_t *earliest_us, int64_t *latest_us) {
+    *earliest_us = INT64_MAX;
+    *latest_us = INT64_MIN;
+    for (size_t i = 0; i < times.count; i++) {
+        int64_t instant_us = 0;
+        if (times.items[i]->constant == NULL ||
+            !sql_is_exact_time(slice_of_string(times.items[i]->constant), &instant_us)) {
+            return false;
+        }
+        *earliest_us = MIN_OF(*earliest_us, instant_us);
+        *latest_us = MAX_OF(*latest_us, instant_us);
+    }
+    return times.count > 0;
+}
+
+void times_bound_window(Translator *translator, const Expression *comparison,
+                        const Expression *window, ExpressionList lows, ExpressionList highs) {
+    int64_t low_us = INSTANT_MIN_US;
+    int64_t high_us = INSTANT_MAX_US;
+    int64_t unused_us = 0;
+    if (window->windowed == NULL || lows.count + highs.count == 0 ||
+        (lows.count > 0 && !span_of(lows, &low_us, &unused_us)) ||
+        (highs.count > 0 && !span_of(highs, &unused_us, &high_us))) {
+        return;
+    }
+    high_us = MIN_OF((floor_divide(high_us, window->window_us) + 1) * window->window_us - 1,
+                     INSTANT_MAX_US);
+    Slice column = text_of(translator, window->windowed);
+    expression_wrap(translator, comparison, "(",
+                    arena_format(translator->arena, " AND %.*s BETWEEN '%s' AND '%s')",
+                                 SLICE_PRINTF(column), instant_text(low_us).text,
+                                 instant_text(high_us).text));
+}
+
+/* SQLite would quietly take the year for the number. */
+void times_refuse_arithmetic(Translator *translator, const Expression *operand) {
+    if (operand->kind == SQL_KIND_TIME && translator->status == STATUS_OK) {
+        error_set(translator->error, STATUS_USAGE, "%s is a time, not a number",
+                  text_excerpt(text_of(translator, operand)).text);
+        translator->status = error_hint(
+            translator->error,
+            "unixepoch(t) is its seconds since 1970, and datetime(t, '+1 hour') moves it");
+    }
+}
