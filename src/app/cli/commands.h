@@ -7,6 +7,7 @@
 extern const Command *const all_commands[];
 
 /* Running */
+extern const Command serve_command, archive_command;
 
 /* Events in */
 
@@ -20,3 +21,5 @@ extern const Command consume_command;
 /* Queries */
 
 /* Tables */
+extern const Command table_list_command, table_describe_command, table_parts_command;
+extern const Command rejects_list_command;

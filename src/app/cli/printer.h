@@ -14,8 +14,9 @@ typedef enum {
     CELL_DOUBLE,
     CELL_INSTANT,
     CELL_TEXT,
-    CELL_JSON,  /* valid JSON text, which --format json nests as it is */
-    CELL_BYTES, /* text if it is UTF-8; if not, --format json has base64 under NAME_base64 */
+    CELL_JSON,   /* valid JSON text, which --format json nests as it is */
+    CELL_BYTES,  /* text if it is UTF-8; if not, --format json has base64 under NAME_base64 */
+    CELL_BASE64, /* bytes that are in base64 already */
 } CellKind;
 
 typedef struct {
@@ -57,6 +58,9 @@ static inline Cell cell_json(Slice json) {
 }
 static inline Cell cell_bytes(Slice bytes) {
     return (Cell){.kind = bytes.data == NULL ? CELL_NULL : CELL_BYTES, .text = bytes};
+}
+static inline Cell cell_base64(Slice text) {
+    return (Cell){.kind = CELL_BASE64, .text = text};
 }
 
 typedef struct Printer Printer;

@@ -4,14 +4,17 @@
 #include "base/slice.h"
 #include "base/status.h"
 
+/* Once, before anything is opened or printed. */
+void terminal_set_up(void);
+
 /* SIGINT and SIGTERM end the process at once, which is always safe, unless a command asks here to
- * wind down in its own time. A second signal still ends it. Blocking calls get EINTR. */
+ * wind down in its own time. A second SIGINT still ends it. Blocking calls get EINTR. */
 void terminal_catch_interrupts(void);
 bool terminal_is_interrupted(void);
 /* STATUS_CANCELLED once a signal has been caught. */
 MUST_CHECK Status terminal_check_interrupt(Error *error);
-/* Returns once a signal has been caught. */
-void terminal_wait_for_interrupt(void);
+/* Sleeps until a signal has been caught or the time is up, and says whether one has. */
+bool terminal_wait_for_interrupt(int64_t timeout_us);
 /* Ends the process by the signal that was caught, if any, as shells expect. */
 void terminal_pass_on_interrupt(void);
 

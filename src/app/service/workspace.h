@@ -31,6 +31,10 @@ MUST_CHECK Status workspace_store(Workspace *workspace, Store **store, Error *er
 MUST_CHECK Status workspace_archive_context(Workspace *workspace, ArchiveContext *context,
                                             Error *error);
 
+/* A configured table on a `managed: false` topic waits, with a warning, until that topic exists.
+ * A command that runs for long calls this now and then. */
+MUST_CHECK Status workspace_create_waiting_tables(Workspace *workspace, Error *error);
+
 /* Creates the topic, as configured or with defaults, unless it exists. STATUS_NOT_FOUND for an
  * absent one that is `managed: false`. `was_created` may be NULL. */
 MUST_CHECK Status workspace_ensure_topic(Workspace *workspace, const char *name, bool *was_created,

@@ -1,0 +1,81 @@
+#include "app/cli/archiving.h"
+#include "app/cli/commands.h"
+#include "app/cli/terminal.h"
+#include "app/http/http_server.h"
+#include "base/logging.h"
+
+static Status override_address(const Invocation *call, const char *flag, Address *address,
+                               Error *error) {
+    const char *text = flag_value(call, flag);
+    return text == NULL || address_parse(text, address, error) == STATUS_OK
+               ? STATUS_OK
+               : error_prefix(error, "%s", flag);
+}
+
+static void warn_of_idle_keys(const Settings *settings) {
+    Buffer keys = {0};
+    for (size_t i = 0; i < settings->idle_key_count; i++) {
+        buffer_append_format(&keys, "%s%s", i > 0 ? ", " : "", settings->idle_keys[i]);
+    }
+    if (keys.size > 0) {
+        logging_write(LOG_LEVEL_WARNING, "config",
+                      "these keys of %s have no effect in this version: %s", settings->file,
+                      buffer_string(&keys));
+    }
+    buffer_free(&keys);
+}
+
+static Status serve(Workspace *workspace, HttpServer *http, Arena *arena, Error *error) {
+    const Settings *settings = workspace_settings(workspace);
+    ArchiveContext context;
+    Archiver *archiver = NULL;
+    if (workspace_archive_context(workspace, &context, error) != STATUS_OK ||
+        archiver_start(&context, NULL, &archiver, error) != STATUS_OK) {
+        return error->status;
+    }
+    warn_of_idle_keys(settings);
+    logging_write(LOG_LEVEL_INFO, "varve", "ready: Kafka protocol on %s, HTTP on %s, data in %s",
+                  address_text(&settings->listen, arena), address_text(&settings->http, arena),
+                  settings->data_dir);
+    http_server_set_ready(http, true);
+    archiving_wait_for_stop(workspace);
+    http_server_set_ready(http, false);
+    return archiver_stop(archiver, error);
+}
+
+static Status run_serve(const Invocation *call, Error *error) {
+    Settings settings = *call->settings;
+    HttpServer *http = NULL;
+    terminal_catch_interrupts();
+    /* HTTP comes first, so that probes get an answer while a large log recovers. */
+    if (override_address(call, "--listen", &settings.listen, error) != STATUS_OK ||
+        override_address(call, "--http", &settings.http, error) != STATUS_OK ||
+        http_server_start(&settings.http, &http, error) != STATUS_OK) {
+        return error->status;
+    }
+    logging_set_style(LOG_STYLE_SERVICE);
+    Workspace *workspace = workspace_new(&settings, WORKSPACE_SERVE);
+    Status status = serve(workspace, http, call->arena, error);
+    workspace_close(workspace);
+    http_server_stop(http);
+    logging_set_style(LOG_STYLE_COMMAND);
+    return status;
+}
+
+const Command serve_command = {
+    .name = "serve",
+    .summary = "run the broker, the archiver and HTTP until stopped",
+    .details = "Kafka clients connect to --listen, and every table follows its topic. GET /readyz "
+               "answers\n200 once all of that runs. SIGTERM or Ctrl-C flushes the tables and exits "
+               "with 0.",
+    .example = "varve serve\nvarve serve --listen 127.0.0.1:19092 --http 127.0.0.1:18080",
+    .flags =
+        (const Flag[]){
+            {.name = "--listen",
+             .value = "HOST:PORT",
+             .help = "for the Kafka protocol (default 127.0.0.1:9092)"},
+            {.name = "--http", .value = "HOST:PORT", .help = "for HTTP (default 127.0.0.1:8080)"},
+            {0},
+        },
+    .run = run_serve,
+};

@@ -1,0 +1,30 @@
+#include "app/cli/commands.h"
+
+const Command *const all_commands[] = {
+    /* Running */
+    &serve_command,
+    &archive_command,
+
+    /* Events in */
+
+    /* Queries */
+
+    /* Tables */
+    &table_list_command,
+    &table_describe_command,
+    &table_parts_command,
+    &rejects_list_command,
+
+    /* Topics and groups */
+    &consume_command,
+    &topic_list_command,
+    &topic_describe_command,
+    &topic_create_command,
+    &topic_alter_command,
+    &topic_delete_command,
+    &group_list_command,
+    &group_describe_command,
+    &group_reset_command,
+    &group_delete_command,
+    NULL,
+};

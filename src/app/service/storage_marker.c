@@ -1,0 +1,96 @@
+#include "app/service/storage_marker.h"
+
+#include <jansson.h>
+
+#define MARKER_PATH "_varve.json"
+enum { MARKER_VERSION = 1, MARKER_MAX_BYTES = 4096 };
+
+static Status stop_at_first(void *context, const StoreEntry *entry, Error *error) {
+    (void)entry;
+    (void)error;
+    *(bool *)context = true;
+    return STATUS_END;
+}
+
+/* An empty root beside a catalog with parts is a wrong path or a disk that is not mounted, and
+ * writing there would split the tables in two. */
+static Status check_parts_are_here(Store *store, Catalog *catalog, Arena *arena, Error *error) {
+    TableList tables;
+    if (catalog_list_tables(catalog, NULL, arena, &tables, error) != STATUS_OK) {
+        return error->status;
+    }
+    for (size_t i = 0; i < tables.count; i++) {
+        const TableDefinition *table = &tables.items[i].definition;
+        const char *folder = arena_format(arena, "%s/%s", table->project, table->name);
+        TableTotals totals;
+        bool has_files = false;
+        if (catalog_load_totals(catalog, tables.items[i].id, &totals, error) != STATUS_OK) {
+            return error->status;
+        }
+        Status status = store_list(store, folder, stop_at_first, &has_files, error);
+        if (status != STATUS_OK && status != STATUS_END && status != STATUS_NOT_FOUND) {
+            return status;
+        }
+        if (totals.part_count > 0 && !has_files) {
+            error_set(error, STATUS_USAGE, "table \"%s\" has parts, but %s holds none of them",
+                      table->name, store_locate(store, folder, arena));
+            return error_hint(error, "check the storage setting, and that its disk is mounted");
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status check_marker(Slice text, Uuid expected, const char *location, Error *error) {
+    json_t *marker = json_loadb((const char *)text.data, text.size, 0, NULL);
+    long long version = json_integer_value(json_object_get(marker, "version"));
+    const char *owner_text = json_string_value(json_object_get(marker, "catalog"));
+    Uuid owner;
+    bool has_owner = owner_text != NULL && uuid_parse(slice_of_string(owner_text), &owner);
+    json_decref(marker);
+    if (version > MARKER_VERSION) {
+        error_set(error, STATUS_UNSUPPORTED,
+                  "%s has format version %lld, and this Varve reads version %d", location, version,
+                  MARKER_VERSION);
+        return error_hint(error, "use a newer Varve");
+    }
+    if (version < 1 || !has_owner) {
+        error_set(error, STATUS_CORRUPT, "%s is damaged", location);
+        return error_hint(
+            error, "if this storage is this catalog's, remove the file, and it is written again");
+    }
+    if (!uuid_equal(owner, expected)) {
+        error_set(error, STATUS_USAGE,
+                  "the storage belongs to another catalog: %s names %s, and this one is %s",
+                  location, uuid_text(owner).text, uuid_text(expected).text);
+        return error_hint(
+            error,
+            "give each catalog its own storage, or bring back the catalog that wrote this one");
+    }
+    return STATUS_OK;
+}
+
+Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error) {
+    Arena arena = {0};
+    Buffer text = {0};
+    Uuid own = catalog_uuid(catalog);
+    Status status = store_get(store, MARKER_PATH, MARKER_MAX_BYTES, &text, error);
+    if (status == STATUS_NOT_FOUND) {
+        status = check_parts_are_here(store, catalog, &arena, error);
+        const char *marker = arena_format(&arena, "{\"version\": %d, \"catalog\": \"%s\"}\n",
+                                          MARKER_VERSION, uuid_text(own).text);
+        if (status == STATUS_OK) {
+            status = store_put(store, MARKER_PATH, slice_of_string(marker), error);
+        }
+        /* Another process may have been first. */
+        if (status == STATUS_OK || status == STATUS_EXISTS) {
+            status = store_get(store, MARKER_PATH, MARKER_MAX_BYTES, &text, error);
+        }
+    }
+    if (status == STATUS_OK) {
+        status =
+            check_marker(buffer_slice(&text), own, store_locate(store, MARKER_PATH, &arena), error);
+    }
+    buffer_free(&text);
+    arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,12 @@
+/* <storage>/_varve.json marks the root as one catalog's, so that no other catalog writes there or
+ * takes its files for orphans:
+ *   {"version": 1, "catalog": "<uuid>"}
+ * It is written create-only before any table's file. It holds no path, so a root can be moved. */
+#pragma once
+
+#include "table/catalog/catalog.h"
+#include "table/store/store.h"
+
+/* Marks an unmarked root. STATUS_USAGE for another catalog's root, and for an unmarked one that
+ * lacks the parts which the catalog lists. */
+MUST_CHECK Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error);

@@ -1,0 +1,19 @@
+/* Tells the log's retention how far tables still need a partition. */
+#pragma once
+
+#include "config/settings.h"
+#include "stream/client/stream.h"
+#include "table/catalog/catalog.h"
+
+typedef struct TableHolds TableHolds;
+
+/* Opens a connection of its own to `catalog`. `settings` must outlive the result. */
+MUST_CHECK Status table_holds_open(const Catalog *catalog, const Settings *settings,
+                                   TableHolds **holds, Error *error);
+/* Takes NULL. */
+void table_holds_close(TableHolds *holds);
+
+/* A TableHoldLookup whose context is a TableHolds. A table that is configured but not yet created
+ * holds everything, so retention cannot get ahead of its creation. */
+MUST_CHECK Status table_holds_lookup(void *context, const char *topic, Uuid incarnation,
+                                     int32_t partition, TableHold *hold, Error *error);
