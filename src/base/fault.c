@@ -98,6 +98,11 @@ int fault_point(const char *point, const char *subject) {
     return code;
 }
 
+Status fault_check(const char *point, const char *subject, Error *error) {
+    int code = fault_point(point, subject);
+    return code == 0 ? STATUS_OK : error_from_errno(error, code, "%s", point);
+}
+
 bool fault_has_fired(void) {
     return has_fired;
 }

@@ -9,8 +9,13 @@
 
 #include <stdbool.h>
 
+#include "base/status.h"
+
 /* Returns 0, or the errno that the caller is to fail with. `subject` may be NULL. */
 int fault_point(const char *point, const char *subject);
+
+/* The same, for a place that is no operation of its own. */
+MUST_CHECK Status fault_check(const char *point, const char *subject, Error *error);
 
 /* Replaces the rules; "" clears them. */
 void fault_configure(const char *rules);

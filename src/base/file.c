@@ -51,7 +51,7 @@ static char *parent_of(const char *path) {
     while (size > 0 && path[size - 1] != '/') {
         size--;
     }
-    return size == 0 ? string_copy(".") : string_format("%.*s", (int)size, path);
+    return size == 0 ? string_copy(".") : string_format("%.*s", (int)MAX_OF(size - 1, 1), path);
 }
 
 static Status sync_parent(const char *path, Error *error) {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "config/column_names.h"
 #include "config/field_path.h"
 #include "config/table_definition.h"
 #include "config/topic_definition.h"
@@ -31,22 +32,6 @@ Status plain_name_check(const char *kind, const char *name, Error *error) {
 
 static bool is_named(Slice name, const char *other) {
     return text_equal_ignoring_case(name, slice_of_string(other));
-}
-
-static bool is_reserved(Slice name) {
-    static const char *const names[] = {FIELD_RECORD_PARTITION,
-                                        "_offset",
-                                        FIELD_RECORD_TIMESTAMP,
-                                        FIELD_RECORD_KEY,
-                                        "_headers",
-                                        "_rest",
-                                        "_value"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (is_named(name, names[i])) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static Status check_column_name(Slice name, Error *error) {
@@ -81,7 +66,7 @@ static Status check_attribute_name(const TableIndex *index, size_t position, Err
     bool is_record_time = attribute->type == ATTRIBUTE_TIMEWINDOW &&
                           slice_is(name, FIELD_RECORD_TIMESTAMP) && attribute->field != NULL &&
                           slice_is(name, attribute->field);
-    if (is_reserved(name) && !is_record_time) {
+    if (column_name_is_reserved(name) && !is_record_time) {
         refuse_reserved(error);
         return error_hint(error, "give the attribute another name, and keep this one as its field");
     }
@@ -247,7 +232,7 @@ static Status check_column(const TableDefinition *definition, size_t position, F
             return error->status;
         }
     }
-    if (is_reserved(path->steps[0].name)) {
+    if (column_name_is_reserved(path->steps[0].name)) {
         return refuse_reserved(error);
     }
     for (size_t i = 0; i < definition->index.count; i++) {

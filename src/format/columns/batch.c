@@ -73,10 +73,14 @@ void batch_truncate_fields(Batch *batch, size_t count) {
     schema_truncate(&batch->schema, count);
 }
 
+size_t column_row_bytes(ColumnType type) {
+    return 1 + value_bytes(type);
+}
+
 size_t batch_row_bytes(const Batch *batch) {
     size_t total = 0;
     for (size_t i = 0; i < batch->schema.count; i++) {
-        total += 1 + value_bytes(batch->schema.fields[i].type);
+        total += column_row_bytes(batch->schema.fields[i].type);
     }
     return total;
 }

@@ -18,6 +18,9 @@ typedef struct {
     StringPool strings;
 } Column;
 
+/* In `present`, marks a long column's cell that holds a double while its row is being judged. */
+enum { PRESENT_AS_DOUBLE = 2 };
+
 /* A zeroed Batch has no fields and no rows. */
 typedef struct {
     Schema schema;
@@ -39,6 +42,7 @@ int32_t batch_add_field(Batch *batch, int32_t parent, Slice name, ColumnType typ
 void batch_truncate_fields(Batch *batch, size_t count);
 
 /* What one more row of capacity takes, strings aside. */
+size_t column_row_bytes(ColumnType type);
 size_t batch_row_bytes(const Batch *batch);
 size_t batch_memory_bytes(const Batch *batch);
 

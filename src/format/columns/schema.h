@@ -3,18 +3,10 @@
 #pragma once
 
 #include "base/slice.h"
+#include "config/column_names.h"
 #include "config/column_type.h"
 
 enum { SCHEMA_MAX_FIELDS = 1000, FIELD_NONE = -1 };
-
-/* Every table has these; `_value` only under keep_raw or format raw. */
-#define COLUMN_NAME_PARTITION "_partition"
-#define COLUMN_NAME_OFFSET "_offset"
-#define COLUMN_NAME_TIMESTAMP "_timestamp"
-#define COLUMN_NAME_KEY "_key"
-#define COLUMN_NAME_HEADERS "_headers"
-#define COLUMN_NAME_REST "_rest"
-#define COLUMN_NAME_VALUE "_value"
 
 typedef struct {
     int32_t id;     /* the Iceberg field id, or 0 until the catalog has given one */

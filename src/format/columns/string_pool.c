@@ -68,5 +68,6 @@ uint32_t string_pool_intern(StringPool *pool, Slice text) {
 }
 
 size_t string_pool_memory_bytes(const StringPool *pool) {
-    return pool->bytes.capacity + (pool->offsets_capacity + pool->slot_count) * sizeof(uint32_t);
+    /* Capacity that was never written is address space only. */
+    return pool->bytes.size + ((size_t)pool->count + pool->slot_count) * sizeof(uint32_t);
 }

@@ -4,9 +4,6 @@
 #include "config/table_definition.h"
 #include "format/columns/batch.h"
 
-/* Marks, in `present`, a long column's cell that holds a double while its row is being judged. */
-enum { PRESENT_AS_DOUBLE = 2 };
-
 typedef struct RuleSet RuleSet;
 
 /* STATUS_USAGE for a rule that is not an SQL condition. A rule may name a column that the table
