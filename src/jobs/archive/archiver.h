@@ -1,16 +1,10 @@
 /* Carries records from topics into tables, exactly once. */
 #pragma once
 
+#include "jobs/rows/record_limits.h"
 #include "stream/client/stream.h"
 #include "table/catalog/catalog.h"
 #include "table/store/store.h"
-
-/* A record with this header is rejected, with the header's value as the reason. `import` and
- * `produce` put it on lines that they could not read. */
-#define HEADER_INPUT_ERROR "varve.input.error"
-
-/* A larger value is rejected without being parsed. */
-#define ARCHIVE_MAX_RECORD_BYTES (8 * MIB)
 
 typedef struct {
     Stream *stream;

@@ -1,0 +1,93 @@
+/* Archives one table up to its topic's present end, on the caller's thread. */
+#include "base/logging.h"
+#include "jobs/archive/table_archiver.h"
+
+enum { MAX_FAILURES = 3, MAX_CONFLICTS_WITHOUT_PROGRESS = 100 };
+#define READ_TIMEOUT_US (100 * US_PER_MS)
+#define RETRY_DELAY_US (100 * US_PER_MS)
+
+typedef struct {
+    const ArchiveContext *context;
+    const Table *table;
+    ArchiveProgress progress;
+    TableArchiver *archiver;
+    Arena arena;
+    TopicState goal;
+    int64_t total_offsets; /* -1 until they are known */
+    int64_t left_at_first; /* in the latest attempt */
+} Run;
+
+static Status set_goal(Run *run, Error *error) {
+    run->total_offsets = -1;
+    return stream_topic_state(run->context->stream, run->table->definition.topic, &run->arena,
+                              &run->goal, error);
+}
+
+static Status attempt(Run *run, Error *error) {
+    Catalog *catalog = run->context->catalog;
+    for (bool is_first = true;; is_first = false) {
+        Status status =
+            table_archiver_read(run->archiver, catalog, is_first ? 0 : READ_TIMEOUT_US, error);
+        if (status != STATUS_OK && status != STATUS_END) {
+            return status;
+        }
+        int64_t left = table_archiver_offsets_left(run->archiver, &run->goal);
+        if (left == 0) {
+            return table_archiver_finish(run->archiver, catalog, error);
+        }
+        if (left < 0) {
+            if (set_goal(run, error) != STATUS_OK) {
+                return error->status;
+            }
+            continue;
+        }
+        if (is_first) {
+            run->left_at_first = left;
+        }
+        run->total_offsets = MAX_OF(run->total_offsets, left);
+        if (run->progress.report != NULL &&
+            !run->progress.report(run->progress.context, run->total_offsets - left,
+                                  run->total_offsets)) {
+            return error_set(error, STATUS_CANCELLED,
+                             "interrupted; what was not committed is still in topic \"%s\"",
+                             run->table->definition.topic);
+        }
+    }
+}
+
+static Status attempt_until_done(Run *run, Error *error) {
+    int failures = 0;
+    int conflicts = 0;
+    for (;;) {
+        int64_t left_before = run->left_at_first;
+        Status status = attempt(run, error);
+        if (status == STATUS_CONFLICT) {
+            conflicts = run->left_at_first == left_before ? conflicts + 1 : 0;
+            if (conflicts < MAX_CONFLICTS_WITHOUT_PROGRESS) {
+                continue;
+            }
+        }
+        if ((status != STATUS_IO && status != STATUS_UNAVAILABLE) || ++failures == MAX_FAILURES) {
+            return status;
+        }
+        logging_write(LOG_LEVEL_WARNING, "archiver", "%s; trying again", error->message);
+        clock_sleep_us(RETRY_DELAY_US * failures);
+    }
+}
+
+Status archive_once(const ArchiveContext *context, const Table *table, ArchiveProgress progress,
+                    ArchiveTotals *totals, Error *error) {
+    Flusher *flusher = flusher_start(context);
+    Run run = {.context = context,
+               .table = table,
+               .progress = progress,
+               .archiver = table_archiver_new(context, flusher, table)};
+    Status status = set_goal(&run, error);
+    if (status == STATUS_OK) {
+        status = attempt_until_done(&run, error);
+    }
+    *totals = table_archiver_free(run.archiver);
+    flusher_stop(flusher);
+    arena_free(&run.arena);
+    return status;
+}

@@ -1,0 +1,94 @@
+#include "jobs/archive/memory_budget.h"
+
+#include "base/memory.h"
+
+/* The Parquet writer's own buffers. */
+#define FLUSH_WORKING_BYTES (8 * MIB)
+
+void budget_init(MemoryBudget *budget, size_t total_bytes) {
+    *budget = (MemoryBudget){.half_bytes = total_bytes / 2};
+    pthread_mutex_init(&budget->mutex, NULL);
+    pthread_cond_init(&budget->flush_ended, NULL);
+}
+
+void budget_destroy(MemoryBudget *budget) {
+    pthread_cond_destroy(&budget->flush_ended);
+    pthread_mutex_destroy(&budget->mutex);
+}
+
+void budget_join(MemoryBudget *budget, BudgetShare *share) {
+    pthread_mutex_lock(&budget->mutex);
+    share->next = budget->shares;
+    budget->shares = share;
+    pthread_mutex_unlock(&budget->mutex);
+}
+
+static void resize(MemoryBudget *budget, BudgetShare *share, size_t size_bytes) {
+    budget->gathering_bytes = budget->gathering_bytes - share->size_bytes + size_bytes;
+    share->size_bytes = size_bytes;
+    if (size_bytes == 0) {
+        share->is_asked_to_flush = false;
+    }
+}
+
+void budget_leave(MemoryBudget *budget, BudgetShare *share) {
+    pthread_mutex_lock(&budget->mutex);
+    resize(budget, share, 0);
+    BudgetShare **link = &budget->shares;
+    while (*link != share) {
+        link = &(*link)->next;
+    }
+    *link = share->next;
+    pthread_mutex_unlock(&budget->mutex);
+}
+
+static BudgetShare *largest_share(const MemoryBudget *budget, const BudgetShare *left_out) {
+    BudgetShare *largest = NULL;
+    for (BudgetShare *share = budget->shares; share != NULL; share = share->next) {
+        if (share != left_out && share->size_bytes > (largest == NULL ? 0 : largest->size_bytes)) {
+            largest = share;
+        }
+    }
+    return largest;
+}
+
+BudgetAnswer budget_grow(MemoryBudget *budget, BudgetShare *share, size_t size_bytes,
+                         bool can_flush) {
+    pthread_mutex_lock(&budget->mutex);
+    bool fits = budget->gathering_bytes - share->size_bytes + size_bytes <= budget->half_bytes;
+    BudgetShare *largest = fits ? NULL : largest_share(budget, can_flush ? NULL : share);
+    BudgetAnswer answer = BUDGET_GRANTED;
+    if (largest == NULL) {
+        resize(budget, share, size_bytes);
+    } else {
+        largest->is_asked_to_flush = true;
+        answer = largest == share ? BUDGET_FLUSH : BUDGET_WAIT;
+    }
+    pthread_mutex_unlock(&budget->mutex);
+    return answer;
+}
+
+void budget_release(MemoryBudget *budget, BudgetShare *share) {
+    pthread_mutex_lock(&budget->mutex);
+    resize(budget, share, 0);
+    pthread_mutex_unlock(&budget->mutex);
+}
+
+size_t budget_begin_flush(MemoryBudget *budget, BudgetShare *share) {
+    pthread_mutex_lock(&budget->mutex);
+    size_t size_bytes = share->size_bytes + FLUSH_WORKING_BYTES;
+    while (budget->writing_bytes > 0 && budget->writing_bytes + size_bytes > budget->half_bytes) {
+        pthread_cond_wait(&budget->flush_ended, &budget->mutex);
+    }
+    budget->writing_bytes += size_bytes;
+    resize(budget, share, 0);
+    pthread_mutex_unlock(&budget->mutex);
+    return size_bytes;
+}
+
+void budget_end_flush(MemoryBudget *budget, size_t size_bytes) {
+    pthread_mutex_lock(&budget->mutex);
+    budget->writing_bytes -= size_bytes;
+    pthread_cond_broadcast(&budget->flush_ended);
+    pthread_mutex_unlock(&budget->mutex);
+}

@@ -1,0 +1,405 @@
+#include "jobs/archive/table_archiver.h"
+
+#include <stdlib.h>
+
+#include "base/logging.h"
+#include "jobs/archive/reject_file.h"
+#include "jobs/archive/widen.h"
+
+#define REVIEW_INTERVAL_US (2 * US_PER_SECOND)
+/* Retention learns of a commit with a delay, during which it still asks for one. */
+#define RETENTION_FLUSH_INTERVAL_US US_PER_SECOND
+
+/* What is built from the catalog, and forgotten after an error. */
+typedef struct {
+    Arena arena;
+    TopicState topic;
+    StreamReader *reader; /* NULL while there is no reading */
+    int64_t *flushed_offsets;
+    Gathered gathered;
+    size_t granted_bytes;
+    StreamChunk chunk;
+    size_t records_taken; /* of the chunk */
+    bool has_chunk;
+    int64_t gathered_since_us;
+    int64_t reviewed_us;
+} Reading;
+
+struct TableArchiver {
+    const ArchiveContext *context;
+    const Table *table;
+    Flusher *flusher;
+    FlushSlot slot;
+    BudgetShare share;
+    Reading reading;
+    int64_t flushed_us;
+    bool is_overdue; /* a flush failed, so the next one does not wait for a window */
+    bool has_checked_rules;
+};
+
+TableArchiver *table_archiver_new(const ArchiveContext *context, Flusher *flusher,
+                                  const Table *table) {
+    TableArchiver *archiver = memory_zeroed(1, sizeof *archiver);
+    archiver->context = context;
+    archiver->table = table;
+    archiver->flusher = flusher;
+    budget_join(flusher_budget(flusher), &archiver->share);
+    return archiver;
+}
+
+static void forget_reading(TableArchiver *archiver) {
+    Error ignored;
+    if (flusher_collect(archiver->flusher, &archiver->slot, &ignored) != STATUS_OK) {
+        archiver->is_overdue = true;
+    }
+    Reading *reading = &archiver->reading;
+    if (reading->reader != NULL) {
+        stream_reader_close(reading->reader);
+    }
+    row_builder_free(reading->gathered.rows);
+    buffer_free(&reading->gathered.reject_lines);
+    offset_tally_free(&reading->gathered.offsets);
+    arena_free(&reading->arena);
+    *reading = (Reading){0};
+    budget_release(flusher_budget(archiver->flusher), &archiver->share);
+}
+
+ArchiveTotals table_archiver_free(TableArchiver *archiver) {
+    forget_reading(archiver);
+    budget_leave(flusher_budget(archiver->flusher), &archiver->share);
+    ArchiveTotals totals = archiver->slot.totals;
+    free(archiver);
+    return totals;
+}
+
+/* Every public function ends here. */
+static Status conclude(TableArchiver *archiver, Status status, Error *error) {
+    if (status == STATUS_OK || status == STATUS_END) {
+        return status;
+    }
+    archiver->is_overdue = true;
+    forget_reading(archiver);
+    return error_prefix(error, "cannot archive table \"%s\"", archiver->table->definition.name);
+}
+
+static Status load_offsets(const TableArchiver *archiver, Catalog *catalog, Arena *arena,
+                           int64_t **offsets, Error *error) {
+    const TopicState *topic = &archiver->reading.topic;
+    *offsets = arena_zeroed(arena, (size_t)topic->partition_count, sizeof **offsets);
+    return catalog_load_positions(catalog, archiver->table->id, topic->incarnation,
+                                  topic->partition_count, *offsets, error);
+}
+
+static Status begin_reading(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    Reading *reading = &archiver->reading;
+    Stream *stream = archiver->context->stream;
+    const TableDefinition *definition = &archiver->table->definition;
+    if (stream_topic_state(stream, definition->topic, &reading->arena, &reading->topic, error) !=
+            STATUS_OK ||
+        load_offsets(archiver, catalog, &reading->arena, &reading->flushed_offsets, error) !=
+            STATUS_OK) {
+        return error->status;
+    }
+    Schema schema = {0};
+    Status status = catalog_load_schema(catalog, archiver->table->id, &schema, error);
+    if (status == STATUS_OK) {
+        status = row_builder_new(definition, &schema, &reading->gathered.rows, error);
+    }
+    schema_free(&schema);
+    if (status != STATUS_OK) {
+        return status;
+    }
+    reading->gathered.offsets = offset_tally_new(
+        reading->topic.incarnation, reading->flushed_offsets, reading->topic.partition_count);
+    reading->reviewed_us = clock_steady_us();
+    return stream_reader_open(stream, &reading->topic, reading->flushed_offsets, &reading->reader,
+                              error);
+}
+
+/* The commit would find this out too, but only after its files were written. No flush may be
+ * under way. */
+static Status check_not_overtaken(const TableArchiver *archiver, Catalog *catalog, Error *error) {
+    const Reading *reading = &archiver->reading;
+    Arena arena = {0};
+    int64_t *offsets = NULL;
+    Status status = load_offsets(archiver, catalog, &arena, &offsets, error);
+    if (status == STATUS_OK &&
+        memcmp(offsets, reading->flushed_offsets,
+               (size_t)reading->topic.partition_count * sizeof *offsets) != 0) {
+        status = error_set(error, STATUS_CONFLICT, "another worker has archived these records");
+    }
+    arena_free(&arena);
+    return status;
+}
+
+/* A rule about a misspelled column would otherwise never match and never say so. */
+static void warn_of_missing_rule_columns(TableArchiver *archiver) {
+    RowBuilder *rows = archiver->reading.gathered.rows;
+    if (archiver->has_checked_rules || row_builder_batch(rows)->row_count == 0) {
+        return;
+    }
+    archiver->has_checked_rules = true;
+    const char *column = NULL;
+    for (size_t i = 0; (column = row_builder_missing_rule_column(rows, i)) != NULL; i++) {
+        logging_write(LOG_LEVEL_WARNING, "archiver",
+                      "a reject rule of table \"%s\" names column \"%s\", which no row has had",
+                      archiver->table->definition.name, column);
+    }
+}
+
+static Status start_flush(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    Reading *reading = &archiver->reading;
+    Gathered *gathered = &reading->gathered;
+    if (flusher_collect(archiver->flusher, &archiver->slot, error) != STATUS_OK) {
+        return error->status;
+    }
+    reading->granted_bytes = 0;
+    if (gathered->offsets.is_empty) {
+        Batch unused = row_builder_take(gathered->rows);
+        batch_free(&unused);
+        budget_release(flusher_budget(archiver->flusher), &archiver->share);
+        return STATUS_OK;
+    }
+    warn_of_missing_rule_columns(archiver);
+    Flush *flush = NULL;
+    if (check_not_overtaken(archiver, catalog, error) != STATUS_OK ||
+        flush_reserve(catalog, archiver->table, reading->topic.incarnation, gathered, &flush,
+                      error) != STATUS_OK) {
+        return error->status;
+    }
+    for (int32_t i = 0; i < reading->topic.partition_count; i++) {
+        reading->flushed_offsets[i] = gathered->offsets.partitions[i].span.next_offset;
+    }
+    flusher_submit(archiver->flusher, &archiver->slot, flush, &archiver->share);
+    archiver->flushed_us = clock_steady_us();
+    archiver->is_overdue = false;
+    reading->gathered_since_us = archiver->flushed_us;
+    return STATUS_OK;
+}
+
+/* Rows and rejects share the table's grant. STATUS_END if it must wait for more. */
+static Status grow_grant(TableArchiver *archiver, Catalog *catalog, size_t size_bytes,
+                         Error *error) {
+    Reading *reading = &archiver->reading;
+    Gathered *gathered = &reading->gathered;
+    size_bytes = MAX_OF(size_bytes, reading->granted_bytes);
+    BudgetAnswer answer = budget_grow(flusher_budget(archiver->flusher), &archiver->share,
+                                      size_bytes, !gathered->offsets.is_empty);
+    if (answer != BUDGET_GRANTED) {
+        return answer == BUDGET_WAIT ? STATUS_END : start_flush(archiver, catalog, error);
+    }
+    reading->granted_bytes = size_bytes;
+    row_builder_set_allowance(gathered->rows, size_bytes - gathered->reject_lines.size);
+    return STATUS_OK;
+}
+
+/* Sets `*is_taken`, or leaves the record to be tried again. */
+static Status take_reject(TableArchiver *archiver, Catalog *catalog, const Record *record,
+                          const char *reason, bool *is_taken, Error *error) {
+    Reading *reading = &archiver->reading;
+    Gathered *gathered = &reading->gathered;
+    size_t size_before = gathered->reject_lines.size;
+    reject_file_append(&gathered->reject_lines, archiver->table, reading->topic.incarnation,
+                       reading->chunk.partition, record, reason);
+    size_t needed_bytes = row_builder_used_bytes(gathered->rows) + gathered->reject_lines.size;
+    *is_taken = needed_bytes <= reading->granted_bytes;
+    if (!*is_taken) {
+        gathered->reject_lines.size = size_before;
+        return grow_grant(archiver, catalog, needed_bytes + needed_bytes / 8, error);
+    }
+    row_builder_set_allowance(gathered->rows, reading->granted_bytes - gathered->reject_lines.size);
+    offset_tally_rejected(&gathered->offsets, reading->chunk.partition, record->offset);
+    return STATUS_OK;
+}
+
+static Status widen(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    RowBuilder *rows = archiver->reading.gathered.rows;
+    const Batch *batch = row_builder_batch(rows);
+    int32_t position = row_builder_field_to_widen(rows);
+    const Field *field = &batch->schema.fields[position];
+    if (flusher_collect(archiver->flusher, &archiver->slot, error) != STATUS_OK) {
+        return error->status;
+    }
+    int32_t new_id = 0;
+    Status status = STATUS_OK;
+    if (!batch_can_widen(batch, position)) {
+        status = error_set(error, STATUS_INVALID, WIDEN_WOULD_CHANGE);
+    } else if (field->id != 0) {
+        status = table_widen_column(catalog, archiver->context->store, archiver->table, field->id,
+                                    &new_id, error);
+    }
+    if (status == STATUS_OK) {
+        row_builder_widen(rows, position, new_id);
+    } else if (status == STATUS_INVALID || status == STATUS_LIMIT) {
+        logging_write(
+            LOG_LEVEL_WARNING, "archiver",
+            "column \"%s\" of table \"%s\" stays a long, and its fractions go to _rest: %s",
+            field->path, archiver->table->definition.name, error->message);
+        row_builder_keep_type(rows, position);
+        status = STATUS_OK;
+    }
+    return status;
+}
+
+static Status take_records(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    Reading *reading = &archiver->reading;
+    Gathered *gathered = &reading->gathered;
+    const StreamChunk *chunk = &reading->chunk;
+    Error rejection;
+    Status status = STATUS_OK;
+    while (reading->records_taken < chunk->record_count && status == STATUS_OK) {
+        const Record *record = &chunk->records[reading->records_taken];
+        RowOutcome outcome = row_builder_add(gathered->rows, chunk->partition, record, &rejection);
+        bool is_taken = outcome == ROW_ADDED || outcome == ROW_TOMBSTONE;
+        if (LIKELY(outcome == ROW_ADDED)) {
+            offset_tally_archived(&gathered->offsets, chunk->partition, record->offset);
+        } else if (outcome == ROW_TOMBSTONE) {
+            offset_tally_tombstone(&gathered->offsets, chunk->partition, record->offset);
+        } else if (outcome == ROW_REJECTED) {
+            status = take_reject(archiver, catalog, record, rejection.message, &is_taken, error);
+        } else if (outcome == ROW_NEEDS_WIDENING) {
+            status = widen(archiver, catalog, error);
+        } else {
+            status = grow_grant(
+                archiver, catalog,
+                row_builder_wanted_bytes(gathered->rows) + gathered->reject_lines.size, error);
+        }
+        reading->records_taken += is_taken;
+    }
+    return status;
+}
+
+static Status flush_and_wait(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    if (archiver->reading.reader == NULL) {
+        return STATUS_OK;
+    }
+    if (start_flush(archiver, catalog, error) != STATUS_OK) {
+        return error->status;
+    }
+    return flusher_collect(archiver->flusher, &archiver->slot, error);
+}
+
+/* What was read from the topic as it was is archived first, since it may be nowhere else now. */
+static Status follow_topic_change(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    if (flush_and_wait(archiver, catalog, error) != STATUS_OK) {
+        return error->status;
+    }
+    return error_set(error, STATUS_CONFLICT, "topic \"%s\" has changed",
+                     archiver->table->definition.topic);
+}
+
+static Status read_chunk(TableArchiver *archiver, Catalog *catalog, int64_t timeout_us,
+                         Error *error) {
+    Reading *reading = &archiver->reading;
+    if (reading->reader == NULL && begin_reading(archiver, catalog, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (archiver->share.is_asked_to_flush && start_flush(archiver, catalog, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (!reading->has_chunk) {
+        Status status = stream_reader_next(reading->reader, timeout_us, &reading->chunk, error);
+        if (status != STATUS_OK) {
+            return status == STATUS_CONFLICT ? follow_topic_change(archiver, catalog, error)
+                                             : status;
+        }
+        reading->has_chunk = true;
+        reading->records_taken = 0;
+    }
+    OffsetTally *offsets = &reading->gathered.offsets;
+    if (offsets->is_empty) {
+        reading->gathered_since_us = clock_steady_us();
+    }
+    Status status = take_records(archiver, catalog, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+    if (reading->chunk.is_gap) {
+        offset_tally_lost(offsets, reading->chunk.partition, reading->chunk.next_offset);
+    } else {
+        offset_tally_advance(offsets, reading->chunk.partition, reading->chunk.next_offset);
+    }
+    reading->has_chunk = false;
+    return STATUS_OK;
+}
+
+Status table_archiver_read(TableArchiver *archiver, Catalog *catalog, int64_t timeout_us,
+                           Error *error) {
+    return conclude(archiver, read_chunk(archiver, catalog, timeout_us, error), error);
+}
+
+static Status review(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    Reading *reading = &archiver->reading;
+    reading->reviewed_us = clock_steady_us();
+    if (check_not_overtaken(archiver, catalog, error) != STATUS_OK) {
+        return error->status;
+    }
+    Arena arena = {0};
+    TopicState now = {0};
+    Status status =
+        stream_topic_state(archiver->context->stream, reading->topic.name, &arena, &now, error);
+    bool is_same = now.partition_count == reading->topic.partition_count &&
+                   uuid_equal(now.incarnation, reading->topic.incarnation);
+    arena_free(&arena);
+    if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
+        return status;
+    }
+    return is_same ? STATUS_OK : follow_topic_change(archiver, catalog, error);
+}
+
+static bool is_flush_due(TableArchiver *archiver, bool is_caught_up) {
+    const Reading *reading = &archiver->reading;
+    if (reading->gathered.offsets.is_empty) {
+        return false;
+    }
+    int64_t now_us = clock_steady_us();
+    int64_t age_us = now_us - reading->gathered_since_us;
+    if (age_us >= archiver->table->definition.flush_window_us ||
+        (archiver->is_overdue && is_caught_up)) {
+        return true;
+    }
+    return (is_caught_up || age_us >= RETENTION_FLUSH_INTERVAL_US) &&
+           now_us - archiver->flushed_us >= RETENTION_FLUSH_INTERVAL_US &&
+           stream_reader_should_flush(reading->reader);
+}
+
+static Status tend(TableArchiver *archiver, Catalog *catalog, bool is_caught_up, Error *error) {
+    const Reading *reading = &archiver->reading;
+    if (reading->reader == NULL || !flusher_is_idle(archiver->flusher, &archiver->slot)) {
+        return STATUS_OK;
+    }
+    if (flusher_collect(archiver->flusher, &archiver->slot, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (is_flush_due(archiver, is_caught_up)) {
+        return start_flush(archiver, catalog, error);
+    }
+    archiver->is_overdue &= !is_caught_up;
+    return clock_steady_us() - reading->reviewed_us < REVIEW_INTERVAL_US
+               ? STATUS_OK
+               : review(archiver, catalog, error);
+}
+
+Status table_archiver_tend(TableArchiver *archiver, Catalog *catalog, bool is_caught_up,
+                           Error *error) {
+    return conclude(archiver, tend(archiver, catalog, is_caught_up, error), error);
+}
+
+Status table_archiver_finish(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    return conclude(archiver, flush_and_wait(archiver, catalog, error), error);
+}
+
+int64_t table_archiver_offsets_left(const TableArchiver *archiver, const TopicState *goal) {
+    const Reading *reading = &archiver->reading;
+    if (reading->reader != NULL && !uuid_equal(reading->topic.incarnation, goal->incarnation)) {
+        return -1;
+    }
+    const OffsetTally *offsets = &reading->gathered.offsets;
+    int64_t left = 0;
+    for (int32_t i = 0; i < goal->partition_count; i++) {
+        int64_t next_offset =
+            i < offsets->partition_count ? offsets->partitions[i].span.next_offset : 0;
+        left += MAX_OF(goal->partitions[i].end_offset - next_offset, 0);
+    }
+    return left;
+}

@@ -1,0 +1,31 @@
+/* Archives one table, a step at a time, on whichever thread calls it.
+ *
+ * All its state is a cache of the catalog's. After any error it has forgotten what it gathered,
+ * and its next step starts again from the catalog's offsets and schema. STATUS_CONFLICT says only
+ * that those have changed, so that step can come at once. */
+#pragma once
+
+#include "jobs/archive/flusher.h"
+
+typedef struct TableArchiver TableArchiver;
+
+/* `context` and `table` must outlive it. */
+TableArchiver *table_archiver_new(const ArchiveContext *context, Flusher *flusher,
+                                  const Table *table);
+/* Waits for a flush under way, drops what is gathered, and returns what it has committed. */
+ArchiveTotals table_archiver_free(TableArchiver *archiver);
+
+/* Takes in one chunk, waiting up to `timeout_us` for it, and flushes if the memory is needed.
+ * STATUS_END if there is nothing to do for now. */
+MUST_CHECK Status table_archiver_read(TableArchiver *archiver, Catalog *catalog, int64_t timeout_us,
+                                      Error *error);
+/* Flushes if the window has ended or retention is waiting, and follows changes to the topic and
+ * other workers' commits. `is_caught_up` says that the last read gave STATUS_END. */
+MUST_CHECK Status table_archiver_tend(TableArchiver *archiver, Catalog *catalog, bool is_caught_up,
+                                      Error *error);
+/* Flushes, and waits for the commit. */
+MUST_CHECK Status table_archiver_finish(TableArchiver *archiver, Catalog *catalog, Error *error);
+
+/* How many offsets up to `goal`'s ends are still to be read: all, before the first read, and -1
+ * if the topic is another incarnation by now. */
+int64_t table_archiver_offsets_left(const TableArchiver *archiver, const TopicState *goal);

@@ -1,0 +1,155 @@
+/* Creates tables, and brings stored ones in line with their definitions. */
+#include "jobs/archive/archiver.h"
+#include "jobs/archive/widen.h"
+#include "jobs/rows/row_builder.h"
+
+/* Building rows checks what only it can: columns against the schema, rules, time zones. */
+static Status complete_schema(const TableDefinition *definition, Schema *schema, Error *error) {
+    RowBuilder *rows = NULL;
+    if (row_builder_new(definition, schema, &rows, error) != STATUS_OK) {
+        return error_prefix(error, "table \"%s\"", definition->name);
+    }
+    schema_free(schema);
+    *schema = schema_copy(&row_builder_batch(rows)->schema);
+    row_builder_free(rows);
+    return STATUS_OK;
+}
+
+static Status find_start(Stream *stream, const TableDefinition *definition, Arena *arena,
+                         LedgerSpanList *start, Error *error) {
+    TopicState topic;
+    if (stream_topic_state(stream, definition->topic, arena, &topic, error) != STATUS_OK) {
+        return error->status;
+    }
+    LedgerSpan *spans = arena_zeroed(arena, (size_t)topic.partition_count, sizeof *spans);
+    *start = (LedgerSpanList){.items = spans};
+    for (int32_t i = 0; i < topic.partition_count; i++) {
+        int64_t offset = definition->start == TABLE_START_LATEST ? topic.partitions[i].end_offset
+                                                                 : topic.partitions[i].start_offset;
+        int64_t start_ms = MAX_OF(floor_divide(definition->start_us + US_PER_MS - 1, US_PER_MS), 0);
+        if (definition->start == TABLE_START_AT_TIME &&
+            stream_offset_at_time(stream, definition->topic, i, start_ms, &offset, error) !=
+                STATUS_OK) {
+            return error->status;
+        }
+        if (offset > 0) {
+            spans[start->count++] = (LedgerSpan){.incarnation = topic.incarnation,
+                                                 .partition = i,
+                                                 .kind = LEDGER_BEFORE_START,
+                                                 .next_offset = offset};
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status note_any_file(void *has_files, const StoreEntry *entry, Error *error) {
+    (void)entry;
+    (void)error;
+    *(bool *)has_files = true;
+    return STATUS_END;
+}
+
+static Status check_location_is_free(Store *store, const TableDefinition *definition, Arena *arena,
+                                     Error *error) {
+    const char *folder = arena_format(arena, "%s/%s", definition->project, definition->name);
+    bool has_files = false;
+    Status status = store_list(store, folder, note_any_file, &has_files, error);
+    if (!has_files) {
+        return status;
+    }
+    error_set(error, STATUS_EXISTS,
+              "cannot create table \"%s\": %s has files that this catalog does not know",
+              definition->name, store_locate(store, folder, arena));
+    return error_hint(
+        error, "restore the catalog that wrote them, move them away, or choose another name");
+}
+
+static Status create_table(const ArchiveContext *context, Arena *arena, Table *table,
+                           Error *error) {
+    const TableDefinition *definition = &table->definition;
+    Schema schema = {0};
+    LedgerSpanList start = {0};
+    Status status = complete_schema(definition, &schema, error);
+    if (status == STATUS_OK) {
+        status = check_location_is_free(context->store, definition, arena, error);
+    }
+    if (status == STATUS_OK) {
+        status = find_start(context->stream, definition, arena, &start, error);
+    }
+    if (status == STATUS_OK) {
+        status =
+            catalog_create_table(context->catalog, table, &schema, start.items, start.count, error);
+    }
+    schema_free(&schema);
+    return status;
+}
+
+static Status widen_declared_columns(const ArchiveContext *context, const Table *table,
+                                     const TableDefinition *wanted, Schema *schema, Error *error) {
+    for (size_t i = 0; i < wanted->column_count; i++) {
+        int32_t position = schema_find_path(schema, wanted->columns[i].path);
+        Field *field = position == FIELD_NONE ? NULL : &schema->fields[position];
+        if (field == NULL || field->type != COLUMN_LONG ||
+            wanted->columns[i].type != COLUMN_DOUBLE) {
+            continue;
+        }
+        if (table_widen_column(context->catalog, context->store, table, field->id, &field->id,
+                               error) != STATUS_OK) {
+            return error_prefix(error, "cannot make column \"%s\" of table \"%s\" a double",
+                                field->path, wanted->name);
+        }
+        field->type = COLUMN_DOUBLE;
+    }
+    return STATUS_OK;
+}
+
+static Status update_table(const ArchiveContext *context, const TableDefinition *wanted,
+                           Arena *arena, Table *table, Error *error) {
+    if (table_definition_check_change(&table->definition, wanted, error) != STATUS_OK) {
+        return error->status;
+    }
+    /* The stored spelling of the name is in the paths of the table's files. */
+    TableDefinition updated = *wanted;
+    updated.project = table->definition.project;
+    updated.name = table->definition.name;
+    if (strcmp(table_definition_to_json(&table->definition, arena),
+               table_definition_to_json(&updated, arena)) == 0) {
+        return STATUS_OK;
+    }
+    Schema schema = {0};
+    Status status = catalog_load_schema(context->catalog, table->id, &schema, error);
+    if (status == STATUS_OK) {
+        status = widen_declared_columns(context, table, &updated, &schema, error);
+    }
+    if (status == STATUS_OK) {
+        status = complete_schema(&updated, &schema, error);
+    }
+    if (status == STATUS_OK) {
+        status = catalog_update_definition(context->catalog, table->id, &updated, error);
+    }
+    if (status == STATUS_OK) {
+        table->definition = updated;
+    }
+    schema_free(&schema);
+    return status;
+}
+
+Status archive_ensure_table(const ArchiveContext *context, const TableDefinition *definition,
+                            bool owns_topic, Arena *arena, Table *table, Error *error) {
+    Status status = catalog_find_table(context->catalog, definition->project, definition->name,
+                                       arena, table, error);
+    if (status == STATUS_NOT_FOUND) {
+        *table = (Table){.definition = *definition, .owns_topic = owns_topic};
+        status = create_table(context, arena, table, error);
+        /* Another process may have made it meanwhile. */
+        Error absent;
+        if (status != STATUS_EXISTS ||
+            catalog_find_table(context->catalog, definition->project, definition->name, arena,
+                               table, &absent) != STATUS_OK) {
+            return status;
+        }
+    } else if (status != STATUS_OK) {
+        return status;
+    }
+    return update_table(context, definition, arena, table, error);
+}

@@ -1,0 +1,319 @@
+#include "jobs/rows/row_builder.h"
+
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "jobs/rows/attributes.h"
+#include "jobs/rows/record_limits.h"
+#include "jobs/rows/table_schema.h"
+#include "jobs/sql/rules.h"
+#include "table/part/sorted_rows.h"
+
+enum {
+    LEAST_ROW_GROWTH = 64,
+    BYTES_PER_DAY = 1024, /* each becomes a part, which its flush keeps notes on */
+};
+
+/* The positions of the columns that every table has. */
+typedef struct {
+    int32_t partition;
+    int32_t offset;
+    int32_t timestamp;
+    int32_t key;
+    int32_t headers;
+    int32_t rest;
+    int32_t value; /* FIELD_NONE if values are not kept */
+} RecordFields;
+
+struct RowBuilder {
+    const TableDefinition *definition;
+    Batch batch;
+    RecordFields fields;
+    JsonDecoder *decoder;
+    AttributeReader *attributes;
+    RuleSet *rules;     /* NULL if there are none */
+    size_t bound_count; /* of fields, when the rules were last bound; 0 if they have changed */
+    Buffer headers_json;
+    int32_t field_to_widen;
+
+    Map days;
+    int64_t *day_list; /* as many as `days` has */
+    size_t day_capacity;
+    int64_t last_day;
+    size_t allowance_bytes;
+    size_t spare_bytes; /* an underestimate, so that memory is measured only now and then */
+    size_t wanted_bytes;
+};
+
+static RecordFields find_record_fields(const Schema *schema, const TableDefinition *definition) {
+    return (RecordFields){
+        .partition = schema_find_path(schema, COLUMN_NAME_PARTITION),
+        .offset = schema_find_path(schema, COLUMN_NAME_OFFSET),
+        .timestamp = schema_find_path(schema, COLUMN_NAME_TIMESTAMP),
+        .key = schema_find_path(schema, COLUMN_NAME_KEY),
+        .headers = schema_find_path(schema, COLUMN_NAME_HEADERS),
+        .rest = schema_find_path(schema, COLUMN_NAME_REST),
+        .value = table_keeps_values(definition) ? schema_find_path(schema, COLUMN_NAME_VALUE)
+                                                : FIELD_NONE,
+    };
+}
+
+Status row_builder_new(const TableDefinition *definition, const Schema *schema,
+                       RowBuilder **builder, Error *error) {
+    Schema complete = schema_copy(schema);
+    if (table_schema_complete(&complete, definition, error) != STATUS_OK) {
+        schema_free(&complete);
+        return error->status;
+    }
+    RowBuilder *made = memory_zeroed(1, sizeof *made);
+    made->definition = definition;
+    made->batch = batch_new(&complete);
+    made->fields = find_record_fields(&complete, definition);
+    made->decoder = json_decoder_new(&made->batch, definition->infer);
+    for (size_t i = 0; i < definition->column_count; i++) {
+        json_decoder_keep_type(made->decoder,
+                               schema_find_path(&complete, definition->columns[i].path));
+    }
+    schema_free(&complete);
+    Status status = attribute_reader_new(&definition->index, &made->batch, made->decoder,
+                                         &made->attributes, error);
+    if (status == STATUS_OK && definition->reject_rule_count > 0) {
+        status = rule_set_new(definition, &made->rules, error);
+    }
+    if (status != STATUS_OK) {
+        row_builder_free(made);
+        return status;
+    }
+    *builder = made;
+    return STATUS_OK;
+}
+
+void row_builder_free(RowBuilder *builder) {
+    if (builder == NULL) {
+        return;
+    }
+    if (builder->rules != NULL) {
+        rule_set_free(builder->rules);
+    }
+    attribute_reader_free(builder->attributes);
+    json_decoder_free(builder->decoder);
+    batch_free(&builder->batch);
+    buffer_free(&builder->headers_json);
+    map_free(&builder->days);
+    free(builder->day_list);
+    free(builder);
+}
+
+size_t row_builder_used_bytes(const RowBuilder *builder) {
+    const Batch *batch = &builder->batch;
+    return batch_memory_bytes(batch) + batch->row_capacity * SORT_BYTES_PER_ROW +
+           builder->days.count * BYTES_PER_DAY;
+}
+
+/* About the most that a record adds to the strings: a short value's bookkeeping can outweigh its
+ * text, and a kept value is there twice. */
+static size_t string_bytes_for(const Record *record) {
+    return 3 * record->value.size + 2 * record->key.size + 6 * record->headers.size;
+}
+
+static RowOutcome ask_for_room(RowBuilder *builder, size_t needed_bytes) {
+    builder->wanted_bytes = needed_bytes + MAX_OF(needed_bytes / 8, 64 * KIB);
+    return ROW_NEEDS_ROOM;
+}
+
+/* Measures the memory in use, and adds room for rows if there is none. */
+static bool make_room(RowBuilder *builder, size_t string_bytes) {
+    Batch *batch = &builder->batch;
+    size_t added_rows = batch->row_count < batch->row_capacity
+                            ? 0
+                            : MAX_OF(batch->row_capacity / 8, LEAST_ROW_GROWTH);
+    size_t taken_bytes = row_builder_used_bytes(builder) +
+                         added_rows * (batch_row_bytes(batch) + SORT_BYTES_PER_ROW);
+    if (taken_bytes + string_bytes > builder->allowance_bytes) {
+        ask_for_room(builder, taken_bytes + string_bytes);
+        return false;
+    }
+    batch_reserve(batch, batch->row_capacity + added_rows);
+    builder->spare_bytes = builder->allowance_bytes - taken_bytes;
+    return true;
+}
+
+static Status check_record(const Record *record, Error *error) {
+    RecordHeader header;
+    for (Slice headers = record->headers;
+         headers.size > 0 && record_next_header(&headers, &header);) {
+        if (slice_is(header.key, HEADER_INPUT_ERROR) && header.value.size > 0) {
+            return error_set(error, STATUS_INVALID, "%.*s", SLICE_PRINTF(header.value));
+        }
+    }
+    size_t size_bytes = record->value.size;
+    if (size_bytes <= ARCHIVE_MAX_RECORD_BYTES) {
+        return STATUS_OK;
+    }
+    return error_set(error, STATUS_INVALID, "the record has %zu bytes, and the limit is %zu",
+                     size_bytes, ARCHIVE_MAX_RECORD_BYTES);
+}
+
+static void fill_record_columns(RowBuilder *builder, int32_t partition, const Record *record) {
+    Column *columns = builder->batch.columns;
+    size_t row = builder->batch.row_count;
+    const RecordFields *fields = &builder->fields;
+    column_set_integer(&columns[fields->partition], row, partition);
+    column_set_integer(&columns[fields->offset], row, record->offset);
+    int64_t sent_us = 0;
+    if (record_time(record, &sent_us)) {
+        column_set_integer(&columns[fields->timestamp], row, sent_us);
+    }
+    if (record->key.data != NULL) {
+        column_set_bytes(&columns[fields->key], row, record->key);
+    }
+    if (record->headers.size > 0) {
+        builder->headers_json.size = 0;
+        record_append_headers_json(&builder->headers_json, record->headers);
+        column_set_bytes(&columns[fields->headers], row, buffer_slice(&builder->headers_json));
+    }
+    Slice rest = json_decoder_finish_rest(builder->decoder);
+    if (rest.data != NULL) {
+        column_set_bytes(&columns[fields->rest], row, rest);
+    }
+    if (fields->value != FIELD_NONE) {
+        column_set_bytes(&columns[fields->value], row, record->value);
+    }
+}
+
+static Status check_rules(RowBuilder *builder, Error *error) {
+    const Batch *batch = &builder->batch;
+    if (builder->bound_count != batch->schema.count) {
+        rule_set_bind(builder->rules, &batch->schema);
+        builder->bound_count = batch->schema.count;
+    }
+    const char *reason = rule_set_match(builder->rules, batch, batch->row_count);
+    return reason == NULL ? STATUS_OK : error_set(error, STATUS_INVALID, "%s", reason);
+}
+
+static void note_day(RowBuilder *builder, int64_t day) {
+    if (LIKELY(day == builder->last_day && builder->days.count > 0)) {
+        return;
+    }
+    builder->last_day = day;
+    if (map_get(&builder->days, slice_of(&day, sizeof day)) != NULL) {
+        return;
+    }
+    builder->day_list =
+        memory_grow(builder->day_list, &builder->day_capacity, builder->days.count + 1, sizeof day);
+    builder->day_list[builder->days.count] = day;
+    map_put(&builder->days, slice_of(&day, sizeof day), builder);
+    builder->spare_bytes -= MIN_OF(builder->spare_bytes, BYTES_PER_DAY);
+}
+
+static RowOutcome fill_row(RowBuilder *builder, int32_t partition, const Record *record,
+                           Error *error) {
+    if (builder->definition->format == RECORD_FORMAT_JSON) {
+        DecodeOutcome outcome =
+            json_decoder_decode(builder->decoder, record->value, builder->spare_bytes, error);
+        if (UNLIKELY(outcome != DECODE_DONE)) {
+            return outcome == DECODE_INVALID ? ROW_REJECTED : ROW_NEEDS_ROOM;
+        }
+    }
+    int64_t time_us = 0;
+    if (attribute_reader_fill(builder->attributes, partition, record, &time_us, error) !=
+        STATUS_OK) {
+        return ROW_REJECTED;
+    }
+    fill_record_columns(builder, partition, record);
+    if (builder->rules != NULL && check_rules(builder, error) != STATUS_OK) {
+        return ROW_REJECTED;
+    }
+    builder->field_to_widen = json_decoder_field_to_widen(builder->decoder);
+    if (UNLIKELY(builder->field_to_widen != FIELD_NONE)) {
+        return ROW_NEEDS_WIDENING;
+    }
+    note_day(builder, instant_day(time_us));
+    return ROW_ADDED;
+}
+
+RowOutcome row_builder_add(RowBuilder *builder, int32_t partition, const Record *record,
+                           Error *error) {
+    if (UNLIKELY(record->value.data == NULL)) {
+        return ROW_TOMBSTONE;
+    }
+    if (check_record(record, error) != STATUS_OK) {
+        return ROW_REJECTED;
+    }
+    Batch *batch = &builder->batch;
+    size_t string_bytes = string_bytes_for(record);
+    if (UNLIKELY(batch->row_count == batch->row_capacity || builder->spare_bytes < string_bytes) &&
+        !make_room(builder, string_bytes)) {
+        return ROW_NEEDS_ROOM;
+    }
+    builder->spare_bytes -= string_bytes;
+
+    size_t fields_before = batch->schema.count;
+    RowOutcome outcome = fill_row(builder, partition, record, error);
+    if (UNLIKELY(batch->schema.count != fields_before)) {
+        builder->spare_bytes = 0;
+        builder->bound_count = 0;
+    }
+    if (LIKELY(outcome == ROW_ADDED)) {
+        json_decoder_keep(builder->decoder);
+        return outcome;
+    }
+    if (outcome == ROW_NEEDS_ROOM) {
+        builder->spare_bytes = 0;
+        ask_for_room(builder, row_builder_used_bytes(builder) + string_bytes +
+                                  column_row_bytes(COLUMN_LONG) * batch->row_capacity);
+    }
+    json_decoder_discard(builder->decoder);
+    return outcome;
+}
+
+Batch *row_builder_batch(RowBuilder *builder) {
+    return &builder->batch;
+}
+
+const int64_t *row_builder_days(const RowBuilder *builder, size_t *count) {
+    *count = builder->days.count;
+    return builder->day_list;
+}
+
+Batch row_builder_take(RowBuilder *builder) {
+    Batch taken = builder->batch;
+    builder->batch = batch_new(&taken.schema);
+    map_free(&builder->days);
+    row_builder_set_allowance(builder, 0);
+    return taken;
+}
+
+RescueTally *row_builder_rescues(RowBuilder *builder) {
+    return json_decoder_rescues(builder->decoder);
+}
+
+const char *row_builder_missing_rule_column(const RowBuilder *builder, size_t index) {
+    if (builder->rules == NULL) {
+        return NULL;
+    }
+    rule_set_bind(builder->rules, &builder->batch.schema);
+    return rule_set_missing_column(builder->rules, index);
+}
+
+void row_builder_set_allowance(RowBuilder *builder, size_t allowance_bytes) {
+    builder->allowance_bytes = allowance_bytes;
+    builder->spare_bytes = 0;
+}
+
+size_t row_builder_wanted_bytes(const RowBuilder *builder) {
+    return builder->wanted_bytes;
+}
+
+int32_t row_builder_field_to_widen(const RowBuilder *builder) {
+    return builder->field_to_widen;
+}
+
+void row_builder_widen(RowBuilder *builder, int32_t field, int32_t new_id) {
+    json_decoder_widen(builder->decoder, field, new_id);
+    builder->bound_count = 0;
+}
+
+void row_builder_keep_type(RowBuilder *builder, int32_t field) {
+    json_decoder_keep_type(builder->decoder, field);
+}

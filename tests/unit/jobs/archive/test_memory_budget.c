@@ -1,0 +1,38 @@
+#include "base/memory.h"
+#include "jobs/archive/memory_budget.h"
+#include "support/testing.h"
+
+static void the_largest_table_flushes_when_the_half_is_full(void **state) {
+    (void)state;
+    MemoryBudget budget;
+    BudgetShare large = {0};
+    BudgetShare small = {0};
+    budget_init(&budget, 200 * MIB);
+    budget_join(&budget, &large);
+    budget_join(&budget, &small);
+    assert_int_equal(budget_grow(&budget, &large, 80 * MIB, true), BUDGET_GRANTED);
+    assert_int_equal(budget_grow(&budget, &small, 20 * MIB, true), BUDGET_GRANTED);
+    assert_int_equal(budget_grow(&budget, &small, 21 * MIB, true), BUDGET_WAIT);
+    assert_true(large.is_asked_to_flush);
+    assert_false(small.is_asked_to_flush);
+    assert_int_equal(budget_grow(&budget, &large, 81 * MIB, true), BUDGET_FLUSH);
+
+    size_t writing_bytes = budget_begin_flush(&budget, &large);
+    assert_false(large.is_asked_to_flush);
+    assert_int_equal(budget_grow(&budget, &small, 21 * MIB, true), BUDGET_GRANTED);
+    budget_end_flush(&budget, writing_bytes);
+
+    /* One record larger than the half: the other table makes way, and then it goes through. */
+    assert_int_equal(budget_grow(&budget, &large, 150 * MIB, false), BUDGET_WAIT);
+    assert_true(small.is_asked_to_flush);
+    budget_leave(&budget, &small);
+    assert_int_equal(budget_grow(&budget, &large, 150 * MIB, false), BUDGET_GRANTED);
+    budget_leave(&budget, &large);
+    budget_destroy(&budget);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_largest_table_flushes_when_the_half_is_full)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
