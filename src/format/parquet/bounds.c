@@ -3,14 +3,15 @@
 #include <math.h>
 
 #include "format/parquet/bytes.h"
+#include "format/parquet/vectorized.h"
 
 /* Orders the bits of doubles as integers, with NaNs beyond the infinities. Its own inverse. */
 static inline int64_t double_order(int64_t bits) {
     return bits ^ (int64_t)((uint64_t)(bits >> 63) >> 1);
 }
 
-void bounds_of_numbers(ValueStatistics *statistics, ColumnType type, const uint64_t *values,
-                       size_t count) {
+VECTORIZED void bounds_of_numbers(ValueStatistics *statistics, ColumnType type,
+                                  const uint64_t *values, size_t count) {
     int64_t min = INT64_MAX;
     int64_t max = INT64_MIN;
     if (type != COLUMN_DOUBLE) {
@@ -36,15 +37,39 @@ void bounds_of_numbers(ValueStatistics *statistics, ColumnType type, const uint6
     statistics->max.real = statistics->max.real == 0 ? 0.0 : statistics->max.real;
 }
 
-void bounds_add_string(ValueStatistics *statistics, Slice value) {
-    if (!statistics->has_bounds) {
-        statistics->min.bytes = statistics->max.bytes = value;
-        statistics->has_bounds = true;
-    } else if (slice_compare(value, statistics->max.bytes) > 0) {
-        statistics->max.bytes = value;
-    } else if (slice_compare(value, statistics->min.bytes) < 0) {
-        statistics->min.bytes = value;
+/* The first 8 bytes as a number, which settles most comparisons. */
+static inline uint64_t prefix_of(Slice text) {
+    uint64_t bytes = 0;
+    if (text.size >= sizeof bytes) {
+        memcpy(&bytes, text.data, sizeof bytes);
+    } else {
+        for (size_t i = 0; i < text.size; i++) {
+            bytes |= (uint64_t)text.data[i] << 8 * i;
+        }
     }
+    return __builtin_bswap64(bytes);
+}
+
+void bounds_of_strings(ValueStatistics *statistics, const StringPool *strings,
+                       const uint64_t *codes, size_t count) {
+    Slice min = string_pool_get(strings, (uint32_t)codes[0]);
+    Slice max = min;
+    uint64_t min_prefix = prefix_of(min);
+    uint64_t max_prefix = min_prefix;
+    for (size_t i = 1; i < count; i++) {
+        Slice text = string_pool_get(strings, (uint32_t)codes[i]);
+        uint64_t prefix = prefix_of(text);
+        if (prefix >= max_prefix && slice_compare(text, max) > 0) {
+            max = text;
+            max_prefix = prefix;
+        } else if (prefix <= min_prefix && slice_compare(text, min) < 0) {
+            min = text;
+            min_prefix = prefix;
+        }
+    }
+    statistics->min.bytes = min;
+    statistics->max.bytes = max;
+    statistics->has_bounds = true;
 }
 
 static bool is_below(ValueBound a, ValueBound b, ColumnType type) {

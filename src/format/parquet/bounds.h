@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "config/column_type.h"
+#include "format/columns/string_pool.h"
 #include "format/parquet/statistics.h"
 
 enum { BOUND_MAX_BYTES = 32 };
@@ -16,11 +17,11 @@ typedef struct {
     Slice max;
 } StoredStatistics;
 
-/* Sets the bounds from at least one value. */
+/* Both set the bounds from at least one value. Those of strings point into the pool. */
 void bounds_of_numbers(ValueStatistics *statistics, ColumnType type, const uint64_t *values,
                        size_t count);
-/* Widens the bounds to take in `value`, which they may then point to. */
-void bounds_add_string(ValueStatistics *statistics, Slice value);
+void bounds_of_strings(ValueStatistics *statistics, const StringPool *strings,
+                       const uint64_t *codes, size_t count);
 /* Extends `total` over the rows of `next`, which follow its own. */
 void bounds_merge(ValueStatistics *total, const ValueStatistics *next, ColumnType type);
 

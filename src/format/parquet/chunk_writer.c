@@ -4,26 +4,28 @@
 
 #include "format/parquet/page_encoder.h"
 
-enum { PAGE_BYTES_PER_ROW = 32, DICTIONARY_BYTES_PER_ROW = 128 };
+enum { PAGE_BYTES_PER_ROW = 64, DICTIONARY_BYTES_PER_ROW = 256 };
+
+/* The rows of one page, and their values. */
+typedef struct {
+    size_t first_row;
+    size_t row_count;
+    const uint64_t *values;
+    size_t value_count;
+} PageSpan;
 
 struct ChunkWriter {
     ParquetOutput *output;
     size_t page_rows;
-    const GatherSource *source;
-    int32_t field;
-    uint16_t max_level;
-
     PageEncoder encoder;
-    Buffer held_pages; /* their dictionary goes first, and is known last */
+    Buffer held_pages;           /* their dictionary goes first, and is known last */
+    bool is_used[PAGE_MAX_ROWS]; /* for each entry of a dictionary that is small enough */
+
+    const ArrangedColumn *column;
+    PageSpan span;
     PageList pages;
     size_t page_capacity;
-    size_t chunk_value_count;
     uint64_t uncompressed_bytes;
-
-    size_t value_count;
-    uint64_t values[PAGE_MAX_ROWS];
-    uint16_t levels[PAGE_MAX_ROWS];
-    bool is_used[DICTIONARY_MAX_ENTRIES];
 };
 
 ChunkWriter *chunk_writer_new(ParquetOutput *output, size_t page_rows) {
@@ -40,118 +42,112 @@ void chunk_writer_free(ChunkWriter *writer) {
     free(writer);
 }
 
-static EncodingChoice choose_encoding(ChunkWriter *writer, ColumnType type) {
-    size_t total = writer->source->row_count;
-    size_t found = 0;
-    size_t row = 0;
-    while (row < total && found < writer->page_rows / 2) {
-        size_t count = MIN_OF(total - row, writer->page_rows / 2);
-        found += gather_values(writer->source, writer->field, row, count, writer->values + found);
-        row += count;
-    }
-    return page_encoder_choose(&writer->encoder, type, writer->values, found, row == total);
+static bool has_value(const ArrangedColumn *column, size_t row) {
+    return (column->levels == NULL ? column->only_level : column->levels[row]) == column->max_level;
 }
 
-/* Ends a page of plain strings at the row that fills it, and returns the number of its rows. */
-static size_t cut_to_size(ChunkWriter *writer, size_t first, size_t row_count) {
-    const Column *column = &writer->source->batch->columns[writer->field];
-    size_t bytes = 0;
+/* Ends a page of plain strings at the row that fills it. */
+static void cut_to_size(PageSpan *span, const ArrangedColumn *column, size_t max_bytes) {
     size_t fitting = 0;
-    while (fitting < writer->value_count && bytes < writer->page_rows * PAGE_BYTES_PER_ROW) {
-        bytes += string_pool_get(&column->strings, (uint32_t)writer->values[fitting++]).size;
+    for (size_t bytes = 0; fitting < span->value_count && bytes < max_bytes; fitting++) {
+        bytes += string_pool_get(column->strings, (uint32_t)span->values[fitting]).size;
     }
-    if (fitting == writer->value_count) {
-        return row_count;
+    if (fitting < span->value_count) {
+        span->value_count = fitting;
+        for (span->row_count = 0; fitting > 0; span->row_count++) {
+            fitting -= has_value(column, span->first_row + span->row_count);
+        }
     }
-    writer->value_count = fitting;
-    size_t rows = 0;
-    while (fitting > 0) {
-        fitting -= column->present[writer->source->rows[first + rows++]];
-    }
-    return rows;
 }
 
-static void append_levels(ChunkWriter *writer, size_t first, size_t row_count) {
-    Buffer *content = &writer->encoder.content;
-    unsigned width = bit_width(writer->max_level);
+/* Moves `span` on to the next page. False after the last. */
+static bool next_span(ChunkWriter *writer) {
+    const ArrangedColumn *column = writer->column;
+    PageSpan span = {.first_row = writer->span.first_row + writer->span.row_count,
+                     .values = writer->span.values + writer->span.value_count};
+    span.row_count = MIN_OF(column->row_count - span.first_row, writer->page_rows);
+    if (column->value_count == column->row_count) {
+        span.value_count = span.row_count;
+    } else if (column->value_count > 0) {
+        for (size_t i = 0; i < span.row_count; i++) {
+            span.value_count += column->levels[span.first_row + i] == column->max_level;
+        }
+    }
+    if (writer->encoder.encoding == ENCODING_PLAIN && column_type_is_bytes(column->type)) {
+        cut_to_size(&span, column, writer->page_rows * PAGE_BYTES_PER_ROW);
+    }
+    writer->span = span;
+    return span.row_count > 0;
+}
+
+static void begin_with_levels(Buffer *content, const ArrangedColumn *column, PageSpan span) {
+    unsigned width = bit_width(column->max_level);
     content->size = 0;
     bytes_append_fixed(content, 0, sizeof(uint32_t));
-    if (writer->value_count == row_count) {
-        rle_encode_run(content, writer->max_level, row_count, width);
-    } else if (gather_levels(writer->source, writer->field, first, row_count, writer->levels)) {
-        rle_encode(content, writer->levels, row_count, width);
+    if (span.value_count == span.row_count) {
+        rle_encode_run(content, column->max_level, span.row_count, width);
+    } else if (column->levels == NULL) {
+        rle_encode_run(content, column->only_level, span.row_count, width);
     } else {
-        rle_encode_run(content, writer->levels[0], row_count, width);
+        rle_encode(content, column->levels + span.first_row, span.row_count, width);
     }
     uint32_t size = (uint32_t)(content->size - sizeof size);
     memcpy(content->data, &size, sizeof size);
 }
 
 static void find_bounds(ChunkWriter *writer, ValueStatistics *statistics) {
-    const PageEncoder *encoder = &writer->encoder;
-    const Dictionary *dictionary = &encoder->dictionary;
-    size_t count = writer->value_count;
-    if (!column_type_is_bytes(encoder->type)) {
-        bounds_of_numbers(statistics, encoder->type, writer->values, count);
-        return;
-    }
-    if (encoder->encoding == ENCODING_DICTIONARY && dictionary->count < count) {
-        /* Compares each distinct string once. */
+    const ArrangedColumn *column = writer->column;
+    const Dictionary *dictionary = &writer->encoder.dictionary;
+    PageSpan span = writer->span;
+    if (!column_type_is_bytes(column->type)) {
+        bounds_of_numbers(statistics, column->type, span.values, span.value_count);
+    } else if (writer->encoder.encoding != ENCODING_DICTIONARY ||
+               dictionary->count > COUNT_OF(writer->is_used)) {
+        bounds_of_strings(statistics, column->strings, span.values, span.value_count);
+    } else {
+        /* Each distinct string is compared once. */
+        uint64_t distinct[PAGE_MAX_ROWS + 1];
+        size_t count = 0;
         memset(writer->is_used, 0, dictionary->count);
-        for (size_t i = 0; i < count; i++) {
-            writer->is_used[encoder->indexes[i]] = true;
+        for (size_t i = 0; i < span.value_count; i++) {
+            writer->is_used[writer->encoder.indexes[i]] = true;
         }
-        count = 0;
         for (size_t i = 0; i < dictionary->count; i++) {
-            writer->values[count] = dictionary->entries[i];
+            distinct[count] = dictionary->entries[i];
             count += writer->is_used[i];
         }
-    }
-    for (size_t i = 0; i < count; i++) {
-        bounds_add_string(statistics,
-                          string_pool_get(encoder->strings, (uint32_t)writer->values[i]));
+        bounds_of_strings(statistics, column->strings, distinct, count);
     }
 }
 
-/* Appends the page that starts at row `first`, and returns the number of its rows: 0 if the
- * dictionary is full. */
-static size_t append_page(ChunkWriter *writer, size_t first, Buffer *out) {
-    PageEncoder *encoder = &writer->encoder;
-    size_t row_count = MIN_OF(writer->source->row_count - first, writer->page_rows);
-    writer->value_count =
-        gather_values(writer->source, writer->field, first, row_count, writer->values);
-    if (encoder->encoding == ENCODING_PLAIN && column_type_is_bytes(encoder->type)) {
-        row_count = cut_to_size(writer, first, row_count);
-    }
-    append_levels(writer, first, row_count);
-    Slice frame = page_encoder_finish_page(encoder, writer->values, writer->value_count);
-    if (frame.data == NULL ||
-        encoder->dictionary_bytes > writer->page_rows * DICTIONARY_BYTES_PER_ROW) {
-        return 0;
-    }
-    size_t header_bytes =
-        page_append(out, (PageKind){.encoding = encoder->encoding, .count = row_count}, frame);
-    writer->uncompressed_bytes += header_bytes + encoder->content.size;
-    writer->chunk_value_count += writer->value_count;
+static void append_page(ChunkWriter *writer, Slice frame, Buffer *out) {
+    PageSpan span = writer->span;
+    PageKind kind = {.encoding = writer->encoder.encoding, .count = span.row_count};
+    size_t header_bytes = page_append(out, kind, frame);
+    writer->uncompressed_bytes += header_bytes + writer->encoder.content.size;
 
     PageEntry page = {.extent.size = header_bytes + frame.size};
-    page.statistics.rows = (RowRange){(int64_t)first, (int64_t)(first + row_count)};
-    page.statistics.null_count = (int64_t)(row_count - writer->value_count);
-    if (writer->value_count > 0) {
+    page.statistics.rows =
+        (RowRange){(int64_t)span.first_row, (int64_t)(span.first_row + span.row_count)};
+    page.statistics.null_count = (int64_t)(span.row_count - span.value_count);
+    if (span.value_count > 0) {
         find_bounds(writer, &page.statistics);
     }
     writer->pages.items = memory_grow(writer->pages.items, &writer->page_capacity,
                                       writer->pages.count + 1, sizeof page);
     writer->pages.items[writer->pages.count++] = page;
-    return row_count;
+}
+
+static Slice encode_page(ChunkWriter *writer) {
+    begin_with_levels(&writer->encoder.content, writer->column, writer->span);
+    return page_encoder_finish_page(&writer->encoder, writer->span.values,
+                                    writer->span.value_count);
 }
 
 static void start_chunk(ChunkWriter *writer, Encoding encoding) {
-    const Batch *batch = writer->source->batch;
-    page_encoder_start(&writer->encoder, batch->schema.fields[writer->field].type,
-                       &batch->columns[writer->field].strings, encoding);
+    page_encoder_start(&writer->encoder, writer->column->type, writer->column->strings, encoding);
+    writer->span = (PageSpan){.values = writer->column->values};
     writer->pages.count = 0;
-    writer->chunk_value_count = 0;
     writer->uncompressed_bytes = 0;
 }
 
@@ -160,14 +156,14 @@ static bool write_with_dictionary(ChunkWriter *writer, ChunkMetadata *chunk) {
     PageEncoder *encoder = &writer->encoder;
     start_chunk(writer, ENCODING_DICTIONARY);
     writer->held_pages.size = 0;
-    for (size_t row = 0, count; row < writer->source->row_count; row += count) {
-        count = append_page(writer, row, &writer->held_pages);
-        if (count == 0) {
+    while (next_span(writer)) {
+        Slice frame = encode_page(writer);
+        if (frame.data == NULL ||
+            encoder->dictionary_bytes > writer->page_rows * DICTIONARY_BYTES_PER_ROW ||
+            encoder->dictionary.count * 4 > writer->column->value_count * 3) {
             return false;
         }
-    }
-    if (encoder->dictionary.count * 4 > writer->chunk_value_count * 3) {
-        return false;
+        append_page(writer, frame, &writer->held_pages);
     }
     Slice frame = page_encoder_finish_dictionary(encoder);
     PageKind kind = {
@@ -179,17 +175,19 @@ static bool write_with_dictionary(ChunkWriter *writer, ChunkMetadata *chunk) {
     return true;
 }
 
-Status chunk_write(ChunkWriter *writer, const GatherSource *source, int32_t field,
-                   ChunkMetadata *chunk, PageList *pages, Error *error) {
-    writer->source = source;
-    writer->field = field;
-    writer->max_level = field_level(&source->batch->schema, field);
+Status chunk_write(ChunkWriter *writer, const ArrangedColumn *column, ChunkMetadata *chunk,
+                   PageList *pages, Error *error) {
+    writer->column = column;
     chunk->pages.position = output_position(writer->output);
-    EncodingChoice choice = choose_encoding(writer, source->batch->schema.fields[field].type);
+    size_t sample_count = MIN_OF(column->value_count, writer->page_rows);
+    /* From the middle, since the first keys of a flush are often its few late rows. */
+    const uint64_t *sample = column->values + (column->value_count - sample_count) / 2;
+    EncodingChoice choice = page_encoder_choose(&writer->encoder, column->type, sample,
+                                                sample_count, sample_count == column->value_count);
     if (!choice.try_dictionary || !write_with_dictionary(writer, chunk)) {
         start_chunk(writer, choice.otherwise);
-        for (size_t row = 0; row < source->row_count;) {
-            row += append_page(writer, row, &writer->output->pending);
+        while (next_span(writer)) {
+            append_page(writer, encode_page(writer), &writer->output->pending);
             if (output_flush_if_full(writer->output, error) != STATUS_OK) {
                 return error->status;
             }

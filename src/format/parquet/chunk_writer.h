@@ -1,7 +1,7 @@
 /* Writes one column of one row group, a page at a time. */
 #pragma once
 
-#include "format/parquet/gather.h"
+#include "format/parquet/arranger.h"
 #include "format/parquet/output.h"
 #include "format/parquet/page_index.h"
 
@@ -13,5 +13,5 @@ void chunk_writer_free(ChunkWriter *writer);
 
 /* Fills in the chunk but for its statistics and indexes. `pages` last until the next call, count
  * rows from the group's first, and borrow their bounds from the batch. */
-MUST_CHECK Status chunk_write(ChunkWriter *writer, const GatherSource *source, int32_t field,
+MUST_CHECK Status chunk_write(ChunkWriter *writer, const ArrangedColumn *column,
                               ChunkMetadata *chunk, PageList *pages, Error *error);

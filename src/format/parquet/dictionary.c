@@ -3,9 +3,16 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "format/parquet/encodings.h"
+#include "format/parquet/vectorized.h"
 
 /* A sparse table makes nearly every probe hit at once, which the processor then predicts. */
 enum { MIN_SLOT_BITS = 10, MAX_SLOT_BITS = 18, SLOTS_PER_ENTRY = 32 };
+
+/* Only values made to collide come near this. They get no dictionary, rather than a slow one. */
+enum { MAX_PROBES = 100 };
+/* Sorted columns are mostly runs, and a block that is one takes a single look-up. */
+enum { BLOCK_VALUES = 128 };
 
 void dictionary_free(Dictionary *dictionary) {
     free(dictionary->entries);
@@ -44,6 +51,11 @@ static void grow_slots(Dictionary *dictionary) {
 /* Returns the index + 1, or 0 if there is no room. */
 static uint16_t find_or_add(Dictionary *dictionary, uint64_t value) {
     uint16_t *slot = find_slot(dictionary, value);
+    size_t probes = ((size_t)(slot - dictionary->slots) - home_slot(value, dictionary->slot_bits)) &
+                    (((size_t)1 << dictionary->slot_bits) - 1);
+    if (probes > MAX_PROBES) {
+        return 0;
+    }
     if (*slot != 0 || dictionary->count == DICTIONARY_MAX_ENTRIES) {
         return *slot;
     }
@@ -74,18 +86,42 @@ static inline size_t index_known(const Dictionary *dictionary, const uint64_t *v
     return count;
 }
 
-bool dictionary_index(Dictionary *dictionary, const uint64_t *values, size_t count,
-                      uint16_t *indexes) {
-    if (dictionary->slot_bits == 0) {
-        grow_slots(dictionary);
+VECTORIZED static bool are_all_equal(const uint64_t *values, size_t count) {
+    uint64_t differences = 0;
+    for (size_t i = 0; i < count; i++) {
+        differences |= values[i] ^ values[0];
     }
+    return differences == 0;
+}
+
+static bool index_block(Dictionary *dictionary, const uint64_t *values, size_t count,
+                        uint16_t *indexes) {
+    bool is_run = values[0] == values[count - 1] && are_all_equal(values, count);
     for (size_t done = 0; done < count;) {
         uint16_t found = find_or_add(dictionary, values[done]);
         if (found == 0) {
             return false;
         }
+        if (is_run) {
+            rle_expand_run(indexes, (uint16_t)(found - 1), count);
+            break;
+        }
         indexes[done++] = (uint16_t)(found - 1);
         done += index_known(dictionary, values + done, count - done, indexes + done);
+    }
+    return true;
+}
+
+bool dictionary_index(Dictionary *dictionary, const uint64_t *values, size_t count,
+                      uint16_t *indexes) {
+    if (dictionary->slot_bits == 0) {
+        grow_slots(dictionary);
+    }
+    for (size_t done = 0; done < count; done += BLOCK_VALUES) {
+        if (!index_block(dictionary, values + done, MIN_OF(count - done, BLOCK_VALUES),
+                         indexes + done)) {
+            return false;
+        }
     }
     return true;
 }

@@ -16,6 +16,6 @@ typedef struct {
 
 void dictionary_free(Dictionary *dictionary);
 void dictionary_clear(Dictionary *dictionary);
-/* Gives each value its index. False if the dictionary is full. */
+/* Gives each value its index. False if the dictionary has no room. */
 bool dictionary_index(Dictionary *dictionary, const uint64_t *values, size_t count,
                       uint16_t *indexes);

@@ -1,9 +1,12 @@
 #include "format/parquet/encodings.h"
 
+#include "format/parquet/vectorized.h"
+
 __extension__ typedef unsigned __int128 Bits128;
 
 enum {
     GROUP = 8, /* values that are bit-packed together */
+    SPLIT_TILE = 256,
     DELTA_BLOCK = 128,
     DELTA_MINIBLOCKS = 4,
     DELTA_MINIBLOCK = DELTA_BLOCK / DELTA_MINIBLOCKS,
@@ -26,7 +29,8 @@ static inline void pack_group(uint8_t *into, const uint16_t *values, unsigned wi
     memcpy(into, &packed, sizeof packed);
 }
 
-static void append_groups(Buffer *out, const uint16_t *values, size_t count, unsigned width) {
+VECTORIZED static void append_groups(Buffer *out, const uint16_t *values, size_t count,
+                                     unsigned width) {
     if (count == 0) {
         return;
     }
@@ -62,6 +66,10 @@ void rle_encode(Buffer *out, const uint16_t *values, size_t count, unsigned widt
     const size_t min_run_bits = 40; /* what a run and the header after it take */
     size_t written = 0;
     for (size_t at = 0; at < count;) {
+        if (LIKELY(at + GROUP <= count && load_word(values + at) != load_word(values + at + 4))) {
+            at += GROUP;
+            continue;
+        }
         size_t length = run_length(values + at, count - at);
         if (length * width >= min_run_bits) {
             append_groups(out, values + written, at - written, width);
@@ -76,6 +84,12 @@ void rle_encode(Buffer *out, const uint16_t *values, size_t count, unsigned widt
 static inline uint64_t unpack(const uint8_t *packed, size_t position, unsigned width) {
     size_t bit = position * width;
     return load_word(packed + bit / 8) >> bit % 8 & ((UINT64_C(1) << width) - 1);
+}
+
+VECTORIZED void rle_expand_run(uint16_t *values, uint16_t value, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        values[i] = value;
+    }
 }
 
 void rle_decode(ByteCursor *in, uint16_t *values, size_t count, unsigned width) {
@@ -94,40 +108,57 @@ void rle_decode(ByteCursor *in, uint16_t *values, size_t count, unsigned width) 
                 values[i] = (uint16_t)unpack(packed.data, i, width);
             }
         } else {
-            uint16_t value = (uint16_t)bytes_take_fixed(in, (width + 7) / 8);
-            for (size_t i = 0; i < length; i++) {
-                values[i] = value;
-            }
+            rle_expand_run(values, (uint16_t)bytes_take_fixed(in, (width + 7) / 8), length);
         }
         values += length;
         count -= length;
     }
 }
 
+/* Writes up to 8 bytes too many. */
+static inline void pack_words(uint8_t *into, const uint64_t *words, size_t count, unsigned width) {
+    uint64_t pending = 0;
+    unsigned pending_bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        pending |= words[i] << pending_bits;
+        pending_bits += width;
+        memcpy(into, &pending, sizeof pending);
+        into += pending_bits / 8;
+        pending >>= pending_bits & ~7U;
+        pending_bits %= 8;
+    }
+}
+
 /* Returns the width that it chose. */
-static uint8_t append_miniblock(Buffer *out, const uint64_t *deltas, uint64_t min) {
+static inline __attribute__((always_inline)) uint8_t
+append_miniblock(Buffer *out, const uint64_t *deltas, uint64_t min) {
     uint64_t all = 0;
     for (size_t i = 0; i < DELTA_MINIBLOCK; i++) {
         all |= deltas[i] - min;
     }
     unsigned width = bit_width(all) > WORD_PACK_MAX_BITS ? 64 : bit_width(all);
     uint8_t *into = buffer_reserve(out, (DELTA_MINIBLOCK + 1) * sizeof(uint64_t));
-    uint64_t pending = 0;
-    unsigned pending_bits = 0;
+    uint64_t words[DELTA_MINIBLOCK];
     for (size_t i = 0; i < DELTA_MINIBLOCK; i++) {
-        pending |= (deltas[i] - min) << pending_bits;
-        pending_bits += width;
-        memcpy(into, &pending, sizeof pending);
-        into += pending_bits / 8;
-        pending = width == 64 ? 0 : pending >> (pending_bits & ~7U);
-        pending_bits %= 8;
+        words[i] = deltas[i] - min;
+    }
+    /* Joining neighbours first is done in parallel, and shortens the part that cannot be. */
+    if (width == 64) {
+        memcpy(into, words, sizeof words);
+    } else if (2 * width <= WORD_PACK_MAX_BITS) {
+        for (size_t i = 0; i < DELTA_MINIBLOCK / 2; i++) {
+            words[i] = (deltas[2 * i] - min) | (deltas[2 * i + 1] - min) << width;
+        }
+        pack_words(into, words, DELTA_MINIBLOCK / 2, 2 * width);
+    } else {
+        pack_words(into, words, DELTA_MINIBLOCK, width);
     }
     out->size += DELTA_MINIBLOCK * width / 8;
     return (uint8_t)width;
 }
 
 /* Encodes the `count` values after `values[0]`. */
-static void append_delta_block(Buffer *out, const uint64_t *values, size_t count) {
+VECTORIZED static void append_delta_block(Buffer *out, const uint64_t *values, size_t count) {
     uint64_t deltas[DELTA_BLOCK];
     int64_t min = INT64_MAX;
     for (size_t i = 0; i < count; i++) {
@@ -178,8 +209,9 @@ static void decode_delta_block(ByteCursor *in, uint64_t *values, size_t count) {
 }
 
 void delta_decode(ByteCursor *in, uint64_t *values, size_t count) {
-    if (bytes_take_uleb(in) != DELTA_BLOCK || bytes_take_uleb(in) != DELTA_MINIBLOCKS ||
-        bytes_take_uleb(in) != count) {
+    uint64_t block = bytes_take_uleb(in);
+    uint64_t miniblocks = bytes_take_uleb(in);
+    if (block != DELTA_BLOCK || miniblocks != DELTA_MINIBLOCKS || bytes_take_uleb(in) != count) {
         bytes_fail(in);
     }
     int64_t first = bytes_take_zigzag(in);
@@ -191,59 +223,52 @@ void delta_decode(ByteCursor *in, uint64_t *values, size_t count) {
     }
 }
 
-/* Transposes 8 rows of 8 bytes, by swapping ever smaller squares across the diagonal. */
-static inline void transpose(uint8_t *into, size_t into_stride, const uint8_t *from,
-                             size_t from_stride) {
-    static const uint64_t masks[] = {0x00000000ffffffff, 0x0000ffff0000ffff, 0x00ff00ff00ff00ff};
-    uint64_t rows[8];
+/* Goes through a small tile, whose rows the compiler knows not to overlap. */
+VECTORIZED static void split(uint8_t *streams, const uint8_t *bytes, size_t count) {
+    uint8_t tile[8][SPLIT_TILE];
+    size_t done = 0;
+    for (; done + SPLIT_TILE <= count; done += SPLIT_TILE) {
+        for (size_t i = 0; i < SPLIT_TILE; i++) {
 #pragma GCC unroll 8
-    for (size_t i = 0; i < 8; i++) {
-        rows[i] = load_word(from + i * from_stride);
-    }
-#pragma GCC unroll 3
-    for (size_t round = 0; round < 3; round++) {
-        size_t side = 4U >> round;
-#pragma GCC unroll 8
-        for (size_t i = 0; i < 8; i++) {
-            if ((i & side) == 0) {
-                uint64_t change = ((rows[i] >> 8 * side) ^ rows[i + side]) & masks[round];
-                rows[i] ^= change << 8 * side;
-                rows[i + side] ^= change;
+            for (size_t stream = 0; stream < 8; stream++) {
+                tile[stream][i] = bytes[(done + i) * 8 + stream];
             }
         }
-    }
-#pragma GCC unroll 8
-    for (size_t i = 0; i < 8; i++) {
-        memcpy(into + i * into_stride, &rows[i], sizeof rows[i]);
-    }
-}
-
-void split_encode(Buffer *out, const uint64_t *values, size_t count) {
-    uint8_t *streams = buffer_reserve(out, count * 8);
-    const uint8_t *bytes = (const uint8_t *)values;
-    size_t done = 0;
-    for (; done + 8 <= count; done += 8) {
-        transpose(streams + done, count, bytes + done * 8, 8);
+        for (size_t stream = 0; stream < 8; stream++) {
+            memcpy(streams + stream * count + done, tile[stream], SPLIT_TILE);
+        }
     }
     for (size_t i = done * 8; i < count * 8; i++) {
         streams[i % 8 * count + i / 8] = bytes[i];
     }
+}
+
+VECTORIZED static void unsplit(uint8_t *restrict bytes, const uint8_t *restrict streams,
+                               size_t count) {
+    for (size_t i = 0; i < count; i++) {
+#pragma GCC unroll 8
+        for (size_t stream = 0; stream < 8; stream++) {
+            bytes[i * 8 + stream] = streams[stream * count + i];
+        }
+    }
+}
+
+void split_encode(Buffer *out, const uint64_t *values, size_t count) {
+    split(buffer_reserve(out, count * 8), (const uint8_t *)values, count);
     out->size += count * 8;
 }
 
 void split_decode(ByteCursor *in, uint64_t *values, size_t count) {
-    const uint8_t *streams = bytes_take(in, count * 8).data;
-    if (in->failed) {
-        return;
+    Slice streams = bytes_take(in, count * 8);
+    unsplit((uint8_t *)values, streams.data, streams.size / 8);
+}
+
+VECTORIZED static uint64_t pack_bools(const uint64_t *values, size_t count) {
+    uint64_t word = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        word |= values[i] << i;
     }
-    uint8_t *bytes = (uint8_t *)values;
-    size_t done = 0;
-    for (; done + 8 <= count; done += 8) {
-        transpose(bytes + done * 8, 8, streams + done, count);
-    }
-    for (size_t i = done * 8; i < count * 8; i++) {
-        bytes[i] = streams[i % 8 * count + i / 8];
-    }
+    return word;
 }
 
 void plain_encode(Buffer *out, const uint64_t *values, size_t count, unsigned bits) {
@@ -256,11 +281,7 @@ void plain_encode(Buffer *out, const uint64_t *values, size_t count, unsigned bi
     } else {
         for (size_t done = 0; done < count; done += 64) {
             size_t length = MIN_OF(count - done, 64);
-            uint64_t word = 0;
-            for (size_t i = length; i-- > 0;) {
-                word = word << 1 | values[done + i];
-            }
-            bytes_append_fixed(out, word, (length + 7) / 8);
+            bytes_append_fixed(out, pack_bools(values + done, length), (length + 7) / 8);
         }
     }
 }

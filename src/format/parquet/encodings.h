@@ -22,6 +22,7 @@ static inline unsigned bit_width(uint64_t max) {
 /* The hybrid of runs and bit-packed groups, without a length before it. `width` is 1 to 16. */
 void rle_encode(Buffer *out, const uint16_t *values, size_t count, unsigned width);
 void rle_encode_run(Buffer *out, uint16_t value, size_t count, unsigned width);
+void rle_expand_run(uint16_t *values, uint16_t value, size_t count);
 void rle_decode(ByteCursor *in, uint16_t *values, size_t count, unsigned width);
 
 void delta_encode(Buffer *out, const uint64_t *values, size_t count);

@@ -3,7 +3,7 @@
  *   "PAR1"
  *   row groups    for each column: a dictionary page or none, then data pages of one encoding
  *   page index    every column index, then every offset index
- *   footer        FileMetaData, with Varve's format version and the page index's checksum
+ *   footer        FileMetaData, with Varve's format version and the page index's checksums
  *   the footer's size in 4 bytes, and "PAR1"
  *
  * Whoever keeps the checksum of the footer and the 8 bytes after it can check any part of the file
@@ -51,6 +51,12 @@ typedef struct {
     ChunkMetadata *chunks; /* one for each leaf */
 } RowGroup;
 
+/* Half of the page index. A scan needs only the offset indexes. */
+typedef struct {
+    FileExtent extent;
+    uint64_t checksum;
+} IndexRegion;
+
 /* A zeroed Footer is empty. */
 typedef struct {
     Arena arena;
@@ -63,8 +69,8 @@ typedef struct {
     size_t group_count;
     size_t group_capacity;
     int64_t row_count;
-    FileExtent page_index;
-    uint64_t page_index_checksum;
+    IndexRegion column_indexes;
+    IndexRegion offset_indexes;
 } Footer;
 
 void footer_free(Footer *footer);

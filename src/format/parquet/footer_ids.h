@@ -4,7 +4,8 @@
 #include "config/column_type.h"
 
 #define FOOTER_KEY_VERSION "varve.format"
-#define FOOTER_KEY_PAGE_INDEX "varve.page_index.xxh3"
+#define FOOTER_KEY_COLUMN_INDEXES "varve.column_indexes.xxh3"
+#define FOOTER_KEY_OFFSET_INDEXES "varve.offset_indexes.xxh3"
 
 /* Field ids, struct by struct. */
 enum {

@@ -192,8 +192,10 @@ static void read_property(ByteCursor *in, Footer *footer, uint64_t *version) {
             key = text;
         } else if (slice_is(key, FOOTER_KEY_VERSION)) {
             *version = parse_number(text);
-        } else if (slice_is(key, FOOTER_KEY_PAGE_INDEX)) {
-            footer->page_index_checksum = parse_number(text);
+        } else if (slice_is(key, FOOTER_KEY_COLUMN_INDEXES)) {
+            footer->column_indexes.checksum = parse_number(text);
+        } else if (slice_is(key, FOOTER_KEY_OFFSET_INDEXES)) {
+            footer->offset_indexes.checksum = parse_number(text);
         }
     }
 }
@@ -218,8 +220,11 @@ static bool check_layout(Footer *footer, uint64_t footer_position) {
             rest = (FileExtent){rest.position + chunk->pages.size, rest.size - chunk->pages.size};
         }
     }
-    footer->page_index = rest;
-    return true;
+    uint64_t middle = footer->group_count == 0 ? rest.position
+                                               : footer->groups[0].chunks[0].offset_index.position;
+    footer->column_indexes.extent = (FileExtent){rest.position, middle - rest.position};
+    footer->offset_indexes.extent = (FileExtent){middle, footer_position - middle};
+    return rest.position <= middle && middle <= footer_position;
 }
 
 Status footer_read(Slice bytes, uint64_t position, Footer *footer, Error *error) {

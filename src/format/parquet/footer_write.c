@@ -160,9 +160,10 @@ void footer_write(const Footer *footer, Buffer *out) {
     for (size_t i = 0; i < footer->group_count; i++) {
         write_group(&writer, footer, &footer->groups[i]);
     }
-    thrift_begin_list(&writer, FILE_PROPERTIES, THRIFT_STRUCT, 2);
+    thrift_begin_list(&writer, FILE_PROPERTIES, THRIFT_STRUCT, 3);
     write_property(&writer, FOOTER_KEY_VERSION, PARQUET_FORMAT_VERSION);
-    write_property(&writer, FOOTER_KEY_PAGE_INDEX, footer->page_index_checksum);
+    write_property(&writer, FOOTER_KEY_COLUMN_INDEXES, footer->column_indexes.checksum);
+    write_property(&writer, FOOTER_KEY_OFFSET_INDEXES, footer->offset_indexes.checksum);
     /* Java readers distrust the statistics of a file unless this has their form. */
     thrift_write_binary(&writer, FILE_CREATED_BY,
                         slice_of_string("varve version " VARVE_VERSION " (build release)"));

@@ -29,13 +29,16 @@ void page_codec_free(PageCodec *codec) {
     *codec = (PageCodec){0};
 }
 
-static ZSTD_CCtx *compressor_of(PageCodec *codec) {
+static ZSTD_CCtx *compressor_for(PageCodec *codec, bool is_packed) {
     if (codec->compressor == NULL) {
         codec->compressor = ZSTD_createCCtx();
         ASSERT(codec->compressor != NULL);
-        ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, 1);
         ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_contentSizeFlag, 0);
+        ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
     }
+    /* A negative level skips ahead in its search for matches, and so leaves the work to Huffman. */
+    ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, is_packed ? -256 : 1);
+    ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_minMatch, is_packed ? 7 : 0);
     return codec->compressor;
 }
 
@@ -51,8 +54,9 @@ static void append_raw_blocks(Buffer *frame, Slice bytes, bool ends_frame) {
 
 /* Raw blocks leave a decoder's state alone, so the blocks of a fresh frame may follow them. A block
  * for each stream gives each its own Huffman table. */
-static void append_compressed_blocks(PageCodec *codec, Slice bytes, size_t stream_bytes) {
-    ZSTD_CCtx *compressor = compressor_of(codec);
+static void append_compressed_blocks(PageCodec *codec, Slice bytes, size_t stream_bytes,
+                                     bool is_packed) {
+    ZSTD_CCtx *compressor = compressor_for(codec, is_packed);
     size_t room =
         ZSTD_compressBound(bytes.size) + (bytes.size / stream_bytes + 1) * BLOCK_HEADER_BYTES;
     uint8_t *start = buffer_reserve(&codec->frame, room);
@@ -81,7 +85,8 @@ Slice page_compress(PageCodec *codec, PageContent content) {
     append_raw_blocks(frame, slice_of(content.bytes.data, content.raw_bytes), rest.size == 0);
     if (rest.size > 0) {
         append_compressed_blocks(codec, rest,
-                                 content.stream_bytes == 0 ? rest.size : content.stream_bytes);
+                                 content.stream_bytes == 0 ? rest.size : content.stream_bytes,
+                                 content.is_packed);
     }
     return buffer_slice(frame);
 }

@@ -4,6 +4,7 @@
  * from the checksummed metadata, so a reader checks a header by writing it again. */
 #pragma once
 
+#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
 #include <zstd.h>
 
 #include "format/parquet/encodings.h"
@@ -23,6 +24,8 @@ typedef struct {
     size_t raw_bytes;
     /* Unless 0, the rest is streams of this size that have little in common. */
     size_t stream_bytes;
+    /* The bytes are packed numbers, in which only long repeats are worth looking for. */
+    bool is_packed;
 } PageContent;
 
 /* A zeroed PageCodec is ready. */

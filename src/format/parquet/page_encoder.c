@@ -5,9 +5,11 @@
 enum {
     MIN_VALUES_TO_ENCODE = 16, /* fewer are written plain */
     MIN_BYTES_TO_COMPRESS = 64,
-    /* When zstd saves less than a sixteenth of a page, it is spared the next pages. */
-    MIN_SAVING_SHARE = 16,
+    /* When zstd saves less than a thirty-second of a page, it is spared the next pages. */
+    MIN_SAVING_SHARE = 32,
     RAW_PAGES_AFTER_NO_SAVING = 7,
+    /* In choosing an encoding, the time to compress and decompress counts for a little too. */
+    BYTES_HANDLED_PER_BYTE_STORED = 32,
     /* 256 random bytes have about 162 distinct values. */
     NOISE_SAMPLE_BYTES = 256,
     NOISE_MIN_DISTINCT = 120,
@@ -79,7 +81,7 @@ static bool is_noise(const uint8_t *stream, size_t size) {
 /* The low bytes of measured doubles are noise, and come first. */
 static Slice compress_streams(PageEncoder *encoder, size_t count) {
     PageContent content = {buffer_slice(&encoder->content), encoder->content.size - count * 8,
-                           count};
+                           count, true};
     while (content.raw_bytes < content.bytes.size &&
            is_noise(content.bytes.data + content.raw_bytes, count)) {
         content.raw_bytes += count;
@@ -87,8 +89,8 @@ static Slice compress_streams(PageEncoder *encoder, size_t count) {
     return page_compress(&encoder->codec, content);
 }
 
-static Slice compress_if_it_pays(PageEncoder *encoder) {
-    PageContent content = {.bytes = buffer_slice(&encoder->content)};
+static Slice compress_if_it_pays(PageEncoder *encoder, bool is_packed) {
+    PageContent content = {.bytes = buffer_slice(&encoder->content), .is_packed = is_packed};
     size_t size = content.bytes.size;
     if (size < MIN_BYTES_TO_COMPRESS || encoder->pages_to_store_raw > 0) {
         encoder->pages_to_store_raw -= encoder->pages_to_store_raw > 0;
@@ -119,20 +121,21 @@ Slice page_encoder_finish_page(PageEncoder *encoder, const uint64_t *values, siz
     default:
         append_plain(encoder, values, count);
     }
-    return compress_if_it_pays(encoder);
+    return compress_if_it_pays(encoder, encoder->encoding != ENCODING_PLAIN);
 }
 
 Slice page_encoder_finish_dictionary(PageEncoder *encoder) {
     encoder->content.size = 0;
     encoder->pages_to_store_raw = 0;
     append_plain(encoder, encoder->dictionary.entries, encoder->dictionary.count);
-    return compress_if_it_pays(encoder);
+    return compress_if_it_pays(encoder, false);
 }
 
-static size_t trial_bytes(PageEncoder *encoder, ColumnType type, Encoding encoding,
-                          const uint64_t *values, size_t count) {
+static size_t trial_cost(PageEncoder *encoder, ColumnType type, Encoding encoding,
+                         const uint64_t *values, size_t count) {
     page_encoder_start(encoder, type, NULL, encoding);
-    return page_encoder_finish_page(encoder, values, count).size;
+    size_t size = page_encoder_finish_page(encoder, values, count).size;
+    return size + encoder->content.size / BYTES_HANDLED_PER_BYTE_STORED;
 }
 
 EncodingChoice page_encoder_choose(PageEncoder *encoder, ColumnType type, const uint64_t *values,
@@ -146,13 +149,13 @@ EncodingChoice page_encoder_choose(PageEncoder *encoder, ColumnType type, const 
         return choice;
     }
     Encoding packed = type == COLUMN_DOUBLE ? ENCODING_BYTE_STREAM_SPLIT : ENCODING_DELTA;
-    size_t packed_bytes = trial_bytes(encoder, type, packed, values, count);
-    size_t plain_bytes = trial_bytes(encoder, type, ENCODING_PLAIN, values, count);
+    size_t packed_bytes = trial_cost(encoder, type, packed, values, count);
+    size_t plain_bytes = trial_cost(encoder, type, ENCODING_PLAIN, values, count);
     /* Plain numbers give zstd the most work, so they must win clearly. */
     if (plain_bytes > packed_bytes - packed_bytes / 8) {
         choice.otherwise = packed;
     }
-    size_t indexed_bytes = trial_bytes(encoder, type, ENCODING_DICTIONARY, values, count);
+    size_t indexed_bytes = trial_cost(encoder, type, ENCODING_DICTIONARY, values, count);
     /* The more the sample repeats itself, the fewer entries later pages will add. */
     indexed_bytes +=
         encoder->dictionary_bytes * (is_whole ? count : encoder->dictionary.count) / count;

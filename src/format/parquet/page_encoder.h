@@ -33,6 +33,6 @@ typedef struct {
     Encoding otherwise;
 } EncodingChoice;
 
-/* Tries the type's encodings on a chunk's first values. `is_whole` if it has no others. */
+/* Tries the type's encodings on a sample of a chunk's values. `is_whole` if it has no others. */
 EncodingChoice page_encoder_choose(PageEncoder *encoder, ColumnType type, const uint64_t *values,
                                    size_t count, bool is_whole);

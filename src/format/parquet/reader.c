@@ -70,9 +70,10 @@ int32_t parquet_find_leaf(const ParquetReader *reader, int32_t field_id) {
     return LEAF_NONE;
 }
 
-static Status load_page_index(ParquetReader *reader, Error *error) {
+static Status load_region(ParquetReader *reader, const IndexRegion *region, const uint8_t **loaded,
+                          Error *error) {
     const ParquetSource *source = &reader->source;
-    FileExtent extent = reader->footer.page_index;
+    FileExtent extent = region->extent;
     uint64_t tail_position = source->size_bytes - reader->tail.size;
     Slice bytes = {.size = extent.size};
     if (extent.position >= tail_position) {
@@ -84,30 +85,35 @@ static Status load_page_index(ParquetReader *reader, Error *error) {
         }
         bytes.data = copy;
     }
-    if (checksum_xxh3(bytes) != reader->footer.page_index_checksum) {
+    if (checksum_xxh3(bytes) != region->checksum) {
         return parquet_damaged(reader, "its page index does not match its checksum", error);
     }
-    reader->page_index = bytes;
+    *loaded = bytes.data;
     return STATUS_OK;
 }
 
-/* Empty, which no index is, if the extent is not within the page index. */
-static Slice index_bytes(const ParquetReader *reader, FileExtent extent) {
-    FileExtent whole = reader->footer.page_index;
-    if (!extent_holds(whole, extent)) {
-        return slice_of(reader->page_index.data, 0);
+/* The bytes of one index, from a region that `*loaded` holds once it has been read. */
+static Status find_index(ParquetReader *reader, const IndexRegion *region, const uint8_t **loaded,
+                         FileExtent index, Slice *bytes, Error *error) {
+    if (*loaded == NULL && load_region(reader, region, loaded, error) != STATUS_OK) {
+        return error->status;
     }
-    return slice_of(reader->page_index.data + (extent.position - whole.position), extent.size);
+    if (!extent_holds(region->extent, index)) {
+        return parquet_damaged(reader, "an index lies outside the page index", error);
+    }
+    *bytes = slice_of(*loaded + (index.position - region->extent.position), index.size);
+    return STATUS_OK;
 }
 
 Status parquet_list_pages(ParquetReader *reader, const RowGroup *group, int32_t leaf, Arena *arena,
                           PageList *pages, Error *error) {
-    if (reader->page_index.data == NULL && load_page_index(reader, error) != STATUS_OK) {
+    const ChunkMetadata *chunk = &group->chunks[leaf];
+    Slice bytes = {0};
+    if (find_index(reader, &reader->footer.offset_indexes, &reader->offset_indexes,
+                   chunk->offset_index, &bytes, error) != STATUS_OK) {
         return error->status;
     }
-    const ChunkMetadata *chunk = &group->chunks[leaf];
-    if (!offset_index_read(index_bytes(reader, chunk->offset_index), chunk, group->rows, arena,
-                           pages)) {
+    if (!offset_index_read(bytes, chunk, group->rows, arena, pages)) {
         return parquet_damaged(reader, "an offset index does not fit its column", error);
     }
     return STATUS_OK;
@@ -156,10 +162,13 @@ static Status describe_pages(ParquetReader *reader, const RowGroup *group, int32
         *pages = (PageList){arena_zeroed(arena, 1, sizeof(PageEntry)), 1};
         return chunk_statistics(reader, group, leaf, &pages->items[0].statistics, error);
     }
-    if (parquet_list_pages(reader, group, leaf, arena, pages, error) != STATUS_OK) {
+    Slice bytes = {0};
+    if (parquet_list_pages(reader, group, leaf, arena, pages, error) != STATUS_OK ||
+        find_index(reader, &reader->footer.column_indexes, &reader->column_indexes, index, &bytes,
+                   error) != STATUS_OK) {
         return error->status;
     }
-    if (!column_index_read(index_bytes(reader, index), leaf_type(reader, leaf), *pages)) {
+    if (!column_index_read(bytes, leaf_type(reader, leaf), *pages)) {
         return parquet_damaged(reader, "a column index does not fit its column", error);
     }
     return STATUS_OK;

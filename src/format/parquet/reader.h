@@ -16,8 +16,10 @@ typedef struct {
 typedef struct {
     ParquetSource source;
     Footer footer;
-    Buffer tail;      /* the end of the file, footer included */
-    Slice page_index; /* null until it is needed */
+    Buffer tail; /* the end of the file, footer included */
+    /* Null until they are needed. */
+    const uint8_t *column_indexes;
+    const uint8_t *offset_indexes;
 } ParquetReader;
 
 /* Reads the footer. A reader is closed even if this fails; a zeroed one may be closed too. */

@@ -6,8 +6,12 @@
 #include "format/parquet/chunk_writer.h"
 #include "format/parquet/page.h"
 
+/* Short enough that a read of one key takes in little else. */
+enum { WRITTEN_PAGE_ROWS = 4096 };
 /* A reader holds a page of every column, so the pages of a wide table are shorter. */
-enum { MAX_VALUES_ACROSS_PAGES = 64 * PAGE_MAX_ROWS };
+enum { MAX_VALUES_ACROSS_PAGES = 1 << 19 };
+/* The most for which the arranger stays within 12 MiB. */
+enum { WRITTEN_GROUP_ROWS = 3 << 18 };
 
 struct ParquetWriter {
     ParquetOutput output;
@@ -50,7 +54,7 @@ ParquetWriter *parquet_writer_new(const Schema *schema, ParquetSink sink) {
     add_members(writer, schema, FIELD_NONE, FIELD_NONE, &leaf_count);
     ASSERT(leaf_count > 0);
     footer_find_leaves(&writer->footer);
-    size_t page_rows = PAGE_MAX_ROWS;
+    size_t page_rows = WRITTEN_PAGE_ROWS;
     while (page_rows * leaf_count > MAX_VALUES_ACROSS_PAGES) {
         page_rows /= 2;
     }
@@ -87,45 +91,37 @@ static void describe_pages(ParquetWriter *writer, ChunkMetadata *chunk, PageList
     chunk->offset_index = (FileExtent){start, writer->offset_indexes.size - start};
 }
 
-static Status write_group(ParquetWriter *writer, const GatherSource *source, Error *error) {
-    RowGroup *group = footer_add_group(&writer->footer, (int64_t)source->row_count);
+static Status write_group(ParquetWriter *writer, Arranger *arranger, size_t row_count,
+                          Error *error) {
+    RowGroup *group = footer_add_group(&writer->footer, (int64_t)row_count);
     for (size_t i = 0; i < writer->footer.leaf_count; i++) {
-        int32_t field = writer->leaf_fields[i];
-        ColumnType type = source->batch->schema.fields[field].type;
-        ASSERT(type == writer->footer.schema.fields[writer->footer.leaves[i]].type);
+        ArrangedColumn column = arranger_column(arranger, writer->leaf_fields[i]);
+        ASSERT(column.type == writer->footer.schema.fields[writer->footer.leaves[i]].type);
         PageList pages;
-        if (chunk_write(writer->chunks, source, field, &group->chunks[i], &pages, error) !=
-            STATUS_OK) {
+        if (chunk_write(writer->chunks, &column, &group->chunks[i], &pages, error) != STATUS_OK) {
             return error->status;
         }
-        describe_pages(writer, &group->chunks[i], pages, type);
+        describe_pages(writer, &group->chunks[i], pages, column.type);
     }
     return STATUS_OK;
 }
 
 Status parquet_writer_add(ParquetWriter *writer, const Batch *batch, const uint32_t *rows,
                           size_t row_count, Error *error) {
-    uint32_t *in_order =
-        rows != NULL ? NULL
-                     : memory_resize(NULL, MIN_OF(row_count, ROW_GROUP_MAX_ROWS), sizeof *rows);
+    size_t group_count = (row_count + WRITTEN_GROUP_ROWS - 1) / WRITTEN_GROUP_ROWS;
     Status status = STATUS_OK;
-    for (size_t first = 0; first < row_count && status == STATUS_OK; first += ROW_GROUP_MAX_ROWS) {
-        size_t count = MIN_OF(row_count - first, ROW_GROUP_MAX_ROWS);
-        for (size_t i = 0; rows == NULL && i < count; i++) {
-            in_order[i] = (uint32_t)(first + i);
-        }
-        GatherSource source =
-            gather_source_new(batch, rows == NULL ? in_order : rows + first, count);
-        status = write_group(writer, &source, error);
-        gather_source_free(&source);
+    for (size_t g = 0; g < group_count && status == STATUS_OK; g++) {
+        size_t first = row_count * g / group_count;
+        size_t count = row_count * (g + 1) / group_count - first;
+        Arranger *arranger = arranger_new(batch, rows, first, count);
+        status = write_group(writer, arranger, count, error);
+        arranger_free(arranger);
     }
-    free(in_order);
     return status;
 }
 
 static void append_page_index(ParquetWriter *writer) {
     Footer *footer = &writer->footer;
-    Buffer *out = &writer->output.pending;
     uint64_t position = output_position(&writer->output);
     for (size_t g = 0; g < footer->group_count; g++) {
         for (size_t i = 0; i < footer->leaf_count; i++) {
@@ -134,10 +130,10 @@ static void append_page_index(ParquetWriter *writer) {
                 position + writer->column_indexes.size;
         }
     }
-    size_t start = out->size;
-    buffer_append_slice(out, buffer_slice(&writer->column_indexes));
-    buffer_append_slice(out, buffer_slice(&writer->offset_indexes));
-    footer->page_index_checksum = checksum_xxh3(slice_of(out->data + start, out->size - start));
+    footer->column_indexes.checksum = checksum_xxh3(buffer_slice(&writer->column_indexes));
+    footer->offset_indexes.checksum = checksum_xxh3(buffer_slice(&writer->offset_indexes));
+    buffer_append_slice(&writer->output.pending, buffer_slice(&writer->column_indexes));
+    buffer_append_slice(&writer->output.pending, buffer_slice(&writer->offset_indexes));
 }
 
 Status parquet_writer_finish(ParquetWriter *writer, uint64_t *footer_checksum, Error *error) {

@@ -1,5 +1,5 @@
 /* Writes a Parquet file (footer.h has its layout) as a stream. Beside the metadata it holds one
- * page, or one chunk of dictionary indexes: under 8 MiB, unless a single value is larger. */
+ * column of one row group, about 16 MiB at most, and three copies of the largest value. */
 #pragma once
 
 #include "format/columns/batch.h"

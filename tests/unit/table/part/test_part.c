@@ -1,0 +1,298 @@
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "base/checksum.h"
+#include "base/fault.h"
+#include "base/file.h"
+#include "support/random_batch.h"
+#include "table/part/part_files.h"
+#include "table/part/part_reader.h"
+#include "table/part/part_rewriter.h"
+#include "table/part/part_writer.h"
+
+enum { PARTITION, OFFSET, TIME, NAME, AMOUNT };
+enum { WINDOW_US = 1000, NEW_ID = 900 };
+
+typedef struct {
+    void *directory;
+    Arena arena;
+    Store *store;
+    Table table;
+    Batch batch;
+    SortedRows sorted;
+} Fixture;
+
+static int set_up(void **state) {
+    Error error;
+    Fixture *f = *state = memory_zeroed(1, sizeof *f);
+    scratch_set_up(&f->directory);
+    assert_ok(store_open(f->directory, &f->store, &error));
+    f->table =
+        (Table){.uuid = uuid_random(), .definition = table_definition_default(&f->arena, "p", "t")};
+    TableIndex *index = &f->table.definition.index;
+    index->attributes[0].name = index->attributes[0].field = "time";
+    index->attributes[0].duration_us = WINDOW_US;
+    index->attributes[index->count++] =
+        (Attribute){.name = "name", .type = ATTRIBUTE_STRING, .field = "name"};
+    return 0;
+}
+
+static int tear_down(void **state) {
+    Fixture *f = *state;
+    sorted_rows_free(&f->sorted);
+    batch_free(&f->batch);
+    store_close(f->store);
+    arena_free(&f->arena);
+    scratch_tear_down(&f->directory);
+    free(f);
+    return 0;
+}
+
+/* Rows from partitions 7, 4 and 1 in turn, in the `span_us` before 1970. */
+static void fill(Fixture *f, size_t row_count, size_t span_us, size_t random_fields) {
+    static const char *const names[] = {"a/b", "%", "", "null", NULL, "..", "é"};
+    Random random = random_seeded(1);
+    Batch *batch = &f->batch;
+    *batch = random_batch_new(row_count);
+    batch_add_field(batch, FIELD_NONE, slice_of_string(COLUMN_NAME_PARTITION), COLUMN_INT, 1);
+    batch_add_field(batch, FIELD_NONE, slice_of_string(COLUMN_NAME_OFFSET), COLUMN_LONG, 2);
+    batch_add_field(batch, FIELD_NONE, slice_of_string("time"), COLUMN_TIMESTAMP, 3);
+    batch_add_field(batch, FIELD_NONE, slice_of_string("name"), COLUMN_STRING, 4);
+    batch_add_field(batch, FIELD_NONE, slice_of_string("amount"), COLUMN_LONG, 5);
+    batch->columns[NAME].strings.must_be_unique = true;
+    for (size_t row = 0; row < row_count; row++) {
+        column_set_integer(&batch->columns[PARTITION], row, 7 - (int64_t)(row % 3 * 3));
+        column_set_integer(&batch->columns[OFFSET], row, 100 + (int64_t)(row / 3));
+        column_set_integer(&batch->columns[TIME], row, -1 - (int64_t)(row * 7919 % span_us));
+        const char *name = names[random_below(&random, COUNT_OF(names))];
+        if (name != NULL) {
+            column_set_bytes(&batch->columns[NAME], row, slice_of_string(name));
+        }
+        if (row % 4 != 0) {
+            column_set_integer(&batch->columns[AMOUNT], row, (int64_t)row * 1001);
+        }
+    }
+    random_batch_add_fields(&random, batch, random_fields);
+    f->sorted = sorted_rows_new(batch, &f->table.definition.index);
+}
+
+static Part new_part(Fixture *f) {
+    Part part = {.id = uuid_random(), .day = -1};
+    part.path = part_path(&f->table, part.day, part.id, &f->arena);
+    return part;
+}
+
+static Part write_part(Fixture *f, SortedRows rows) {
+    Error error;
+    Part part = new_part(f);
+    assert_ok(
+        part_write(f->store, &f->table, &f->batch, rows, f->table.uuid, &f->arena, &part, &error));
+    return part;
+}
+
+static void check_file(Fixture *f, const Part *part, const char *name, FileFacts facts) {
+    Error error;
+    Buffer bytes = {0};
+    assert_ok(store_get(f->store, part_file_path(part, name, &f->arena), GIB, &bytes, &error));
+    assert_int_equal(bytes.size, facts.size_bytes);
+    assert_int_equal(checksum_xxh3(buffer_slice(&bytes)), facts.checksum);
+    buffer_free(&bytes);
+}
+
+static void check_index(Fixture *f, PartReader *reader, SortedRows rows) {
+    Error error;
+    Batch index;
+    assert_ok(part_read_index(reader, &index, &error));
+    assert_int_equal(index.row_count, rows.key_count);
+    assert_string_equal(index.schema.fields[1].name, "name");
+    for (size_t key = 0; key < rows.key_count; key++) {
+        size_t row = rows.rows[rows.key_starts[key]];
+        assert_int_equal(index.columns[0].integers[key] % WINDOW_US, 0);
+        assert_in_range(f->batch.columns[TIME].integers[row] - index.columns[0].integers[key], 0,
+                        WINDOW_US - 1);
+        assert_int_equal(index.columns[1].present[key], f->batch.columns[NAME].present[row]);
+        assert_true(!index.columns[1].present[key] ||
+                    slice_equal(column_bytes(&index.columns[1], key),
+                                column_bytes(&f->batch.columns[NAME], row)));
+        assert_int_equal(index.columns[2].integers[key], rows.key_starts[key] - rows.key_starts[0]);
+    }
+    batch_free(&index);
+}
+
+static void check_part(Fixture *f, const Part *part, SortedRows rows) {
+    Error error;
+    check_file(f, part, PART_DATA_FILE, part->data);
+    check_file(f, part, PART_INDEX_FILE, part->index);
+    check_file(f, part, PART_MANIFEST_FILE, part->manifest);
+    PartReader *reader = part_reader_new(f->store, part);
+    check_index(f, reader, rows);
+    assert_int_equal(part_reader_bytes_read(reader), part->index.size_bytes);
+    Batch batch = batch_new(&f->batch.schema);
+    assert_ok(part_scan_begin(reader, &(ScanRequest){.batch = &batch}, &error));
+    size_t next = rows.key_starts[0];
+    while (part_scan_next(reader, &error) == STATUS_OK) {
+        for (size_t row = 0; row < batch.row_count; row++, next++) {
+            for (size_t field = 0; field < batch.schema.count; field++) {
+                assert_same_value(&f->batch, rows.rows[next], &batch, row, field);
+            }
+        }
+    }
+    assert_int_equal(next, rows.key_starts[rows.key_count]);
+    batch_free(&batch);
+    part_reader_free(reader);
+}
+
+static void a_part_describes_its_rows(void **state) {
+    Fixture *f = *state;
+    fill(f, 3000, 3000, 8);
+    Part whole = write_part(f, f->sorted);
+    check_part(f, &whole, f->sorted);
+    assert_non_null(strstr(whole.path, "p/t/data/1969-12-31/"));
+    assert_int_equal(whole.key_count, 3 * 7);
+    assert_int_equal(whole.min_time_us, -3000);
+    assert_int_equal(whole.max_time_us, -1);
+    assert_int_equal(whole.source_count, 3);
+    for (size_t i = 0; i < 3; i++) {
+        assert_true(uuid_equal(whole.sources[i].incarnation, f->table.uuid));
+        assert_int_equal(whole.sources[i].partition, 1 + 3 * i);
+        assert_int_equal(whole.sources[i].first_offset, 100);
+        assert_int_equal(whole.sources[i].next_offset, 1100);
+        assert_int_equal(whole.sources[i].count, 1000);
+    }
+
+    SortedRows head = {f->sorted.rows, f->sorted.key_starts, 2};
+    SortedRows tail = {f->sorted.rows, f->sorted.key_starts + 2, f->sorted.key_count - 2};
+    Part first = write_part(f, head);
+    Part second = write_part(f, tail);
+    check_part(f, &first, head);
+    check_part(f, &second, tail);
+    assert_int_not_equal(first.offsets_digest, 0);
+    assert_int_equal(first.offsets_digest + second.offsets_digest, whole.offsets_digest);
+}
+
+/* Enough rows that the index and the rewritten data each take several row groups. */
+static void a_long_becomes_a_double_in_a_part_with_a_key_for_each_row(void **state) {
+    Fixture *f = *state;
+    Error error;
+    fill(f, 70000, 80000 * (size_t)WINDOW_US, 2);
+    Part input = write_part(f, f->sorted);
+    assert_true(input.key_count > 1 << 16);
+    for (int32_t id = 100; id < 110; id++) {
+        batch_add_field(&f->batch, FIELD_NONE,
+                        slice_of_string(arena_format(&f->arena, "later%d", id)), COLUMN_LONG, id);
+    }
+    Schema before = schema_copy(&f->batch.schema);
+    batch_widen(&f->batch, AMOUNT, NEW_ID);
+    Part output = new_part(f);
+    assert_ok(part_rewrite(f->store, &(PartRewrite){&f->table, &input, &before, &f->batch.schema},
+                           &f->arena, &output, &error));
+    check_part(f, &output, f->sorted);
+    assert_int_equal(output.offsets_digest, input.offsets_digest);
+    assert_int_equal(output.sources[2].count, input.sources[2].count);
+
+    PartReader *reader = part_reader_new(f->store, &output);
+    const struct {
+        int32_t id;
+        bool has_values;
+    } cases[] = {{NEW_ID, true}, {5, false}, {100, false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        bool has_values;
+        assert_ok(part_has_values(reader, cases[i].id, &has_values, &error));
+        assert_int_equal(has_values, cases[i].has_values);
+    }
+    assert_true(part_reader_bytes_read(reader) < output.data.size_bytes / 20);
+    part_reader_free(reader);
+    schema_free(&before);
+}
+
+static Status get_file(Fixture *f, const Part *part, const char *name) {
+    Error error;
+    Buffer bytes = {0};
+    Status status = store_get(f->store, part_file_path(part, name, &f->arena), GIB, &bytes, &error);
+    buffer_free(&bytes);
+    return status;
+}
+
+static void a_rewrite_that_would_round_writes_nothing(void **state) {
+    Fixture *f = *state;
+    Error error;
+    fill(f, 10, 10, 0);
+    column_set_integer(&f->batch.columns[AMOUNT], 3, (INT64_C(1) << 53) + 1);
+    Part input = write_part(f, f->sorted);
+    Schema target = schema_copy(&f->batch.schema);
+    target.fields[AMOUNT].type = COLUMN_DOUBLE;
+    target.fields[AMOUNT].id = NEW_ID;
+    Part output = new_part(f);
+    assert_fails(part_rewrite(f->store,
+                              &(PartRewrite){&f->table, &input, &f->batch.schema, &target},
+                              &f->arena, &output, &error),
+                 STATUS_INVALID, "\"amount\" holds 9007199254740993");
+    assert_int_equal(get_file(f, &output, PART_DATA_FILE), STATUS_NOT_FOUND);
+    schema_free(&target);
+}
+
+static void whichever_write_fails_there_is_no_manifest(void **state) {
+    Fixture *f = *state;
+    Error error;
+    fill(f, 10, 10, 0);
+    for (int hit = 1;; hit++) {
+        fault_configure(arena_format(&f->arena, "file.write=full:%d", hit));
+        Part part = new_part(f);
+        Status status = part_write(f->store, &f->table, &f->batch, f->sorted, f->table.uuid,
+                                   &f->arena, &part, &error);
+        if (!fault_has_fired()) {
+            assert_true(status == STATUS_OK && hit > 3);
+            break;
+        }
+        assert_int_equal(status, STATUS_NO_SPACE);
+        assert_int_equal(get_file(f, &part, PART_MANIFEST_FILE), STATUS_NOT_FOUND);
+    }
+}
+
+static void change_file(Fixture *f, const Part *part, const char *name, uint64_t position,
+                        uint64_t size_bytes) {
+    Error error;
+    File file = {0};
+    uint8_t byte;
+    assert_ok(file_open(&file,
+                        store_locate(f->store, part_file_path(part, name, &f->arena), &f->arena),
+                        O_RDWR, &error));
+    assert_ok(file_read_at(&file, position, &byte, 1, &error));
+    byte ^= 4;
+    assert_ok(file_write_at(&file, position, slice_of(&byte, 1), &error));
+    assert_ok(file_truncate(&file, size_bytes, &error));
+    file_close(&file);
+}
+
+static void damage_names_the_file(void **state) {
+    Fixture *f = *state;
+    Error error;
+    fill(f, 100, 3000, 0);
+    for (int growth = -1; growth <= 1; growth++) {
+        Part part = write_part(f, f->sorted);
+        change_file(f, &part, PART_INDEX_FILE, 1, part.index.size_bytes + (uint64_t)growth);
+        change_file(f, &part, PART_DATA_FILE, part.data.size_bytes - 20,
+                    part.data.size_bytes + (uint64_t)growth);
+        PartReader *reader = part_reader_new(f->store, &part);
+        Batch index;
+        assert_fails(part_read_index(reader, &index, &error), STATUS_CORRUPT,
+                     part_file_path(&part, PART_INDEX_FILE, &f->arena));
+        assert_fails(part_scan_begin(reader, &(ScanRequest){.batch = &f->batch}, &error),
+                     STATUS_CORRUPT, part_file_path(&part, PART_DATA_FILE, &f->arena));
+        part_reader_free(reader);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_part_describes_its_rows, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_long_becomes_a_double_in_a_part_with_a_key_for_each_row,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_rewrite_that_would_round_writes_nothing, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(whichever_write_fails_there_is_no_manifest, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(damage_names_the_file, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
