@@ -1,0 +1,46 @@
+/* What the first records of users' files show about their fields. */
+#pragma once
+
+#include "base/instant_parse.h"
+#include "base/map.h"
+#include "config/field_path.h"
+#include "format/input/input.h"
+
+typedef struct {
+    const char *path;
+    bool is_container; /* an object or array, at least once */
+    int64_t values;    /* that are not null; the counts below are among these */
+    int64_t booleans;
+    int64_t integers; /* JSON numbers only */
+    int64_t numbers;  /* also in strings */
+    int64_t times;
+    int64_t recent_epochs; /* times that are numbers, and fall after 1973 */
+    double min;
+    double max;
+    const char *example;
+    const char *ambiguous_time; /* the first whose day and month could be swapped; or NULL */
+    int64_t ambiguous_line;
+} SampledField;
+
+/* Set `arena` and `time_parser`, and leave the rest zero. */
+typedef struct {
+    Arena *arena;
+    const InstantParser *time_parser;
+    SampledField **fields; /* as they first appear */
+    size_t field_count;
+    size_t field_capacity;
+    Map by_path; /* in lower case */
+    int64_t records;
+    int64_t objects;
+    const char *first_problem; /* or NULL */
+} ImportSample;
+
+/* Adds the first thousand records, and reads on for as long as a `wanted` field has had no value.
+ * Damage to the file only ends the sample. */
+MUST_CHECK Status import_sample_read(ImportSample *sample, Input *input, NameList wanted, Error *error);
+void import_sample_free(ImportSample *sample);
+
+/* Ignores letter case. NULL if no record had the field. */
+const SampledField *import_sample_find(const ImportSample *sample, const char *path);
+/* As import_sample_find, but STATUS_USAGE, with the nearest name, unless it holds plain values. */
+MUST_CHECK Status import_sample_require(const ImportSample *sample, const char *flag, const char *path, const SampledField **field, Error *error);
