@@ -33,15 +33,31 @@ typedef struct {
 static Status read_wishes(const Invocation *call, ImportWishes *wishes, Error *error) {
     Attribute *time = &wishes->time;
     size_t unit = 0;
-    if (flag_duration(call, "--timewindow", &time->duration_us, error) != STATUS_OK || flag_choice(call, "--time-unit", time_unit_names + TIME_UNIT_S, TIME_UNIT_NS, &unit, error) != STATUS_OK) return error->status;
-    if (flag_is_set(call, "--timewindow") && time->duration_us == 0) return error_set(error, STATUS_USAGE, "--timewindow must be longer than 0s");
-    time->spelling = (TimeSpelling){.format = flag_value(call, "--time-format"), .zone = flag_value(call, "--zone")};
-    if (flag_is_set(call, "--time-unit")) time->spelling.unit = (TimeUnit)(TIME_UNIT_S + unit);
-    if (flag_is_set(call, "--time")) import_wish_field(flag_value(call, "--time"), call->arena, time);
+    if (flag_duration(call, "--timewindow", &time->duration_us, error) != STATUS_OK ||
+        flag_choice(call, "--time-unit", time_unit_names + TIME_UNIT_S, TIME_UNIT_NS, &unit,
+                    error) != STATUS_OK) {
+        return error->status;
+    }
+    if (flag_is_set(call, "--timewindow") && time->duration_us == 0) {
+        return error_set(error, STATUS_USAGE, "--timewindow must be longer than 0s");
+    }
+    time->spelling = (TimeSpelling){.format = flag_value(call, "--time-format"),
+                                    .zone = flag_value(call, "--zone")};
+    if (flag_is_set(call, "--time-unit")) {
+        time->spelling.unit = (TimeUnit)(TIME_UNIT_S + unit);
+    }
+    if (flag_is_set(call, "--time")) {
+        import_wish_field(flag_value(call, "--time"), call->arena, time);
+    }
     wishes->others = arena_zeroed(call->arena, call->flag_count, sizeof *wishes->others);
     for (const GivenFlag *given = call->flags; given < call->flags + call->flag_count; given++) {
-        if (strcmp(given->flag->name, "--index") == 0) import_wish_field(given->value, call->arena, &wishes->others[wishes->other_count++]);
-        else if (strcmp(given->flag->name, "--tile") == 0 && import_wish_tile(given->value, call->arena, &wishes->others[wishes->other_count++], error) != STATUS_OK) return error->status;
+        if (strcmp(given->flag->name, "--index") == 0) {
+            import_wish_field(given->value, call->arena, &wishes->others[wishes->other_count++]);
+        } else if (strcmp(given->flag->name, "--tile") == 0 &&
+                   import_wish_tile(given->value, call->arena,
+                                    &wishes->others[wishes->other_count++], error) != STATUS_OK) {
+            return error->status;
+        }
     }
     return STATUS_OK;
 }
@@ -50,22 +66,31 @@ static Status read_wishes(const Invocation *call, ImportWishes *wishes, Error *e
 static Status find_definition(Import *import, Error *error) {
     const Invocation *call = import->call;
     const char *name = flag_value(call, "--table");
-    if (plain_name_check("table", name, error) != STATUS_OK) return error->status;
+    if (plain_name_check("table", name, error) != STATUS_OK) {
+        return error->status;
+    }
     Workspace *reader = workspace_new(call->settings, WORKSPACE_READ);
     Catalog *catalog;
     Table table;
     Status status = workspace_find_table(reader, name, call->arena, &table, error);
     import->is_defined = status == STATUS_OK;
-    if (import->is_defined && (status = workspace_catalog(reader, &catalog, error)) == STATUS_OK) status = known_fields_add_table(&import->known, catalog, &table, error);
+    if (import->is_defined && (status = workspace_catalog(reader, &catalog, error)) == STATUS_OK) {
+        status = known_fields_add_table(&import->known, catalog, &table, error);
+    }
     workspace_close(reader);
-    if (status != STATUS_OK && status != STATUS_NOT_FOUND) return status;
+    if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
+        return status;
+    }
     if (!import->is_defined) {
         import->definition = table_definition_default(call->arena, call->settings->project, name);
         return STATUS_OK;
     }
     const TableDefinition *configured = settings_find_table(call->settings, name);
     import->definition = configured != NULL ? *configured : table.definition;
-    if (import->definition.format == RECORD_FORMAT_RAW && import->options.format == INPUT_FORMAT_GUESS) import->options.format = INPUT_FORMAT_RAW;
+    if (import->definition.format == RECORD_FORMAT_RAW &&
+        import->options.format == INPUT_FORMAT_GUESS) {
+        import->options.format = INPUT_FORMAT_RAW;
+    }
     return import_check_wishes(&import->wishes, &import->definition, call->arena, error);
 }
 
@@ -74,20 +99,27 @@ static Status open_argument(Argument *argument, Error *error) {
         input_file_rewind(&argument->file);
         return STATUS_OK;
     }
-    if (input_file_open(argument->path, &argument->file, error) != STATUS_OK) return error->status;
+    if (input_file_open(argument->path, &argument->file, error) != STATUS_OK) {
+        return error->status;
+    }
     argument->is_spooled = !argument->file.can_rewind || strcmp(argument->path, "-") == 0;
     return argument->is_spooled ? input_file_spool(&argument->file, error) : STATUS_OK;
 }
 
 static void release_argument(Argument *argument) {
-    if (!argument->is_spooled) input_file_close(&argument->file);
+    if (!argument->is_spooled) {
+        input_file_close(&argument->file);
+    }
 }
 
 /* `guesses` gets what was guessed about the first file. */
-static Status sample_files(Import *import, ImportSample *sample, const char **guesses, Error *error) {
+static Status sample_files(Import *import, ImportSample *sample, const char **guesses,
+                           Error *error) {
     Arena *arena = import->call->arena;
     KnownFields wanted = {.arena = arena};
-    if (!import->is_defined) import_wishes_list_fields(&import->wishes, &wanted);
+    if (!import->is_defined) {
+        import_wishes_list_fields(&import->wishes, &wanted);
+    }
     import_wishes_list_fields(&import->wishes, &import->known);
     Status status = STATUS_OK;
     for (size_t i = 0; i < import->call->argument_count && status == STATUS_OK; i++) {
@@ -95,14 +127,19 @@ static Status sample_files(Import *import, ImportSample *sample, const char **gu
         Input *input = NULL;
         size_t known_count = sample->field_count;
         import->options.known_fields = known_fields_list(&import->known);
-        if ((status = open_argument(argument, error)) == STATUS_OK && (status = input_open(argument->file.descriptor, argument->file.name, &import->options, &input, error)) == STATUS_OK && import->options.format != INPUT_FORMAT_RAW) {
+        if ((status = open_argument(argument, error)) == STATUS_OK &&
+            (status = input_open(argument->file.descriptor, argument->file.name, &import->options,
+                                 &input, error)) == STATUS_OK &&
+            import->options.format != INPUT_FORMAT_RAW) {
             status = import_sample_read(sample, input, known_fields_list(&wanted), error);
             *guesses = i == 0 ? arena_string(arena, input_take_guesses(input)) : *guesses;
         }
         input_close(input);
         release_argument(argument);
         /* The first spelling of a field holds for the rest, as it would for a later import. */
-        for (size_t f = known_count; f < sample->field_count; f++) known_fields_add(&import->known, sample->fields[f]->path);
+        for (size_t f = known_count; f < sample->field_count; f++) {
+            known_fields_add(&import->known, sample->fields[f]->path);
+        }
     }
     import->options.known_fields = known_fields_list(&import->known);
     return status;
@@ -112,29 +149,50 @@ static Status judge_sample(Import *import, const ImportSample *sample, Error *er
     const Attribute *time = &import->definition.index.attributes[0];
     if (import->is_defined) {
         const SampledField *field = import_sample_find(sample, time->field);
-        if (field == NULL || import_time_check_order(field, error) == STATUS_OK) return STATUS_OK;
-        return error_hint(error, "give the timewindow of table \"%s\" a `format` in varve.yaml, or import into a new table with --time-format", import->definition.name);
+        if (field == NULL || import_time_check_order(field, error) == STATUS_OK) {
+            return STATUS_OK;
+        }
+        return error_hint(error,
+                          "give the timewindow of table \"%s\" a `format` in varve.yaml, or import "
+                          "into a new table with --time-format",
+                          import->definition.name);
     }
-    const char *files = import->call->argument_count == 1 ? import->arguments[0].file.name : "the input";
-    if (sample->records == 0) return error_set(error, STATUS_INVALID, "%s has no records to make a table from", files);
+    const char *files =
+        import->call->argument_count == 1 ? import->arguments[0].file.name : "the input";
+    if (sample->records == 0) {
+        return error_set(error, STATUS_INVALID, "%s has no records to make a table from", files);
+    }
     if (sample->objects == 0) {
-        error_set(error, STATUS_INVALID, "%s has no record that can be read (%s)", files, sample->first_problem);
-        return error_hint(error, "events are JSON objects or CSV rows; `varve produce --raw` sends other lines");
+        error_set(error, STATUS_INVALID, "%s has no record that can be read (%s)", files,
+                  sample->first_problem);
+        return error_hint(
+            error, "events are JSON objects or CSV rows; `varve produce --raw` sends other lines");
     }
-    if (import_plan_table(&import->wishes, sample, &import->definition, error) != STATUS_OK) return error->status;
-    if (import->wishes.time.field == NULL) terminal_note("the event time is \"%s\" (--time)", text_excerpt(slice_of_string(time->field)).text);
+    if (import_plan_table(&import->wishes, sample, &import->definition, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (import->wishes.time.field == NULL) {
+        terminal_note("the event time is \"%s\" (--time)",
+                      text_excerpt(slice_of_string(time->field)).text);
+    }
     return STATUS_OK;
 }
 
 static Status plan(Import *import, Error *error) {
     InstantParser *parser;
-    if (instant_parser_new(import->is_defined ? &import->definition.index.attributes[0].spelling : &import->wishes.time.spelling, &parser, error) != STATUS_OK) return error->status;
+    if (instant_parser_new(import->is_defined ? &import->definition.index.attributes[0].spelling
+                                              : &import->wishes.time.spelling,
+                           &parser, error) != STATUS_OK) {
+        return error->status;
+    }
     ImportSample sample = {.arena = import->call->arena, .time_parser = parser};
     const char *guesses = NULL;
     Status status = sample_files(import, &sample, &guesses, error);
     status = status == STATUS_OK ? judge_sample(import, &sample, error) : status;
     /* A wrong guess may be the cause. */
-    if (status != STATUS_OK && guesses != NULL) terminal_note("%s: guessed %s", import->arguments[0].file.name, guesses);
+    if (status != STATUS_OK && guesses != NULL) {
+        terminal_note("%s: guessed %s", import->arguments[0].file.name, guesses);
+    }
     import_sample_free(&sample);
     instant_parser_free(parser);
     return status;
@@ -150,23 +208,37 @@ static Status produce_file(Import *import, const ImportJob *job, Argument *argum
     const InputFile *file = &argument->file;
     ImportFile *state = &argument->import;
     state->name = file->name;
-    if (input_content_hash(file->descriptor, file->name, &state->content_hash, error) != STATUS_OK) return error->status;
+    if (input_content_hash(file->descriptor, file->name, &state->content_hash, error) !=
+        STATUS_OK) {
+        return error->status;
+    }
     for (const Argument *earlier = import->arguments; earlier < argument; earlier++) {
         if (earlier->import.content_hash == state->content_hash) {
-            terminal_note("%s: left out, as it has the same content as %s", file->name, earlier->file.name);
+            terminal_note("%s: left out, as it has the same content as %s", file->name,
+                          earlier->file.name);
             argument->is_repeat = true;
             return STATUS_OK;
         }
     }
     input_file_rewind(file);
-    if (input_open(file->descriptor, file->name, &import->options, &state->input, error) != STATUS_OK) return error->status;
+    if (input_open(file->descriptor, file->name, &import->options, &state->input, error) !=
+        STATUS_OK) {
+        return error->status;
+    }
     import->progress = progress_begin(file->name, PROGRESS_BYTES);
     import->progress_total = file->size_bytes;
     Status status = import_produce(job, state, error);
     progress_end(&import->progress);
-    if (state->was_imported_before) terminal_note("%s: this content is already imported; --again adds it once more", file->name);
-    else input_tell_guesses(state->input, file->name);
-    if (state->records_resumed > 0) terminal_note("%s: resumed after record %s", file->name, units_count_text(state->records_resumed).text);
+    if (state->was_imported_before) {
+        terminal_note("%s: this content is already imported; --again adds it once more",
+                      file->name);
+    } else {
+        input_tell_guesses(state->input, file->name);
+    }
+    if (state->records_resumed > 0) {
+        terminal_note("%s: resumed after record %s", file->name,
+                      units_count_text(state->records_resumed).text);
+    }
     input_close(state->input);
     return status;
 }
@@ -174,10 +246,13 @@ static Status produce_file(Import *import, const ImportJob *job, Argument *argum
 static Status archive_and_finish(Import *import, const ImportJob *job, Error *error) {
     Progress progress = progress_begin("archiving", PROGRESS_RECORDS);
     ArchiveTotals totals;
-    Status status = archive_once(&job->context, job->table, (ArchiveProgress){progress_report, &progress}, &totals, error);
+    Status status = archive_once(&job->context, job->table,
+                                 (ArchiveProgress){progress_report, &progress}, &totals, error);
     progress_end(&progress);
     for (size_t i = 0; i < import->call->argument_count && status == STATUS_OK; i++) {
-        if (!import->arguments[i].is_repeat) status = import_finish(job, &import->arguments[i].import, error);
+        if (!import->arguments[i].is_repeat) {
+            status = import_finish(job, &import->arguments[i].import, error);
+        }
     }
     return status;
 }
@@ -189,10 +264,16 @@ static Status check_complete(const Import *import, Error *error) {
     for (size_t i = 0; i < import->call->argument_count; i++) {
         const ImportFile *file = &import->arguments[i].import;
         skipped += file->records_skipped;
-        if (file->damage.status == STATUS_OK) continue;
-        if (damaged++ > 0) logging_write_error(LOG_LEVEL_ERROR, "import", error);
+        if (file->damage.status == STATUS_OK) {
+            continue;
+        }
+        if (damaged++ > 0) {
+            logging_write_error(LOG_LEVEL_ERROR, "import", error);
+        }
         *error = file->damage;
-        error_hint(error, "the records before that point were imported; a whole copy would add them again");
+        error_hint(
+            error,
+            "the records before that point were imported; a whole copy would add them again");
     }
     return damaged > 0 ? error->status : import_check_skipped(skipped, error);
 }
@@ -202,15 +283,28 @@ static Status carry_out(Import *import, Error *error) {
     Table table;
     TableCounts before;
     TableCounts after;
-    ImportJob job = {.table = &table, .again = flag_is_set(call, "--again"), .progress = {report_bytes, import}};
-    if (workspace_ensure_table(call->workspace, &import->definition, call->arena, &table, error) != STATUS_OK || workspace_archive_context(call->workspace, &job.context, error) != STATUS_OK ||
-        import_prepare_topic(&job, error) != STATUS_OK || table_counts_load(job.context.catalog, &table, call->arena, &before, error) != STATUS_OK) return error->status;
-    for (Argument *argument = import->arguments; argument < import->arguments + call->argument_count; argument++) {
-        if (open_argument(argument, error) != STATUS_OK || produce_file(import, &job, argument, error) != STATUS_OK) return error->status;
+    ImportJob job = {
+        .table = &table, .again = flag_is_set(call, "--again"), .progress = {report_bytes, import}};
+    if (workspace_ensure_table(call->workspace, &import->definition, call->arena, &table, error) !=
+            STATUS_OK ||
+        workspace_archive_context(call->workspace, &job.context, error) != STATUS_OK ||
+        import_prepare_topic(&job, error) != STATUS_OK ||
+        table_counts_load(job.context.catalog, &table, call->arena, &before, error) != STATUS_OK) {
+        return error->status;
+    }
+    for (Argument *argument = import->arguments;
+         argument < import->arguments + call->argument_count; argument++) {
+        if (open_argument(argument, error) != STATUS_OK ||
+            produce_file(import, &job, argument, error) != STATUS_OK) {
+            return error->status;
+        }
         release_argument(argument);
     }
-    if (archive_and_finish(import, &job, error) != STATUS_OK || table_counts_load(job.context.catalog, &table, call->arena, &after, error) != STATUS_OK ||
-        import_summary_print(call, table.definition.name, &before, &after, error) != STATUS_OK) return error->status;
+    if (archive_and_finish(import, &job, error) != STATUS_OK ||
+        table_counts_load(job.context.catalog, &table, call->arena, &after, error) != STATUS_OK ||
+        import_summary_print(call, table.definition.name, &before, &after, error) != STATUS_OK) {
+        return error->status;
+    }
     return check_complete(import, error);
 }
 
@@ -221,9 +315,13 @@ static Status run_import(const Invocation *call, Error *error) {
         import.arguments[i].path = call->arguments[i];
         import.arguments[i].file.descriptor = -1;
     }
-    bool is_done = read_wishes(call, &import.wishes, error) == STATUS_OK && input_flags_read(call, &import.options, error) == STATUS_OK &&
-                   find_definition(&import, error) == STATUS_OK && plan(&import, error) == STATUS_OK && carry_out(&import, error) == STATUS_OK;
-    for (size_t i = 0; i < call->argument_count; i++) input_file_close(&import.arguments[i].file);
+    bool is_done = read_wishes(call, &import.wishes, error) == STATUS_OK &&
+                   input_flags_read(call, &import.options, error) == STATUS_OK &&
+                   find_definition(&import, error) == STATUS_OK &&
+                   plan(&import, error) == STATUS_OK && carry_out(&import, error) == STATUS_OK;
+    for (size_t i = 0; i < call->argument_count; i++) {
+        input_file_close(&import.arguments[i].file);
+    }
     return is_done ? STATUS_OK : error->status;
 }
 
@@ -233,24 +331,38 @@ const Command import_command = {
     .min_arguments = 1,
     .max_arguments = ANY_NUMBER,
     .summary = "load files of events into a table, exactly once",
-    .details = "Reads JSON Lines, JSON, GeoJSON, CSV and TSV, also compressed; - is stdin. Creates the\n"
-               "table and its topic if need be; one that exists needs no flags but --table. Run it\n"
-               "again to resume. Content that has been imported is left out.",
-    .example = "varve import requests.csv --table requests\n"
-               "varve import buses.csv.gz --table buses --index route_id --tile latitude,longitude,12",
-    .flags = (const Flag[]){
-        {.name = "--table", .value = "TABLE", .help = "the table to fill", .is_required = true},
-        {.name = "--time", .value = "[NAME=]FIELD", .help = "the event time; default: the one field that clearly is"},
-        {.name = "--timewindow", .value = "DURATION", .help = "the index's window; default: 10m"},
-        {.name = "--index", .value = "[NAME=]FIELD", .help = "an attribute to index", .is_repeatable = true},
-        {.name = "--tile", .value = "LAT,LON,ZOOM", .help = "index the position, as tileId"},
-        {.name = "--time-format", .value = "FORMAT", .help = "how times are written: '%d/%m/%Y %H:%M'"},
-        {.name = "--time-unit", .value = "UNIT", .help = "s, ms, us or ns; default: by magnitude"},
-        {.name = "--zone", .value = "ZONE", .help = "for times without one; default: UTC"},
-        {.name = "--again", .help = "add content even if it has been imported"},
-        INPUT_FLAGS,
-        {0},
-    },
+    .details =
+        "Reads JSON Lines, JSON, GeoJSON, CSV and TSV, also compressed; - is stdin. Creates the\n"
+        "table and its topic if need be; one that exists needs no flags but --table. Run it\n"
+        "again to resume. Content that has been imported is left out.",
+    .example =
+        "varve import requests.csv --table requests\n"
+        "varve import buses.csv.gz --table buses --index route_id --tile latitude,longitude,12",
+    .flags =
+        (const Flag[]){
+            {.name = "--table", .value = "TABLE", .help = "the table to fill", .is_required = true},
+            {.name = "--time",
+             .value = "[NAME=]FIELD",
+             .help = "the event time; default: the one field that clearly is"},
+            {.name = "--timewindow",
+             .value = "DURATION",
+             .help = "the index's window; default: 10m"},
+            {.name = "--index",
+             .value = "[NAME=]FIELD",
+             .help = "an attribute to index",
+             .is_repeatable = true},
+            {.name = "--tile", .value = "LAT,LON,ZOOM", .help = "index the position, as tileId"},
+            {.name = "--time-format",
+             .value = "FORMAT",
+             .help = "how times are written: '%d/%m/%Y %H:%M'"},
+            {.name = "--time-unit",
+             .value = "UNIT",
+             .help = "s, ms, us or ns; default: by magnitude"},
+            {.name = "--zone", .value = "ZONE", .help = "for times without one; default: UTC"},
+            {.name = "--again", .help = "add content even if it has been imported"},
+            INPUT_FLAGS,
+            {0},
+        },
     .mode = WORKSPACE_WRITE,
     .run = run_import,
 };

@@ -26,26 +26,35 @@ typedef struct {
 } Production;
 
 /* The topic's `producer:` block, then -X, then --acks: the later wins. */
-static Status read_settings(const Invocation *call, const char *topic_name, StreamSettings *settings, Error *error) {
+static Status read_settings(const Invocation *call, const char *topic_name,
+                            StreamSettings *settings, Error *error) {
     static const char *const ACKS[] = {"0", "1", "all", "-1"};
     const TopicDefinition *topic = settings_find_topic(call->settings, topic_name);
     PropertyList block = topic != NULL ? topic->producer : (PropertyList){0};
     FlagValues extra = flag_values(call, "-X");
     StreamSetting *items = arena_zeroed(call->arena, block.count + extra.count + 1, sizeof *items);
     size_t acks = COUNT_OF(ACKS);
-    if (flag_choice(call, "--acks", ACKS, COUNT_OF(ACKS), &acks, error) != STATUS_OK) return error->status;
+    if (flag_choice(call, "--acks", ACKS, COUNT_OF(ACKS), &acks, error) != STATUS_OK) {
+        return error->status;
+    }
     bool waives_acks = acks < 2;
     size_t count = 0;
     for (size_t i = 0; i < block.count; i++) {
         /* Idempotence needs acks=all, and the flag beats the file. */
-        if (!waives_acks || strcmp(block.items[i].name, "enable.idempotence") != 0) items[count++] = (StreamSetting){block.items[i].name, block.items[i].value};
+        if (!waives_acks || strcmp(block.items[i].name, "enable.idempotence") != 0) {
+            items[count++] = (StreamSetting){block.items[i].name, block.items[i].value};
+        }
     }
     for (size_t i = 0; i < extra.count; i++) {
         Property property;
-        if (property_parse(extra.items[i], call->arena, &property, error) != STATUS_OK) return error_prefix(error, "-X");
+        if (property_parse(extra.items[i], call->arena, &property, error) != STATUS_OK) {
+            return error_prefix(error, "-X");
+        }
         items[count++] = (StreamSetting){property.name, property.value};
     }
-    if (acks < COUNT_OF(ACKS)) items[count++] = (StreamSetting){"acks", ACKS[acks]};
+    if (acks < COUNT_OF(ACKS)) {
+        items[count++] = (StreamSetting){"acks", ACKS[acks]};
+    }
     *settings = (StreamSettings){items, count};
     return STATUS_OK;
 }
@@ -55,10 +64,18 @@ static Status learn_fields(const Invocation *call, Production *production, Error
     KnownFields known = {.arena = call->arena};
     Catalog *catalog;
     TableList tables;
-    if (workspace_catalog(call->workspace, &catalog, error) != STATUS_OK || catalog_list_tables(catalog, NULL, call->arena, &tables, error) != STATUS_OK) return error->status;
+    if (workspace_catalog(call->workspace, &catalog, error) != STATUS_OK ||
+        catalog_list_tables(catalog, NULL, call->arena, &tables, error) != STATUS_OK) {
+        return error->status;
+    }
     for (const Table *table = tables.items; table < tables.items + tables.count; table++) {
-        if (strcmp(table->definition.topic, production->topic) != 0) continue;
-        if (table->definition.format == RECORD_FORMAT_JSON && known_fields_add_table(&known, catalog, table, error) != STATUS_OK) return error->status;
+        if (strcmp(table->definition.topic, production->topic) != 0) {
+            continue;
+        }
+        if (table->definition.format == RECORD_FORMAT_JSON &&
+            known_fields_add_table(&known, catalog, table, error) != STATUS_OK) {
+            return error->status;
+        }
     }
     const char *key = flag_value(call, "--key");
     for (size_t i = 0; key != NULL && i < known.count; i++) {
@@ -74,13 +91,20 @@ static Status learn_fields(const Invocation *call, Production *production, Error
 
 /* A file can be looked through for a misspelled key before anything is sent. A pipe cannot. */
 static Status check_key(Production *production, Arena *arena, Error *error) {
-    if (production->key.step_count == 0 || !production->file.can_rewind) return STATUS_OK;
+    if (production->key.step_count == 0 || !production->file.can_rewind) {
+        return STATUS_OK;
+    }
     ImportSample sample = {.arena = arena};
     const SampledField *field;
     Input *input = NULL;
-    Status status = input_open(production->file.descriptor, production->file.name, &production->options, &input, error);
-    if (status == STATUS_OK) status = import_sample_read(&sample, input, (NameList){&production->key.text, 1}, error);
-    if (status == STATUS_OK && sample.objects > 0) status = import_sample_require(&sample, "--key", production->key.text, &field, error);
+    Status status = input_open(production->file.descriptor, production->file.name,
+                               &production->options, &input, error);
+    if (status == STATUS_OK) {
+        status = import_sample_read(&sample, input, (NameList){&production->key.text, 1}, error);
+    }
+    if (status == STATUS_OK && sample.objects > 0) {
+        status = import_sample_require(&sample, "--key", production->key.text, &field, error);
+    }
     input_close(input);
     import_sample_free(&sample);
     input_file_rewind(&production->file);
@@ -89,12 +113,20 @@ static Status check_key(Production *production, Arena *arena, Error *error) {
 
 static Slice key_of(Production *production, const InputRecord *record) {
     const FieldPath *key = &production->key;
-    if (key->step_count == 0 || record->problem != NULL) return (Slice){0};
+    if (key->step_count == 0 || record->problem != NULL) {
+        return (Slice){0};
+    }
     JsonCursor cursor = json_cursor(record->value);
     JsonValue root;
     JsonValue value;
-    if (json_scan_value(&cursor, &root) && json_find(&root, key->steps, key->step_count, &value)) return json_value_content(&value, &production->key_text);
-    if (production->keyless++ == 0) logging_write(LOG_LEVEL_WARNING, "produce", "%s:%" PRId64 ": no field \"%s\"; such records are sent without a key", production->file.name, record->line, key->text);
+    if (json_scan_value(&cursor, &root) && json_find(&root, key->steps, key->step_count, &value)) {
+        return json_value_content(&value, &production->key_text);
+    }
+    if (production->keyless++ == 0) {
+        logging_write(LOG_LEVEL_WARNING, "produce",
+                      "%s:%" PRId64 ": no field \"%s\"; such records are sent without a key",
+                      production->file.name, record->line, key->text);
+    }
     return (Slice){0};
 }
 
@@ -103,7 +135,9 @@ static bool keep_waiting(void *context) {
     Production *production = context;
     ProducerTotals totals;
     Error told_later;
-    bool has_failed = production->has_unflushed && stream_producer_flush(production->sender.producer, &totals, &told_later) != STATUS_OK;
+    bool has_failed =
+        production->has_unflushed &&
+        stream_producer_flush(production->sender.producer, &totals, &told_later) != STATUS_OK;
     production->has_unflushed = false;
     return !has_failed && !terminal_is_interrupted();
 }
@@ -113,11 +147,22 @@ static Status send_all(Production *production, Input *input, Error *error) {
     InputRecord record;
     Status status;
     for (size_t count = 0; (status = input_next(input, &record, error)) == STATUS_OK; count++) {
-        if (count % PROGRESS_EVERY_RECORDS == 0) progress_update(&progress, (int64_t)input_bytes_read(input), production->file.size_bytes);
-        if (count == 0) input_tell_guesses(input, production->file.name);
-        if (record.problem != NULL && record.value.data != NULL && production->broken++ == 0) logging_write(LOG_LEVEL_WARNING, "produce", "%s; such lines are sent as they are, and become rejects", record.problem);
+        if (count % PROGRESS_EVERY_RECORDS == 0) {
+            progress_update(&progress, (int64_t)input_bytes_read(input),
+                            production->file.size_bytes);
+        }
+        if (count == 0) {
+            input_tell_guesses(input, production->file.name);
+        }
+        if (record.problem != NULL && record.value.data != NULL && production->broken++ == 0) {
+            logging_write(LOG_LEVEL_WARNING, "produce",
+                          "%s; such lines are sent as they are, and become rejects",
+                          record.problem);
+        }
         production->has_unflushed = true;
-        if (import_send(&production->sender, &record, (OutgoingRecord){.key = key_of(production, &record)}, error) != STATUS_OK || terminal_check_interrupt(error) != STATUS_OK) {
+        if (import_send(&production->sender, &record,
+                        (OutgoingRecord){.key = key_of(production, &record)}, error) != STATUS_OK ||
+            terminal_check_interrupt(error) != STATUS_OK) {
             status = error->status;
             break;
         }
@@ -127,22 +172,32 @@ static Status send_all(Production *production, Input *input, Error *error) {
     return status == STATUS_END ? STATUS_OK : status;
 }
 
-static Status print_totals(const Invocation *call, const Production *production, ProducerTotals totals, Error *error) {
+static Status print_totals(const Invocation *call, const Production *production,
+                           ProducerTotals totals, Error *error) {
     if (call->format == OUTPUT_TABLE) {
-        const char *line = arena_format(call->arena, "topic %s: %s acknowledged, %s failed, %s unconfirmed\n", production->topic, units_count_text(totals.acknowledged).text, units_count_text(totals.failed).text, units_count_text(totals.unconfirmed).text);
-        return terminal_write(slice_of_string(line), error) != STATUS_OK ? error->status : terminal_flush(error);
+        const char *line = arena_format(
+            call->arena, "topic %s: %s acknowledged, %s failed, %s unconfirmed\n",
+            production->topic, units_count_text(totals.acknowledged).text,
+            units_count_text(totals.failed).text, units_count_text(totals.unconfirmed).text);
+        return terminal_write(slice_of_string(line), error) != STATUS_OK ? error->status
+                                                                         : terminal_flush(error);
     }
     static const char *const COLUMNS[] = {"topic", "acknowledged", "failed", "unconfirmed"};
-    Cell cells[] = {cell_string(production->topic), cell_integer(totals.acknowledged), cell_integer(totals.failed), cell_integer(totals.unconfirmed)};
+    Cell cells[] = {cell_string(production->topic), cell_integer(totals.acknowledged),
+                    cell_integer(totals.failed), cell_integer(totals.unconfirmed)};
     Printer *printer = printer_new(call->format, COLUMNS, COUNT_OF(COLUMNS));
     return printer_finish(printer, printer_row(printer, cells, error), error);
 }
 
-static Status produce_input(const Invocation *call, Production *production, StreamSettings settings, Input *input, Error *error) {
+static Status produce_input(const Invocation *call, Production *production, StreamSettings settings,
+                            Input *input, Error *error) {
     Stream *stream;
     ProducerOptions options = {.topic = production->topic, .settings = settings};
-    if (workspace_stream(call->workspace, &stream, error) != STATUS_OK || workspace_ensure_topic(call->workspace, production->topic, NULL, error) != STATUS_OK ||
-        stream_producer_open(stream, &options, &production->sender.producer, error) != STATUS_OK) return error->status;
+    if (workspace_stream(call->workspace, &stream, error) != STATUS_OK ||
+        workspace_ensure_topic(call->workspace, production->topic, NULL, error) != STATUS_OK ||
+        stream_producer_open(stream, &options, &production->sender.producer, error) != STATUS_OK) {
+        return error->status;
+    }
     terminal_catch_interrupts();
     Status status = send_all(production, input, error);
     ProducerTotals totals;
@@ -163,18 +218,29 @@ static Status produce_input(const Invocation *call, Production *production, Stre
 static Status run_produce(const Invocation *call, Error *error) {
     Production production = {.topic = call->arguments[0]};
     StreamSettings settings = {0};
-    if (topic_definition_check_name(production.topic, error) != STATUS_OK || read_settings(call, production.topic, &settings, error) != STATUS_OK || input_flags_read(call, &production.options, error) != STATUS_OK) return error->status;
+    if (topic_definition_check_name(production.topic, error) != STATUS_OK ||
+        read_settings(call, production.topic, &settings, error) != STATUS_OK ||
+        input_flags_read(call, &production.options, error) != STATUS_OK) {
+        return error->status;
+    }
     if (flag_is_set(call, "--raw")) {
-        if (flag_is_set(call, "--input-format")) return error_set(error, STATUS_USAGE, "--raw and --input-format exclude each other");
+        if (flag_is_set(call, "--input-format")) {
+            return error_set(error, STATUS_USAGE, "--raw and --input-format exclude each other");
+        }
         production.options.format = INPUT_FORMAT_RAW;
     }
     production.options.keep_waiting = keep_waiting;
     production.options.context = &production;
-    if (input_file_open(call->argument_count > 1 ? call->arguments[1] : "-", &production.file, error) != STATUS_OK) return error->status;
+    if (input_file_open(call->argument_count > 1 ? call->arguments[1] : "-", &production.file,
+                        error) != STATUS_OK) {
+        return error->status;
+    }
     production.sender.file_name = production.file.name;
     Input *input = NULL;
-    bool is_done = learn_fields(call, &production, error) == STATUS_OK && check_key(&production, call->arena, error) == STATUS_OK &&
-                   input_open(production.file.descriptor, production.file.name, &production.options, &input, error) == STATUS_OK &&
+    bool is_done = learn_fields(call, &production, error) == STATUS_OK &&
+                   check_key(&production, call->arena, error) == STATUS_OK &&
+                   input_open(production.file.descriptor, production.file.name, &production.options,
+                              &input, error) == STATUS_OK &&
                    produce_input(call, &production, settings, input, error) == STATUS_OK;
     input_close(input);
     input_file_close(&production.file);
@@ -188,18 +254,25 @@ const Command produce_command = {
     .min_arguments = 1,
     .max_arguments = 2,
     .summary = "send a file or stdin to a topic",
-    .details = "Reads JSON Lines, JSON, GeoJSON, CSV and TSV, also compressed, and sends each record as\n"
-               "JSON. Creates the topic if need be. To load a file exactly once, use `varve import`.",
+    .details =
+        "Reads JSON Lines, JSON, GeoJSON, CSV and TSV, also compressed, and sends each record as\n"
+        "JSON. Creates the topic if need be. To load a file exactly once, use `varve import`.",
     .example = "varve produce clicks clicks.csv --key user\n"
                "tail -f app.log | varve produce logs --raw",
-    .flags = (const Flag[]){
-        {.name = "--key", .value = "FIELD", .help = "the field whose value is the record's key"},
-        {.name = "--acks", .value = "0|1|all", .help = "what to wait for; default: all"},
-        {.name = "--raw", .help = "send each line as it is"},
-        {.name = "-X", .value = "NAME=VALUE", .help = "a librdkafka producer setting", .is_repeatable = true},
-        INPUT_FLAGS,
-        {0},
-    },
+    .flags =
+        (const Flag[]){
+            {.name = "--key",
+             .value = "FIELD",
+             .help = "the field whose value is the record's key"},
+            {.name = "--acks", .value = "0|1|all", .help = "what to wait for; default: all"},
+            {.name = "--raw", .help = "send each line as it is"},
+            {.name = "-X",
+             .value = "NAME=VALUE",
+             .help = "a librdkafka producer setting",
+             .is_repeatable = true},
+            INPUT_FLAGS,
+            {0},
+        },
     .mode = WORKSPACE_WRITE,
     .run = run_produce,
 };

@@ -6,6 +6,8 @@ const Command *const all_commands[] = {
     &archive_command,
 
     /* Events in */
+    &import_command,
+    &produce_command,
 
     /* Queries */
 

@@ -10,6 +10,7 @@ extern const Command *const all_commands[];
 extern const Command serve_command, archive_command;
 
 /* Events in */
+extern const Command import_command, produce_command;
 
 /* Topics and groups */
 extern const Command topic_list_command, topic_describe_command, topic_create_command,

@@ -10,6 +10,9 @@ typedef struct {
     RescueCountList rescues;
 } TableCounts;
 
-MUST_CHECK Status table_counts_load(Catalog *catalog, const Table *table, Arena *arena, TableCounts *counts, Error *error);
+MUST_CHECK Status table_counts_load(Catalog *catalog, const Table *table, Arena *arena,
+                                    TableCounts *counts, Error *error);
 /* Prints what `after` has more than `before`. STATUS_INVALID if that is nothing but rejects. */
-MUST_CHECK Status import_summary_print(const Invocation *call, const char *table, const TableCounts *before, const TableCounts *after, Error *error);
+MUST_CHECK Status import_summary_print(const Invocation *call, const char *table,
+                                       const TableCounts *before, const TableCounts *after,
+                                       Error *error);

@@ -11,9 +11,12 @@
 
 static Status read_form(const Invocation *call, InputOptions *options, Error *error) {
     static const char *const NAMES[] = {"jsonl", "json", "csv", "tsv"};
-    static const InputFormat FORMATS[] = {INPUT_FORMAT_JSON_LINES, INPUT_FORMAT_JSON, INPUT_FORMAT_CSV, INPUT_FORMAT_CSV, INPUT_FORMAT_GUESS};
+    static const InputFormat FORMATS[] = {INPUT_FORMAT_JSON_LINES, INPUT_FORMAT_JSON,
+                                          INPUT_FORMAT_CSV, INPUT_FORMAT_CSV, INPUT_FORMAT_GUESS};
     size_t form = COUNT_OF(NAMES);
-    if (flag_choice(call, "--input-format", NAMES, COUNT_OF(NAMES), &form, error) != STATUS_OK) return error->status;
+    if (flag_choice(call, "--input-format", NAMES, COUNT_OF(NAMES), &form, error) != STATUS_OK) {
+        return error->status;
+    }
     options->format = FORMATS[form];
     const char *delimiter = flag_value(call, "--delimiter");
     if (delimiter == NULL) {
@@ -33,35 +36,57 @@ Status input_flags_read(const Invocation *call, InputOptions *options, Error *er
     static const char *const MARKS[] = {"point", "comma", ".", ","};
     static const char *const SHORT_ROWS[] = {"reject", "fill"};
     FlagValues text = flag_values(call, "--text");
-    *options = (InputOptions){.encoding = flag_value(call, "--encoding"), .records_field = flag_value(call, "--records"), .text_columns = {text.items, text.count}, .max_record_bytes = ARCHIVE_MAX_RECORD_BYTES};
+    *options = (InputOptions){.encoding = flag_value(call, "--encoding"),
+                              .records_field = flag_value(call, "--records"),
+                              .text_columns = {text.items, text.count},
+                              .max_record_bytes = ARCHIVE_MAX_RECORD_BYTES};
     size_t mark = 0;
     size_t short_rows = 0;
-    if (read_form(call, options, error) != STATUS_OK || flag_choice(call, "--decimal", MARKS, COUNT_OF(MARKS), &mark, error) != STATUS_OK ||
-        flag_choice(call, "--short-rows", SHORT_ROWS, COUNT_OF(SHORT_ROWS), &short_rows, error) != STATUS_OK || flag_integer(call, "--header-line", 0, INT32_MAX, &options->header_line, error) != STATUS_OK) return error->status;
-    if (flag_is_set(call, "--decimal")) options->decimal_mark = mark % 2 == 0 ? '.' : ',';
-    if (flag_is_set(call, "--short-rows")) options->short_rows = short_rows == 0 ? SHORT_ROWS_REJECT : SHORT_ROWS_FILL;
-    if (flag_is_set(call, "--header-line") && options->header_line == 0) options->header_line = INPUT_NO_HEADER;
+    if (read_form(call, options, error) != STATUS_OK ||
+        flag_choice(call, "--decimal", MARKS, COUNT_OF(MARKS), &mark, error) != STATUS_OK ||
+        flag_choice(call, "--short-rows", SHORT_ROWS, COUNT_OF(SHORT_ROWS), &short_rows, error) !=
+            STATUS_OK ||
+        flag_integer(call, "--header-line", 0, INT32_MAX, &options->header_line, error) !=
+            STATUS_OK) {
+        return error->status;
+    }
+    if (flag_is_set(call, "--decimal")) {
+        options->decimal_mark = mark % 2 == 0 ? '.' : ',';
+    }
+    if (flag_is_set(call, "--short-rows")) {
+        options->short_rows = short_rows == 0 ? SHORT_ROWS_REJECT : SHORT_ROWS_FILL;
+    }
+    if (flag_is_set(call, "--header-line") && options->header_line == 0) {
+        options->header_line = INPUT_NO_HEADER;
+    }
     return STATUS_OK;
 }
 
 Status input_file_open(const char *path, InputFile *file, Error *error) {
     bool is_stdin = strcmp(path, "-") == 0;
     *file = (InputFile){.name = is_stdin ? "stdin" : path};
-    file->descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    file->descriptor =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat facts;
-    int code = file->descriptor < 0 || fstat(file->descriptor, &facts) != 0 ? errno : S_ISDIR(facts.st_mode) ? EISDIR : 0;
+    int code = file->descriptor < 0 || fstat(file->descriptor, &facts) != 0 ? errno
+               : S_ISDIR(facts.st_mode)                                     ? EISDIR
+                                                                            : 0;
     if (code != 0) {
         input_file_close(file);
         return error_from_errno(error, code, "cannot read %s", file->name);
     }
     file->can_rewind = S_ISREG(facts.st_mode) && lseek(file->descriptor, 0, SEEK_CUR) == 0;
     file->size_bytes = file->can_rewind ? facts.st_size : 0;
-    if (isatty(file->descriptor)) terminal_note("reading %s; end it with Ctrl-D", file->name);
+    if (isatty(file->descriptor)) {
+        terminal_note("reading %s; end it with Ctrl-D", file->name);
+    }
     return STATUS_OK;
 }
 
 void input_file_close(InputFile *file) {
-    if (file->descriptor >= 0) close(file->descriptor);
+    if (file->descriptor >= 0) {
+        close(file->descriptor);
+    }
     file->descriptor = -1;
 }
 
@@ -69,11 +94,16 @@ Status input_file_spool(InputFile *file, Error *error) {
     const char *directory = getenv("TMPDIR");
     char *path = string_format("%s/varve-import-XXXXXX", directory != NULL ? directory : "/tmp");
     File copy = {.descriptor = mkostemp(path, O_CLOEXEC), .path = path};
-    Status status = copy.descriptor >= 0 ? file_remove(path, error) : error_from_errno(error, errno, "cannot create %s", path);
+    Status status = copy.descriptor >= 0 ? file_remove(path, error)
+                                         : error_from_errno(error, errno, "cannot create %s", path);
     uint8_t chunk[64 * KIB];
     file->size_bytes = 0;
-    for (ssize_t size; status == STATUS_OK && (size = read(file->descriptor, chunk, sizeof chunk)) != 0; file->size_bytes += size) {
-        status = size < 0 ? error_from_errno(error, errno, "cannot read %s", file->name) : file_write_at(&copy, (uint64_t)file->size_bytes, slice_of(chunk, (size_t)size), error);
+    for (ssize_t size;
+         status == STATUS_OK && (size = read(file->descriptor, chunk, sizeof chunk)) != 0;
+         file->size_bytes += size) {
+        status = size < 0 ? error_from_errno(error, errno, "cannot read %s", file->name)
+                          : file_write_at(&copy, (uint64_t)file->size_bytes,
+                                          slice_of(chunk, (size_t)size), error);
     }
     input_file_close(file);
     file->descriptor = copy.descriptor;
@@ -89,5 +119,7 @@ void input_file_rewind(const InputFile *file) {
 
 void input_tell_guesses(Input *input, const char *name) {
     const char *guesses = input_take_guesses(input);
-    if (guesses != NULL) terminal_note("%s: guessed %s", name, guesses);
+    if (guesses != NULL) {
+        terminal_note("%s: guessed %s", name, guesses);
+    }
 }

@@ -35,11 +35,19 @@ Status import_prepare_topic(const ImportJob *job, Error *error) {
     Status status = stream_describe_topic(job->context.stream, topic, &arena, &settings, error);
     for (size_t i = 0; i < settings.count && status == STATUS_OK; i++) {
         const TopicSettingValue *setting = &settings.items[i];
-        if (strcmp(setting->name, "max.message.bytes") == 0 && setting->is_default && job->table->owns_topic) {
-            StreamSetting change = {setting->name, arena_format(&arena, "%zu", ARCHIVE_MAX_RECORD_BYTES + BATCH_ROOM_BYTES)};
-            status = stream_alter_topic(job->context.stream, topic, (StreamSettings){&change, 1}, error);
-        } else if (strcmp(setting->name, "message.timestamp.type") == 0 && strcmp(setting->value, "LogAppendTime") == 0) {
-            error_set(error, STATUS_USAGE, "topic \"%s\" replaces the timestamps by which an import resumes (message.timestamp.type=LogAppendTime)", topic);
+        if (strcmp(setting->name, "max.message.bytes") == 0 && setting->is_default &&
+            job->table->owns_topic) {
+            StreamSetting change = {
+                setting->name,
+                arena_format(&arena, "%zu", ARCHIVE_MAX_RECORD_BYTES + BATCH_ROOM_BYTES)};
+            status =
+                stream_alter_topic(job->context.stream, topic, (StreamSettings){&change, 1}, error);
+        } else if (strcmp(setting->name, "message.timestamp.type") == 0 &&
+                   strcmp(setting->value, "LogAppendTime") == 0) {
+            error_set(error, STATUS_USAGE,
+                      "topic \"%s\" replaces the timestamps by which an import resumes "
+                      "(message.timestamp.type=LogAppendTime)",
+                      topic);
             status = error_hint(error, "use `varve produce`, or import into another table");
         }
     }
@@ -51,34 +59,57 @@ static Status read_next(Run *run, Error *error) {
     run->records_passed += run->has_next;
     Status status = input_next(run->file->input, &run->next, error);
     run->has_next = status == STATUS_OK;
-    if (status == STATUS_CORRUPT) run->file->damage = *error;
-    else if (status != STATUS_OK && status != STATUS_END) return status;
+    if (status == STATUS_CORRUPT) {
+        run->file->damage = *error;
+    } else if (status != STATUS_OK && status != STATUS_END) {
+        return status;
+    }
     ArchiveProgress progress = run->job->progress;
-    if (run->records_passed % PROGRESS_RECORDS == 0 && progress.report != NULL && !progress.report(progress.context, (int64_t)input_bytes_read(run->file->input), 0)) return error_set(error, STATUS_CANCELLED, "the import of %s was interrupted", run->file->name);
+    if (run->records_passed % PROGRESS_RECORDS == 0 && progress.report != NULL &&
+        !progress.report(progress.context, (int64_t)input_bytes_read(run->file->input), 0)) {
+        return error_set(error, STATUS_CANCELLED, "the import of %s was interrupted",
+                         run->file->name);
+    }
     return STATUS_OK;
 }
 
 /* Passes over a record that an earlier run dealt with. */
 static Status pass_next(Run *run, Error *error) {
-    if (!import_can_send(&run->sender, &run->next, (Slice){0}) && import_send(&run->sender, &run->next, (OutgoingRecord){0}, error) != STATUS_OK) return error->status;
+    if (!import_can_send(&run->sender, &run->next, (Slice){0}) &&
+        import_send(&run->sender, &run->next, (OutgoingRecord){0}, error) != STATUS_OK) {
+        return error->status;
+    }
     return read_next(run, error);
 }
 
 static Status cannot_resume(const Run *run, const char *cause, Error *error) {
-    error_set(error, STATUS_CONFLICT, "the interrupted import of %s cannot be resumed: %s", run->file->name, cause);
-    return error_hint(error, "--again imports the whole file, also the records that table \"%s\" has already", run->job->table->definition.name);
+    error_set(error, STATUS_CONFLICT, "the interrupted import of %s cannot be resumed: %s",
+              run->file->name, cause);
+    return error_hint(
+        error, "--again imports the whole file, also the records that table \"%s\" has already",
+        run->job->table->definition.name);
 }
 
 static Status match_chunk(Run *run, const StreamChunk *chunk, Error *error) {
     ImportRecord *import = &run->file->record;
-    if (chunk->is_gap) return cannot_resume(run, "its last records have left the topic", error);
-    for (const Record *record = chunk->records; record < chunk->records + chunk->record_count; record++) {
-        if (record->timestamp_ms != import->timestamp_ms) continue;
+    if (chunk->is_gap) {
+        return cannot_resume(run, "its last records have left the topic", error);
+    }
+    for (const Record *record = chunk->records; record < chunk->records + chunk->record_count;
+         record++) {
+        if (record->timestamp_ms != import->timestamp_ms) {
+            continue;
+        }
         while (run->has_next && !import_can_send(&run->sender, &run->next, (Slice){0})) {
-            if (pass_next(run, error) != STATUS_OK) return error->status;
+            if (pass_next(run, error) != STATUS_OK) {
+                return error->status;
+            }
         }
         /* The table may have learnt another spelling of a field since. */
-        if (run->has_next && text_equal_ignoring_case(record->value, run->next.value) && read_next(run, error) != STATUS_OK) return error->status;
+        if (run->has_next && text_equal_ignoring_case(record->value, run->next.value) &&
+            read_next(run, error) != STATUS_OK) {
+            return error->status;
+        }
     }
     import->next_offset = chunk->next_offset;
     return STATUS_OK;
@@ -87,17 +118,29 @@ static Status match_chunk(Run *run, const StreamChunk *chunk, Error *error) {
 static Status match_to_end(Run *run, Error *error) {
     Stream *stream = run->job->context.stream;
     const ImportRecord *import = &run->file->record;
-    if (stream_topic_state(stream, run->topic.name, &run->arena, &run->topic, error) != STATUS_OK) return error->status;
-    int64_t *offsets = arena_zeroed(&run->arena, (size_t)run->topic.partition_count, sizeof *offsets);
-    for (int32_t p = 0; p < run->topic.partition_count; p++) offsets[p] = p == import->partition ? import->next_offset : -1;
+    if (stream_topic_state(stream, run->topic.name, &run->arena, &run->topic, error) != STATUS_OK) {
+        return error->status;
+    }
+    int64_t *offsets =
+        arena_zeroed(&run->arena, (size_t)run->topic.partition_count, sizeof *offsets);
+    for (int32_t p = 0; p < run->topic.partition_count; p++) {
+        offsets[p] = p == import->partition ? import->next_offset : -1;
+    }
     StreamReader *reader;
-    if (stream_reader_open(stream, &run->topic, offsets, &reader, error) != STATUS_OK) return error->status;
+    if (stream_reader_open(stream, &run->topic, offsets, &reader, error) != STATUS_OK) {
+        return error->status;
+    }
     Status status = STATUS_OK;
-    while (status == STATUS_OK && import->next_offset < run->topic.partitions[import->partition].end_offset) {
+    while (status == STATUS_OK &&
+           import->next_offset < run->topic.partitions[import->partition].end_offset) {
         StreamChunk chunk;
         status = stream_reader_next(reader, READ_TIMEOUT_US, &chunk, error);
-        if (status == STATUS_OK) status = match_chunk(run, &chunk, error);
-        else if (status == STATUS_END) status = error_set(error, STATUS_UNAVAILABLE, "topic \"%s\" does not deliver its records", run->topic.name);
+        if (status == STATUS_OK) {
+            status = match_chunk(run, &chunk, error);
+        } else if (status == STATUS_END) {
+            status = error_set(error, STATUS_UNAVAILABLE,
+                               "topic \"%s\" does not deliver its records", run->topic.name);
+        }
     }
     stream_reader_close(reader);
     return status;
@@ -105,13 +148,18 @@ static Status match_to_end(Run *run, Error *error) {
 
 static Status catch_up(Run *run, Error *error) {
     while (run->has_next && run->records_passed < run->file->record.records_done) {
-        if (pass_next(run, error) != STATUS_OK) return error->status;
+        if (pass_next(run, error) != STATUS_OK) {
+            return error->status;
+        }
     }
-    /* The broker may still be storing what the killed run sent last, so look until nothing comes. */
+    /* The broker may still be storing what the killed run sent last, so look until nothing comes.
+     */
     for (int64_t before = -1; run->has_next && before != run->records_passed;) {
         before = run->records_passed;
         clock_sleep_us(SETTLE_US);
-        if (match_to_end(run, error) != STATUS_OK) return error->status;
+        if (match_to_end(run, error) != STATUS_OK) {
+            return error->status;
+        }
     }
     run->file->records_resumed = run->records_passed;
     return STATUS_OK;
@@ -121,24 +169,38 @@ static Status checkpoint(Run *run, Error *error) {
     Catalog *catalog = run->job->context.catalog;
     ImportRecord *import = &run->file->record;
     ProducerTotals totals;
-    if (stream_producer_flush(run->sender.producer, &totals, error) != STATUS_OK) return error->status;
+    if (stream_producer_flush(run->sender.producer, &totals, error) != STATUS_OK) {
+        return error->status;
+    }
     int code = fault_point("import.checkpoint", run->file->name);
-    if (code != 0) return error_from_errno(error, code, "cannot checkpoint the import of %s", run->file->name);
+    if (code != 0) {
+        return error_from_errno(error, code, "cannot checkpoint the import of %s", run->file->name);
+    }
     import->records_done = run->records_passed;
     import->next_offset = MAX_OF(import->next_offset, totals.last_offset + 1);
-    if (catalog_renew_lease(catalog, &run->lease, LEASE_US, error) != STATUS_OK) return error->status;
+    if (catalog_renew_lease(catalog, &run->lease, LEASE_US, error) != STATUS_OK) {
+        return error->status;
+    }
     return catalog_checkpoint_import(catalog, import, error);
 }
 
 static Status send_stretch(Run *run, Error *error) {
     const ImportRecord *import = &run->file->record;
-    OutgoingRecord envelope = {.timestamp_ms = import->timestamp_ms, .has_partition = true, .partition = import->partition};
+    OutgoingRecord envelope = {.timestamp_ms = import->timestamp_ms,
+                               .has_partition = true,
+                               .partition = import->partition};
     size_t size_bytes = 0;
-    for (size_t count = 0; run->has_next && count < STRETCH_RECORDS && size_bytes < STRETCH_BYTES; count++) {
+    for (size_t count = 0; run->has_next && count < STRETCH_RECORDS && size_bytes < STRETCH_BYTES;
+         count++) {
         int code = fault_point("import.record", run->file->name);
-        if (code != 0) return error_from_errno(error, code, "cannot import %s", run->file->name);
+        if (code != 0) {
+            return error_from_errno(error, code, "cannot import %s", run->file->name);
+        }
         size_bytes += run->next.value.size;
-        if (import_send(&run->sender, &run->next, envelope, error) != STATUS_OK || read_next(run, error) != STATUS_OK) return error->status;
+        if (import_send(&run->sender, &run->next, envelope, error) != STATUS_OK ||
+            read_next(run, error) != STATUS_OK) {
+            return error->status;
+        }
     }
     return checkpoint(run, error);
 }
@@ -146,23 +208,38 @@ static Status send_stretch(Run *run, Error *error) {
 /* Why an unfinished import cannot go on, or NULL. */
 static const char *obstacle(const Run *run) {
     const ImportRecord *import = &run->file->record;
-    if (!uuid_equal(import->incarnation, run->topic.incarnation)) return "its topic has been created anew";
-    return run->topic.partitions[import->partition].start_offset > import->next_offset ? "its last records have left the topic" : NULL;
+    if (!uuid_equal(import->incarnation, run->topic.incarnation)) {
+        return "its topic has been created anew";
+    }
+    return run->topic.partitions[import->partition].start_offset > import->next_offset
+               ? "its last records have left the topic"
+               : NULL;
 }
 
 static Status find_or_begin(Run *run, bool *resumes, Error *error) {
     const ImportJob *job = run->job;
     ImportFile *file = run->file;
-    Status status = catalog_find_import(job->context.catalog, job->table->id, file->hash_text, &file->record, error);
-    if (status != STATUS_OK && status != STATUS_NOT_FOUND) return status;
+    Status status = catalog_find_import(job->context.catalog, job->table->id, file->hash_text,
+                                        &file->record, error);
+    if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
+        return status;
+    }
     if (status == STATUS_OK) {
         file->was_imported_before = file->record.finished && !job->again;
         *resumes = !file->record.finished && obstacle(run) == NULL;
-        if (file->was_imported_before || *resumes) return STATUS_OK;
-        if (!job->again) return cannot_resume(run, obstacle(run), error);
+        if (file->was_imported_before || *resumes) {
+            return STATUS_OK;
+        }
+        if (!job->again) {
+            return cannot_resume(run, obstacle(run), error);
+        }
     }
     int32_t partition = (int32_t)(file->content_hash % (uint64_t)run->topic.partition_count);
-    file->record = (ImportRecord){.table_id = job->table->id, .content_hash = file->hash_text, .incarnation = run->topic.incarnation, .partition = partition, .next_offset = run->topic.partitions[partition].end_offset};
+    file->record = (ImportRecord){.table_id = job->table->id,
+                                  .content_hash = file->hash_text,
+                                  .incarnation = run->topic.incarnation,
+                                  .partition = partition,
+                                  .next_offset = run->topic.partitions[partition].end_offset};
     return catalog_begin_import_again(job->context.catalog, &file->record, error);
 }
 
@@ -170,11 +247,22 @@ static Status produce_under_lease(Run *run, Error *error) {
     Stream *stream = run->job->context.stream;
     ProducerOptions options = {.topic = run->job->table->definition.topic, .is_gapless = true};
     bool resumes = false;
-    if (stream_topic_state(stream, options.topic, &run->arena, &run->topic, error) != STATUS_OK || find_or_begin(run, &resumes, error) != STATUS_OK) return error->status;
-    if (run->file->was_imported_before) return STATUS_OK;
-    if (stream_producer_open(stream, &options, &run->sender.producer, error) != STATUS_OK || read_next(run, error) != STATUS_OK || (resumes && (catch_up(run, error) != STATUS_OK || checkpoint(run, error) != STATUS_OK))) return error->status;
+    if (stream_topic_state(stream, options.topic, &run->arena, &run->topic, error) != STATUS_OK ||
+        find_or_begin(run, &resumes, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (run->file->was_imported_before) {
+        return STATUS_OK;
+    }
+    if (stream_producer_open(stream, &options, &run->sender.producer, error) != STATUS_OK ||
+        read_next(run, error) != STATUS_OK ||
+        (resumes && (catch_up(run, error) != STATUS_OK || checkpoint(run, error) != STATUS_OK))) {
+        return error->status;
+    }
     while (run->has_next) {
-        if (send_stretch(run, error) != STATUS_OK) return error->status;
+        if (send_stretch(run, error) != STATUS_OK) {
+            return error->status;
+        }
     }
     return STATUS_OK;
 }
@@ -182,15 +270,19 @@ static Status produce_under_lease(Run *run, Error *error) {
 Status import_produce(const ImportJob *job, ImportFile *file, Error *error) {
     Run run = {.job = job, .file = file, .sender.file_name = file->name};
     snprintf(file->hash_text, sizeof file->hash_text, "%016" PRIx64, file->content_hash);
-    const char *lease_name = arena_format(&run.arena, "import/%s/%s", uuid_text(job->table->uuid).text, file->hash_text);
-    Status status = catalog_take_lease(job->context.catalog, lease_name, LEASE_US, &run.lease, error);
+    const char *lease_name =
+        arena_format(&run.arena, "import/%s/%s", uuid_text(job->table->uuid).text, file->hash_text);
+    Status status =
+        catalog_take_lease(job->context.catalog, lease_name, LEASE_US, &run.lease, error);
     if (status == STATUS_CONFLICT) {
-        error_prefix(error, "%s is being imported into table \"%s\" already", file->name, job->table->definition.name);
+        error_prefix(error, "%s is being imported into table \"%s\" already", file->name,
+                     job->table->definition.name);
     } else if (status == STATUS_OK) {
         status = produce_under_lease(&run, error);
         stream_producer_close(run.sender.producer);
         Error release_error;
-        if (catalog_release_lease(job->context.catalog, &run.lease, &release_error) != STATUS_OK && status == STATUS_OK) {
+        if (catalog_release_lease(job->context.catalog, &run.lease, &release_error) != STATUS_OK &&
+            status == STATUS_OK) {
             *error = release_error;
             status = error->status;
         }
@@ -201,7 +293,9 @@ Status import_produce(const ImportJob *job, ImportFile *file, Error *error) {
 }
 
 Status import_finish(const ImportJob *job, ImportFile *file, Error *error) {
-    Status status = file->was_imported_before ? STATUS_OK : catalog_finish_import(job->context.catalog, &file->record, error);
+    Status status = file->was_imported_before
+                        ? STATUS_OK
+                        : catalog_finish_import(job->context.catalog, &file->record, error);
     /* A second run that found everything sent may have finished it first. */
     return status == STATUS_CONFLICT ? STATUS_OK : status;
 }

@@ -19,7 +19,9 @@ typedef struct {
 
 static Slice fold(Slice path, char folded[MAX_PATH_BYTES]) {
     size_t size = MIN_OF(path.size, MAX_PATH_BYTES);
-    for (size_t i = 0; i < size; i++) folded[i] = (char)tolower(path.data[i]);
+    for (size_t i = 0; i < size; i++) {
+        folded[i] = (char)tolower(path.data[i]);
+    }
     return slice_of(folded, size);
 }
 
@@ -36,7 +38,8 @@ static SampledField *field_at(ImportSample *sample, Slice path) {
         field = arena_zeroed(sample->arena, 1, sizeof *field);
         field->path = arena_copy(sample->arena, path);
         map_put(&sample->by_path, key, field);
-        sample->fields = arena_grow(sample->arena, sample->fields, &sample->field_capacity, sample->field_count + 1, sizeof *sample->fields);
+        sample->fields = arena_grow(sample->arena, sample->fields, &sample->field_capacity,
+                                    sample->field_count + 1, sizeof *sample->fields);
         sample->fields[sample->field_count++] = field;
     }
     return field;
@@ -44,7 +47,9 @@ static SampledField *field_at(ImportSample *sample, Slice path) {
 
 static void observe(Walk *walk, SampledField *field, const JsonValue *value) {
     field->is_container |= value->kind == JSON_KIND_OBJECT || value->kind == JSON_KIND_ARRAY;
-    if (value->kind == JSON_KIND_NULL || field->is_container) return;
+    if (value->kind == JSON_KIND_NULL || field->is_container) {
+        return;
+    }
     field->values++;
     field->booleans += value->kind == JSON_KIND_TRUE || value->kind == JSON_KIND_FALSE;
 
@@ -58,10 +63,13 @@ static void observe(Walk *walk, SampledField *field, const JsonValue *value) {
         field->min = field->numbers == 0 ? real : MIN_OF(field->min, real);
         field->max = field->numbers == 0 ? real : MAX_OF(field->max, real);
         field->numbers++;
-        field->integers += value->kind == JSON_KIND_NUMBER && json_number_to_long(&number, &integer);
+        field->integers +=
+            value->kind == JSON_KIND_NUMBER && json_number_to_long(&number, &integer);
     }
     text = json_value_content(value, &walk->scratch);
-    if (field->example == NULL) field->example = arena_string(walk->sample->arena, text_excerpt(text).text);
+    if (field->example == NULL) {
+        field->example = arena_string(walk->sample->arena, text_excerpt(text).text);
+    }
     int64_t instant_us = 0;
     InstantOutcome outcome = instant_parse(walk->sample->time_parser, text, &instant_us);
     field->times += instant_is_valid(outcome) || outcome == INSTANT_AMBIGUOUS;
@@ -80,7 +88,11 @@ static void observe_members(Walk *walk, const JsonValue *object) {
     while (json_items_next(&items, &name, &value)) {
         walk->path.size = parent_size;
         buffer_append_slice(&walk->path, json_value_content(&name, &walk->scratch));
-        if (walk->path.size > MAX_PATH_BYTES || (walk->sample->field_count >= MAX_FIELDS && import_sample_find(walk->sample, buffer_string(&walk->path)) == NULL)) continue;
+        if (walk->path.size > MAX_PATH_BYTES ||
+            (walk->sample->field_count >= MAX_FIELDS &&
+             import_sample_find(walk->sample, buffer_string(&walk->path)) == NULL)) {
+            continue;
+        }
         observe(walk, field_at(walk->sample, buffer_slice(&walk->path)), &value);
         if (value.kind == JSON_KIND_OBJECT) {
             buffer_append_byte(&walk->path, '.');
@@ -91,13 +103,15 @@ static void observe_members(Walk *walk, const JsonValue *object) {
 
 /* Covers what the walk over members does not: array elements, and records past the sample.
  * Returns whether each wanted field has now had a value. */
-static bool observe_wanted(Walk *walk, const JsonValue *root, const FieldPath *paths, size_t count, bool was_walked) {
+static bool observe_wanted(Walk *walk, const JsonValue *root, const FieldPath *paths, size_t count,
+                           bool was_walked) {
     bool has_all = true;
     for (const FieldPath *path = paths; path < paths + count; path++) {
         const SampledField *field = import_sample_find(walk->sample, path->text);
         bool has_value = field != NULL && (field->values > 0 || field->is_container);
         JsonValue value;
-        if ((!has_value || (was_walked && strchr(path->text, '[') != NULL)) && json_find(root, path->steps, path->step_count, &value)) {
+        if ((!has_value || (was_walked && strchr(path->text, '[') != NULL)) &&
+            json_find(root, path->steps, path->step_count, &value)) {
             observe(walk, field_at(walk->sample, slice_of_string(path->text)), &value);
             has_value = true;
         }
@@ -110,17 +124,27 @@ static bool parse_object(ImportSample *sample, const InputRecord *record, JsonVa
     Error error;
     const char *cause = "not a JSON object";
     if (record->problem == NULL) {
-        if (json_validate(record->value, root, &error) != STATUS_OK) cause = error.message;
-        else if (root->kind == JSON_KIND_OBJECT) return true;
+        if (json_validate(record->value, root, &error) != STATUS_OK) {
+            cause = error.message;
+        } else if (root->kind == JSON_KIND_OBJECT) {
+            return true;
+        }
     }
-    if (sample->first_problem == NULL) sample->first_problem = record->problem != NULL ? arena_string(sample->arena, record->problem) : arena_format(sample->arena, "line %" PRId64 ": %s", record->line, cause);
+    if (sample->first_problem == NULL) {
+        sample->first_problem =
+            record->problem != NULL
+                ? arena_string(sample->arena, record->problem)
+                : arena_format(sample->arena, "line %" PRId64 ": %s", record->line, cause);
+    }
     return false;
 }
 
 Status import_sample_read(ImportSample *sample, Input *input, NameList wanted, Error *error) {
     FieldPath *paths = arena_zeroed(sample->arena, wanted.count + 1, sizeof *paths);
     for (size_t i = 0; i < wanted.count; i++) {
-        if (field_path_parse(wanted.items[i], sample->arena, &paths[i], error) != STATUS_OK) return error->status;
+        if (field_path_parse(wanted.items[i], sample->arena, &paths[i], error) != STATUS_OK) {
+            return error->status;
+        }
     }
     Walk walk = {.sample = sample};
     size_t objects = 0;
@@ -130,7 +154,9 @@ Status import_sample_read(ImportSample *sample, Input *input, NameList wanted, E
     while ((status = input_next(input, &record, error)) == STATUS_OK) {
         JsonValue root;
         sample->records++;
-        if (!parse_object(sample, &record, &root)) continue;
+        if (!parse_object(sample, &record, &root)) {
+            continue;
+        }
         bool is_in_sample = objects++ < SAMPLE_RECORDS && size_bytes < SAMPLE_MAX_BYTES;
         size_bytes += record.value.size;
         walk.line = record.line;
@@ -139,14 +165,19 @@ Status import_sample_read(ImportSample *sample, Input *input, NameList wanted, E
             sample->objects++;
             observe_members(&walk, &root);
         }
-        if (observe_wanted(&walk, &root, paths, wanted.count, is_in_sample) && !is_in_sample) break;
+        if (observe_wanted(&walk, &root, paths, wanted.count, is_in_sample) && !is_in_sample) {
+            break;
+        }
     }
     buffer_free(&walk.path);
     buffer_free(&walk.scratch);
-    return status == STATUS_END || (status == STATUS_CORRUPT && sample->objects > 0) ? STATUS_OK : status;
+    return status == STATUS_END || (status == STATUS_CORRUPT && sample->objects > 0) ? STATUS_OK
+                                                                                     : status;
 }
 
-void import_sample_free(ImportSample *sample) { map_free(&sample->by_path); }
+void import_sample_free(ImportSample *sample) {
+    map_free(&sample->by_path);
+}
 
 /* A nested field that was named without its parents, or else the nearest spelling. */
 static const char *nearest_field(const ImportSample *sample, const char *path) {
@@ -154,24 +185,38 @@ static const char *nearest_field(const ImportSample *sample, const char *path) {
     for (size_t i = 0; i < sample->field_count; i++) {
         paths[i] = sample->fields[i]->path;
         const char *dot = strrchr(paths[i], '.');
-        if (dot != NULL && text_equal_ignoring_case(slice_of_string(dot + 1), slice_of_string(path))) return paths[i];
+        if (dot != NULL &&
+            text_equal_ignoring_case(slice_of_string(dot + 1), slice_of_string(path))) {
+            return paths[i];
+        }
     }
     return text_nearest(path, paths, sample->field_count);
 }
 
-Status import_sample_require(const ImportSample *sample, const char *flag, const char *path, const SampledField **field, Error *error) {
+Status import_sample_require(const ImportSample *sample, const char *flag, const char *path,
+                             const SampledField **field, Error *error) {
     *field = import_sample_find(sample, path);
     if (*field != NULL && (*field)->is_container && (*field)->values == 0) {
-        error_set(error, STATUS_USAGE, "%s: \"%s\" is an object or array, not a single value", flag, path);
+        error_set(error, STATUS_USAGE, "%s: \"%s\" is an object or array, not a single value", flag,
+                  path);
         return error_hint(error, "name something inside it, as in %s.name or %s[0]", path, path);
     }
-    if (*field != NULL) return STATUS_OK;
+    if (*field != NULL) {
+        return STATUS_OK;
+    }
     error_set(error, STATUS_USAGE, "%s: no record has a field \"%s\"", flag, path);
     const char *nearest = nearest_field(sample, path);
-    if (nearest != NULL) return error_hint(error, "did you mean \"%s\"?", text_excerpt(slice_of_string(nearest)).text);
+    if (nearest != NULL) {
+        return error_hint(error, "did you mean \"%s\"?",
+                          text_excerpt(slice_of_string(nearest)).text);
+    }
     Buffer names = {0};
-    for (size_t i = 0; i < MIN_OF(sample->field_count, LISTED_FIELDS); i++) buffer_append_format(&names, "%s%s", i > 0 ? ", " : "", text_excerpt(slice_of_string(sample->fields[i]->path)).text);
-    error_hint(error, "the fields are %s%s", buffer_string(&names), sample->field_count > LISTED_FIELDS ? " and more" : "");
+    for (size_t i = 0; i < MIN_OF(sample->field_count, LISTED_FIELDS); i++) {
+        buffer_append_format(&names, "%s%s", i > 0 ? ", " : "",
+                             text_excerpt(slice_of_string(sample->fields[i]->path)).text);
+    }
+    error_hint(error, "the fields are %s%s", buffer_string(&names),
+               sample->field_count > LISTED_FIELDS ? " and more" : "");
     buffer_free(&names);
     return error->status;
 }

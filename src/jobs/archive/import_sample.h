@@ -37,10 +37,12 @@ typedef struct {
 
 /* Adds the first thousand records, and reads on for as long as a `wanted` field has had no value.
  * Damage to the file only ends the sample. */
-MUST_CHECK Status import_sample_read(ImportSample *sample, Input *input, NameList wanted, Error *error);
+MUST_CHECK Status import_sample_read(ImportSample *sample, Input *input, NameList wanted,
+                                     Error *error);
 void import_sample_free(ImportSample *sample);
 
 /* Ignores letter case. NULL if no record had the field. */
 const SampledField *import_sample_find(const ImportSample *sample, const char *path);
 /* As import_sample_find, but STATUS_USAGE, with the nearest name, unless it holds plain values. */
-MUST_CHECK Status import_sample_require(const ImportSample *sample, const char *flag, const char *path, const SampledField **field, Error *error);
+MUST_CHECK Status import_sample_require(const ImportSample *sample, const char *flag,
+                                        const char *path, const SampledField **field, Error *error);

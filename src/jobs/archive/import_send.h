@@ -15,7 +15,8 @@ typedef struct {
 bool import_can_send(const ImportSender *sender, const InputRecord *record, Slice key);
 /* `envelope` has the key, timestamp and partition. A broken record goes with HEADER_INPUT_ERROR.
  * One that is too large is counted, named in a warning and skipped, which is no failure. */
-MUST_CHECK Status import_send(ImportSender *sender, const InputRecord *record, OutgoingRecord envelope, Error *error);
+MUST_CHECK Status import_send(ImportSender *sender, const InputRecord *record,
+                              OutgoingRecord envelope, Error *error);
 /* STATUS_LIMIT if `skipped` is not 0. */
 MUST_CHECK Status import_check_skipped(int64_t skipped, Error *error);
 
@@ -29,7 +30,8 @@ typedef struct {
 
 void known_fields_add(KnownFields *known, const char *path);
 void known_fields_add_definition(KnownFields *known, const TableDefinition *definition);
-MUST_CHECK Status known_fields_add_table(KnownFields *known, Catalog *catalog, const Table *table, Error *error);
+MUST_CHECK Status known_fields_add_table(KnownFields *known, Catalog *catalog, const Table *table,
+                                         Error *error);
 
 static inline NameList known_fields_list(const KnownFields *known) {
     return (NameList){known->items, known->count};

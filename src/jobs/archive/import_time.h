@@ -4,7 +4,8 @@
 #include "jobs/archive/import_sample.h"
 
 /* The one field that is clearly the event time, or an error that names the candidates. */
-MUST_CHECK Status import_time_find(const ImportSample *sample, const SampledField **field, Error *error);
+MUST_CHECK Status import_time_find(const ImportSample *sample, const SampledField **field,
+                                   Error *error);
 /* Refuses a field whose day and month could be swapped, with the formats that would settle it. */
 MUST_CHECK Status import_time_check_order(const SampledField *field, Error *error);
 /* Refuses that too, and a field that never holds a time. */

@@ -58,7 +58,7 @@ static void every_form_gives_the_clean_records(void **state) {
         "[\n {\n  \"a\": 1,\n  \"b\": \"x\"\n },\n {\"a\": 2.5,\n  \"b\": \"\u00e9\"},\n]\n",
         "{\"a\":1,\"b\":\"x\"}\n{\n\"a\":2.5,\n\"b\":\"\u00e9\"\n}\n",
         ("{\"type\":\"FeatureCollection\",\"features\":[{\"a\":1,\"b\":\"x\"},\n{\"a\":2.5,\"b\":"
-        "\"\u00e9\"}],\"bbox\":[1,2]}"),
+         "\"\u00e9\"}],\"bbox\":[1,2]}"),
         "a,b\n1,x\n2.5,\u00e9\n",
         "a,b\r1,x\r2.5,\xe9\r",
         "\"a\",\"b\"\r\n\"1\",\"x\"\r\n\"2.5\",\"\u00e9\"",
