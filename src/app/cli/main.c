@@ -1,5 +1,82 @@
 #include <stdio.h>
 
-int main(void) {
-    return puts("varve " VARVE_VERSION) < 0;
+#include "app/cli/command_line.h"
+#include "app/cli/commands.h"
+#include "app/cli/help.h"
+#include "app/cli/terminal.h"
+#include "base/logging.h"
+
+enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_USAGE };
+
+static Status run_command(Invocation call, Error *error) {
+    SettingsFlags flags = {
+        .config = flag_value(&call, "--config"),
+        .environment = flag_value(&call, "--env"),
+        .data_dir = flag_value(&call, "--data-dir"),
+    };
+    Settings settings;
+    Status status = settings_load(&flags, &settings, error);
+    if (status == STATUS_OK) {
+        call.settings = &settings;
+        call.workspace = workspace_new(&settings, call.command->mode);
+        status = call.command->run(&call, error);
+        /* Closing may wait for the log's other users, and the results should not. */
+        if (status == STATUS_OK) {
+            status = terminal_flush(error);
+        }
+        workspace_close(call.workspace);
+    }
+    settings_free(&settings);
+    return status;
+}
+
+static Status explain(const CommandLine *line, Error *error) {
+    Buffer text = {0};
+    Status status = STATUS_OK;
+    if (line->wants_version) {
+        buffer_append_string(&text, "varve " VARVE_VERSION "\n");
+    } else if (line->call.command != NULL) {
+        help_append_command(&text, line->call.command);
+    } else {
+        help_append_overview(&text, all_commands, line->group);
+    }
+    if (line->wants_help || line->wants_version) {
+        status = terminal_write(buffer_slice(&text), error) == STATUS_OK ? terminal_flush(error)
+                                                                         : error->status;
+    } else {
+        (void)fprintf(stderr, "%s\n", buffer_string(&text));
+        status = error_set(error, STATUS_USAGE, "no command was given");
+    }
+    buffer_free(&text);
+    return status;
+}
+
+static int report(Status status, const Error *error) {
+    if (status == STATUS_OK) {
+        return EXIT_DONE;
+    }
+    if (status == STATUS_CANCELLED && !terminal_is_interrupted() && terminal_reader_has_left()) {
+        return EXIT_DONE;
+    }
+    (void)fflush(stdout);
+    logging_write_error(LOG_LEVEL_ERROR, "varve", error);
+    if (status == STATUS_CANCELLED) {
+        terminal_pass_on_interrupt();
+    }
+    return status == STATUS_USAGE ? EXIT_BAD_USAGE : EXIT_FAILED;
+}
+
+int main(int argc, char **argv) {
+    terminal_set_up();
+    Arena arena = {0};
+    Error error = {0};
+    CommandLine line;
+    Status status = command_line_parse(all_commands, (const char *const *)argv + 1,
+                                       argc > 0 ? (size_t)argc - 1 : 0, &arena, &line, &error);
+    if (status == STATUS_OK) {
+        bool is_run = line.call.command != NULL && !line.wants_help && !line.wants_version;
+        status = is_run ? run_command(line.call, &error) : explain(&line, &error);
+    }
+    arena_free(&arena);
+    return report(status, &error);
 }
