@@ -1,4 +1,5 @@
 #include "app/cli/commands.h"
+#include "app/cli/query_output.h"
 #include "app/cli/table_description.h"
 
 static Status print_table(const Invocation *call, Catalog *catalog, const Table *table,
@@ -87,6 +88,22 @@ static Status run_parts(const Invocation *call, Error *error) {
     return printer_finish(printer, status, error);
 }
 
+static Status run_index(const Invocation *call, Error *error) {
+    Table table;
+    QueryContext context;
+    Query *query = NULL;
+    if (workspace_find_table(call->workspace, call->arguments[0], call->arena, &table, error) !=
+            STATUS_OK ||
+        query_context_for(call, &context, error) != STATUS_OK ||
+        query_open_index(&context, &table, flag_value(call, "--where"), &query, error) !=
+            STATUS_OK) {
+        return error->status;
+    }
+    Status status = query_print(call, query, error);
+    query_close(query);
+    return status;
+}
+
 const Command table_list_command = {
     .name = "table list",
     .summary = "show every table with its size",
@@ -115,4 +132,21 @@ const Command table_parts_command = {
     .details = "A path is a folder. Any Parquet reader can open the data.parquet in it.",
     .example = "varve table parts telemetry --format csv",
     .run = run_parts,
+};
+
+static const Flag index_flags[] = {
+    {.name = "--where", .value = "SQL", .help = "only the keys that meet this condition"},
+    {0},
+};
+
+const Command table_index_command = {
+    .name = "table index",
+    .arguments = "TABLE",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .summary = "show each key of a table's index with its number of rows",
+    .details = "Reads only the index files. The time shown is the start of the key's window.",
+    .example = "varve table index telemetry --where \"eventType = 'position' AND rows > 100\"",
+    .flags = index_flags,
+    .run = run_index,
 };

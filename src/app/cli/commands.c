@@ -10,11 +10,13 @@ const Command *const all_commands[] = {
     &produce_command,
 
     /* Queries */
+    &query_command,
 
     /* Tables */
     &table_list_command,
     &table_describe_command,
     &table_parts_command,
+    &table_index_command,
     &rejects_list_command,
 
     /* Topics and groups */

@@ -20,7 +20,9 @@ extern const Command group_list_command, group_describe_command, group_reset_com
 extern const Command consume_command;
 
 /* Queries */
+extern const Command query_command;
 
 /* Tables */
-extern const Command table_list_command, table_describe_command, table_parts_command;
+extern const Command table_list_command, table_describe_command, table_parts_command,
+    table_index_command;
 extern const Command rejects_list_command;

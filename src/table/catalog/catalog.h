@@ -54,6 +54,21 @@ typedef struct {
 MUST_CHECK Status catalog_load_totals(Catalog *catalog, int64_t table_id, TableTotals *totals,
                                       Error *error);
 
+/* A table as of one commit. The caller frees `schema`. */
+typedef struct {
+    int64_t table_id;
+    int64_t commit_number;
+    Schema schema;
+    TableTotals totals;
+} TableSnapshot;
+
+MUST_CHECK Status catalog_load_snapshot(Catalog *catalog, int64_t table_id, TableSnapshot *snapshot,
+                                        Error *error);
+/* As catalog_load_parts, for the parts that were live then, whatever has been committed since. */
+MUST_CHECK Status catalog_load_snapshot_parts(Catalog *catalog, const TableSnapshot *snapshot,
+                                              int64_t min_time_us, int64_t max_time_us,
+                                              Arena *arena, PartList *parts, Error *error);
+
 typedef struct {
     const LedgerSpan *items;
     size_t count;

@@ -100,20 +100,21 @@ static void read_part(Rows *rows, Arena *arena, Part *part) {
     part->sources = read_sources(rows, part->path, arena, &part->source_count);
 }
 
-Status catalog_load_parts(Catalog *catalog, int64_t table_id, int64_t min_time_us,
-                          int64_t max_time_us, Arena *arena, Schema *schema, PartList *parts,
-                          Error *error) {
-    Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
-    Schema loaded = {0};
-    fields_load(&transaction, table_id, &loaded);
-    Rows rows = transaction_query(&transaction,
-                                  "SELECT " PART_COLUMNS
-                                  " FROM parts WHERE table_id = $1 AND day BETWEEN $2 AND $3 "
-                                  "AND max_time_us >= $4 AND min_time_us <= $5 AND retired_us IS "
-                                  "NULL ORDER BY day, min_time_us, added_in, id",
-                                  WITH(as_integer(table_id), as_integer(instant_day(min_time_us)),
-                                       as_integer(instant_day(max_time_us)),
-                                       as_integer(min_time_us), as_integer(max_time_us)));
+static int64_t last_commit(Transaction *transaction, int64_t table_id) {
+    return transaction_integer(transaction, "SELECT last_commit FROM tables WHERE id = $1",
+                               WITH(as_integer(table_id)));
+}
+
+static PartList load_parts(Transaction *transaction, int64_t table_id, int64_t commit_number,
+                           int64_t min_time_us, int64_t max_time_us, Arena *arena) {
+    Rows rows = transaction_query(
+        transaction,
+        "SELECT " PART_COLUMNS " FROM parts WHERE table_id = $1 AND day BETWEEN $2 AND $3 "
+        "AND max_time_us >= $4 AND min_time_us <= $5 AND added_in <= $6 AND (retired_in IS NULL OR "
+        "retired_in > $6) ORDER BY day, min_time_us, added_in, id",
+        WITH(as_integer(table_id), as_integer(instant_day(min_time_us)),
+             as_integer(instant_day(max_time_us)), as_integer(min_time_us), as_integer(max_time_us),
+             as_integer(commit_number)));
     Part *items = NULL;
     size_t count = 0;
     size_t capacity = 0;
@@ -121,30 +122,66 @@ Status catalog_load_parts(Catalog *catalog, int64_t table_id, int64_t min_time_u
         items = arena_grow(arena, items, &capacity, count + 1, sizeof *items);
         read_part(&rows, arena, &items[count++]);
     }
-    *parts = (PartList){items, count};
-    if (transaction_end(&transaction) != STATUS_OK || schema == NULL) {
-        schema_free(&loaded);
-    }
+    return (PartList){items, count};
+}
+
+Status catalog_load_parts(Catalog *catalog, int64_t table_id, int64_t min_time_us,
+                          int64_t max_time_us, Arena *arena, Schema *schema, PartList *parts,
+                          Error *error) {
+    Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
     if (schema != NULL) {
-        *schema = loaded;
+        *schema = (Schema){0};
+        fields_load(&transaction, table_id, schema);
+    }
+    *parts = load_parts(&transaction, table_id, last_commit(&transaction, table_id), min_time_us,
+                        max_time_us, arena);
+    if (transaction_end(&transaction) != STATUS_OK && schema != NULL) {
+        schema_free(schema);
     }
     return transaction.status;
 }
 
-Status catalog_load_totals(Catalog *catalog, int64_t table_id, TableTotals *totals, Error *error) {
+Status catalog_load_snapshot_parts(Catalog *catalog, const TableSnapshot *snapshot,
+                                   int64_t min_time_us, int64_t max_time_us, Arena *arena,
+                                   PartList *parts, Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
-    Rows rows = transaction_query(&transaction,
+    *parts = load_parts(&transaction, snapshot->table_id, snapshot->commit_number, min_time_us,
+                        max_time_us, arena);
+    return transaction_end(&transaction);
+}
+
+static TableTotals load_totals(Transaction *transaction, int64_t table_id) {
+    Rows rows = transaction_query(transaction,
                                   "SELECT count(*), coalesce(sum(row_count), 0), "
                                   "coalesce(sum(data_bytes + index_bytes + manifest_bytes), 0) "
                                   "FROM parts WHERE table_id = $1 AND retired_us IS NULL",
                                   WITH(as_integer(table_id)));
-    *totals = (TableTotals){0};
+    TableTotals totals = {0};
     if (rows_next(&rows)) {
-        totals->part_count = rows_integer(&rows);
-        totals->row_count = rows_integer(&rows);
-        totals->size_bytes = (uint64_t)rows_integer(&rows);
+        totals.part_count = rows_integer(&rows);
+        totals.row_count = rows_integer(&rows);
+        totals.size_bytes = (uint64_t)rows_integer(&rows);
     }
+    return totals;
+}
+
+Status catalog_load_totals(Catalog *catalog, int64_t table_id, TableTotals *totals, Error *error) {
+    Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
+    *totals = load_totals(&transaction, table_id);
     return transaction_end(&transaction);
+}
+
+Status catalog_load_snapshot(Catalog *catalog, int64_t table_id, TableSnapshot *snapshot,
+                             Error *error) {
+    Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
+    *snapshot =
+        (TableSnapshot){.table_id = table_id, .commit_number = last_commit(&transaction, table_id)};
+    fields_load(&transaction, table_id, &snapshot->schema);
+    snapshot->totals = load_totals(&transaction, table_id);
+    if (transaction_end(&transaction) != STATUS_OK) {
+        schema_free(&snapshot->schema);
+    }
+    return transaction.status;
 }
 
 #define REJECT_FILE_COLUMNS "id, path, created_us, record_count, size_bytes, checksum, sources"

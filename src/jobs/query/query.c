@@ -1,0 +1,278 @@
+#include "jobs/query/query.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "jobs/query/virtual_table.h"
+#include "jobs/sql/values.h"
+#include "table/part/part_reader.h"
+
+struct Query {
+    QueryContext context;
+    Source *sources; /* one for each table that the query could name */
+    size_t source_count;
+    Sandbox *sandbox;
+    SqlQuery sql;
+    Arena arena;
+};
+
+/* NULL unless the query names it. */
+static Source *find_source(const Query *query, const char *name) {
+    for (size_t i = 0; i < query->source_count; i++) {
+        Source *source = &query->sources[i];
+        if (source_is_loaded(source) && strcasecmp(source->table->definition.name, name) == 0) {
+            return source;
+        }
+    }
+    return NULL;
+}
+
+static const Schema *find_table(void *context, const char *name) {
+    const Source *source = find_source(context, name);
+    return source == NULL ? NULL : &source->schema;
+}
+
+static void note_column(void *context, const char *table, const char *column) {
+    Source *source = find_source(context, table);
+    int32_t field = source == NULL ? FIELD_NONE : schema_find_path(&source->schema, column);
+    if (field != FIELD_NONE) {
+        source->is_named[field] = true;
+    }
+}
+
+static bool should_stop(void *context) {
+    const QueryContext *settings = &((Query *)context)->context;
+    return settings->is_cancelled != NULL && settings->is_cancelled(settings->argument);
+}
+
+static Status explain_unknown_table(Query *query, Error *error) {
+    const char *name = query->sql.unknown_table;
+    if (query->context.catalog == NULL) {
+        error_set(error, STATUS_NOT_FOUND, "there is no table \"%s\"",
+                  text_excerpt(slice_of_string(name)).text);
+        return error_hint(
+            error, "this data directory has no tables yet; `varve import` makes one from a file");
+    }
+    Table table;
+    Error refusal = *error;
+    if (catalog_find_table(query->context.catalog, query->context.project, name, &query->arena,
+                           &table, error) == STATUS_OK) {
+        *error = refusal;
+    }
+    return error->status;
+}
+
+typedef struct {
+    const char **items;
+    size_t count;
+    size_t capacity;
+} Names;
+
+static Names column_names(Query *query) {
+    Names names = {0};
+    for (size_t i = 0; i < query->source_count; i++) {
+        const Source *source = &query->sources[i];
+        names.items = arena_grow(&query->arena, names.items, &names.capacity,
+                                 names.count + source->column_count, sizeof *names.items);
+        for (size_t column = 0; column < source->column_count; column++) {
+            names.items[names.count++] = source->schema.fields[source->column_fields[column]].path;
+        }
+    }
+    return names;
+}
+
+/* A nested column of which `name` is the struct, or the last name. */
+static const char *nested_column(Names names, const char *name) {
+    size_t size = strlen(name);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *dot = strrchr(names.items[i], '.');
+        if (dot != NULL &&
+            (strcasecmp(dot + 1, name) == 0 ||
+             (strncasecmp(names.items[i], name, size) == 0 && names.items[i][size] == '.'))) {
+            return names.items[i];
+        }
+    }
+    return NULL;
+}
+
+static Status explain_unknown_column(Query *query, Error *error) {
+    const char *name = query->sql.unknown_column;
+    const char *dot = strchr(name, '.');
+    Names names = column_names(query);
+    const char *nearest = nested_column(names, name);
+    if (nearest == NULL) {
+        nearest = text_nearest(name, names.items, names.count);
+    }
+    if (nearest == NULL && dot != NULL) {
+        nearest = text_nearest(dot + 1, names.items, names.count);
+    }
+    if (nearest == NULL && query->source_count > 0 && query->sources[0].is_index) {
+        return error_hint(error, "an index has only the table's attributes and \"rows\"; `varve "
+                                 "query` reads the other columns");
+    }
+    if (nearest == NULL) {
+        return error_hint(
+            error, "`varve table describe` lists a table's columns; text goes in 'single quotes'");
+    }
+    Excerpt shown = text_excerpt(slice_of_string(nearest));
+    return error_hint(error, "did you mean \"%s\"%s?", shown.text,
+                      strchr(nearest, '.') == NULL ? "" : ", in double quotes");
+}
+
+static bool has_implied_columns(const char *sql) {
+    Arena arena = {0};
+    Tokens tokens = tokens_of(sql, &arena);
+    bool is_found = false;
+    for (size_t i = 0; i < tokens.count; i++) {
+        is_found |= token_is(&tokens.items[i], "USING NATURAL");
+    }
+    arena_free(&arena);
+    return is_found;
+}
+
+static Status prepare(Query *query, TableList tables, bool is_index, const char *sql,
+                      Error *error) {
+    if (sandbox_open(&(SqlHost){query, find_table, note_column, should_stop}, &query->sandbox,
+                     error) != STATUS_OK) {
+        return error->status;
+    }
+    query->sources = arena_zeroed(&query->arena, tables.count, sizeof *query->sources);
+    for (size_t i = 0; i < tables.count; i++) {
+        Source *source = &query->sources[query->source_count++];
+        *source =
+            (Source){.context = &query->context, .table = &tables.items[i], .is_index = is_index};
+        if (virtual_table_add(query->sandbox, source, error) != STATUS_OK) {
+            return error->status;
+        }
+    }
+    if (sandbox_prepare(query->sandbox, sql, &query->sql, error) != STATUS_OK) {
+        return query->sql.unknown_table != NULL    ? explain_unknown_table(query, error)
+               : query->sql.unknown_column != NULL ? explain_unknown_column(query, error)
+                                                   : error->status;
+    }
+    bool is_implied = has_implied_columns(sql);
+    for (size_t i = 0; i < tables.count; i++) {
+        query->sources[i].has_implied_columns = is_implied;
+    }
+    return STATUS_OK;
+}
+
+static Query *query_new(const QueryContext *context) {
+    Query *query = memory_zeroed(1, sizeof *query);
+    query->context = *context;
+    return query;
+}
+
+static Status hand_over(Query *opened, Status status, Query **query) {
+    if (status != STATUS_OK) {
+        query_close(opened);
+    }
+    *query = status == STATUS_OK ? opened : NULL;
+    return status;
+}
+
+Status query_open(const QueryContext *context, const char *sql, Query **query, Error *error) {
+    Query *opened = query_new(context);
+    TableList tables = {0};
+    Status status = context->catalog == NULL
+                        ? STATUS_OK
+                        : catalog_list_tables(context->catalog, context->project, &opened->arena,
+                                              &tables, error);
+    if (status == STATUS_OK) {
+        status = prepare(opened, tables, false, sql, error);
+    }
+    return hand_over(opened, status, query);
+}
+
+/* SQLite moves the terms of `where` that are about attributes into the subquery, where they prune.
+ */
+static const char *index_sql(const TableDefinition *definition, const char *where, Arena *arena) {
+    const char *keys = "";
+    const char *rows = "rows";
+    for (size_t i = 0; i < definition->index.count; i++) {
+        const char *name = definition->index.attributes[i].name;
+        keys = arena_format(arena, "%s%s%s", keys, i == 0 ? "" : ", ", sql_quote_name(name, arena));
+        if (strcasecmp(name, "rows") == 0) {
+            rows = INDEX_COLUMN_ROW_COUNT;
+        }
+    }
+    return arena_format(arena,
+                        "SELECT * FROM (SELECT %s, sum(" INDEX_COLUMN_ROW_COUNT
+                        ") AS \"%s\" FROM %s GROUP BY %s) WHERE (%s\n) ORDER BY %s",
+                        keys, rows, sql_quote_name(definition->name, arena), keys,
+                        where == NULL ? "1" : where, keys);
+}
+
+Status query_open_index(const QueryContext *context, const Table *table, const char *where,
+                        Query **query, Error *error) {
+    Query *opened = query_new(context);
+    Status status = where == NULL ? STATUS_OK : sql_check_condition(where, error);
+    if (status == STATUS_OK) {
+        status = prepare(opened, (TableList){table, 1}, true,
+                         index_sql(&table->definition, where, &opened->arena), error);
+    }
+    return hand_over(opened, status, query);
+}
+
+void query_close(Query *query) {
+    if (query == NULL) {
+        return;
+    }
+    sql_query_free(&query->sql);
+    sandbox_close(query->sandbox);
+    for (size_t i = 0; i < query->source_count; i++) {
+        source_free(&query->sources[i]);
+    }
+    arena_free(&query->arena);
+    free(query);
+}
+
+size_t query_column_count(const Query *query) {
+    return query->sql.column_count;
+}
+
+const char *const *query_column_names(const Query *query) {
+    return query->sql.names;
+}
+
+Status query_next(Query *query, Error *error) {
+    return sandbox_step(query->sandbox, &query->sql, error);
+}
+
+QueryValue query_value(const Query *query, size_t column) {
+    sqlite3_value *value = sqlite3_column_value(query->sql.statement, (int)column);
+    SqlKind kind = query->sql.kinds[column];
+    int64_t integer = 0;
+    switch (sqlite3_value_type(value)) {
+    case SQLITE_INTEGER:
+        integer = sqlite3_value_int64(value);
+        return (QueryValue){.kind = kind == SQL_KIND_BOOL && (integer == 0 || integer == 1)
+                                        ? QUERY_BOOL
+                                        : QUERY_INTEGER,
+                            .integer = integer};
+    case SQLITE_FLOAT:
+        return (QueryValue){.kind = QUERY_DOUBLE, .real = sqlite3_value_double(value)};
+    case SQLITE_TEXT:
+        if (kind == SQL_KIND_TIME && sql_is_exact_time(sql_value_bytes(value), &integer)) {
+            return (QueryValue){.kind = QUERY_TIME, .integer = integer};
+        }
+        return (QueryValue){.kind = QUERY_TEXT, .bytes = sql_value_bytes(value)};
+    case SQLITE_BLOB:
+        return (QueryValue){.kind = QUERY_BYTES, .bytes = sql_value_bytes(value)};
+    default:
+        return (QueryValue){.kind = QUERY_NULL};
+    }
+}
+
+QueryStats query_stats(const Query *query) {
+    QueryStats stats = {0};
+    for (size_t i = 0; i < query->source_count; i++) {
+        const Source *source = &query->sources[i];
+        stats.parts_read += (int64_t)source->first_row_ids.count;
+        stats.parts_total += source->snapshot.totals.part_count;
+        stats.bytes_read += source->bytes_read;
+        stats.bytes_total += source->snapshot.totals.size_bytes;
+    }
+    return stats;
+}

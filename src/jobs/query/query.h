@@ -1,0 +1,61 @@
+/* Read-only SQL over a project's tables, a row at a time. Each table is read as of one commit. A
+ * Query belongs to the thread that has its catalog. */
+#pragma once
+
+#include "table/catalog/catalog.h"
+#include "table/store/store.h"
+
+typedef struct {
+    Catalog *catalog; /* both NULL where there are no tables */
+    Store *store;
+    const char *project;
+    /* Asked often; true ends the query with STATUS_CANCELLED. May be NULL. */
+    bool (*is_cancelled)(void *argument);
+    void *argument;
+} QueryContext;
+
+typedef struct Query Query;
+
+/* STATUS_USAGE for what is not one valid query, and STATUS_NOT_FOUND for an unknown table. */
+MUST_CHECK Status query_open(const QueryContext *context, const char *sql, Query **query,
+                             Error *error);
+/* A row for each key, in order: its attributes and `rows`. Reads only index files. `where` is a
+ * condition on those columns, or NULL. `table` must outlive the query. */
+MUST_CHECK Status query_open_index(const QueryContext *context, const Table *table,
+                                   const char *where, Query **query, Error *error);
+/* Accepts NULL. */
+void query_close(Query *query);
+
+size_t query_column_count(const Query *query);
+const char *const *query_column_names(const Query *query);
+/* Moves to the next row, or gives STATUS_END. */
+MUST_CHECK Status query_next(Query *query, Error *error);
+
+typedef struct {
+    enum {
+        QUERY_NULL,
+        QUERY_BOOL,
+        QUERY_INTEGER,
+        QUERY_DOUBLE,
+        QUERY_TIME,
+        QUERY_TEXT,
+        QUERY_BYTES
+    } kind;
+    union {
+        int64_t integer; /* also a bool, and a time in microseconds */
+        double real;
+        Slice bytes; /* valid until the next row */
+    };
+} QueryValue;
+
+QueryValue query_value(const Query *query, size_t column);
+
+/* The totals are those of the tables that the query names. */
+typedef struct {
+    int64_t parts_read;
+    int64_t parts_total;
+    uint64_t bytes_read;
+    uint64_t bytes_total;
+} QueryStats;
+
+QueryStats query_stats(const Query *query);

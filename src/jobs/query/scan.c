@@ -1,0 +1,172 @@
+#include "jobs/query/scan.h"
+
+#include <stdlib.h>
+
+/* Opening a part costs about as much as reading this many rows. */
+enum { WORK_PER_PART = 4000 };
+
+Scan scan_new(Source *source, const bool *wanted) {
+    return (Scan){.source = source, .wanted = wanted, .batch = batch_new(&source->schema)};
+}
+
+static void count_bytes(Scan *scan) {
+    uint64_t bytes = part_reader_bytes_read(scan->reader);
+    scan->source->bytes_read += bytes - scan->bytes_counted;
+    scan->bytes_counted = bytes;
+}
+
+static void close_part(Scan *scan) {
+    part_reader_free(scan->reader);
+    scan->reader = NULL;
+    scan->bytes_counted = 0;
+}
+
+void scan_free(Scan *scan) {
+    close_part(scan);
+    batch_free(&scan->batch);
+    free(scan->ranges.items);
+    arena_free(&scan->arena);
+}
+
+/* A join asks for one range after another, so on a second miss every part is loaded. */
+static Status load_parts(Scan *scan, TimeRange range, Error *error) {
+    if (scan->has_parts && range.min_us >= scan->parts_range.min_us &&
+        range.max_us <= scan->parts_range.max_us) {
+        return STATUS_OK;
+    }
+    scan->parts_range = scan->has_parts ? (TimeRange){INT64_MIN, INT64_MAX} : range;
+    arena_free(&scan->arena);
+    Source *source = scan->source;
+    Status status = catalog_load_snapshot_parts(source->context->catalog, &source->snapshot,
+                                                scan->parts_range.min_us, scan->parts_range.max_us,
+                                                &scan->arena, &scan->parts, error);
+    scan->has_parts = status == STATUS_OK;
+    scan->work_per_pass = 0;
+    for (size_t i = 0; i < scan->parts.count; i++) {
+        scan->work_per_pass += WORK_PER_PART + scan->parts.items[i].row_count;
+    }
+    return status;
+}
+
+Status scan_start(Scan *scan, ConditionList conditions, Error *error) {
+    const Source *source = scan->source;
+    close_part(scan);
+    scan->conditions = conditions;
+    scan->next_row = scan->batch.row_count;
+    TimeRange range = conditions_time_range(conditions, source->attribute_fields[0]);
+    if (range.min_us > range.max_us) {
+        scan->next_part = scan->parts.count;
+        return STATUS_OK;
+    }
+    /* A window's rows may all lie after its start. */
+    if (source->is_index) {
+        range.max_us += source->table->definition.index.attributes[0].duration_us - 1;
+    }
+    scan->next_part = 0;
+    return load_parts(scan, range, error);
+}
+
+/* An index comes whole, as one batch. */
+static Status read_index(Scan *scan, const Part *part, Error *error) {
+    batch_free(&scan->batch);
+    Status status = pruning_read_index(scan->source, part, scan->reader, &scan->batch, error);
+    scan->next_row = 0;
+    scan->part_row = 0;
+    return status;
+}
+
+static Status begin_reading(Scan *scan, const Part *part, Error *error) {
+    if (pruning_find_rows(scan->source, scan->conditions, part, scan->reader, &scan->ranges,
+                          error) != STATUS_OK) {
+        return error->status;
+    }
+    if (scan->ranges.count == 0) {
+        return STATUS_OK;
+    }
+    scan->range = 0;
+    scan->part_row = scan->ranges.items[0].first;
+    ScanRequest request = {.batch = &scan->batch,
+                           .wanted = scan->wanted,
+                           .ranges = scan->ranges.items,
+                           .range_count = scan->ranges.count};
+    Status status = part_scan_begin(scan->reader, &request, error);
+    scan->next_row = scan->batch.row_count;
+    return status;
+}
+
+static Status open_next_part(Scan *scan, Error *error) {
+    const Part *part = NULL;
+    do {
+        if (scan->next_part == scan->parts.count) {
+            return STATUS_END;
+        }
+        part = &scan->parts.items[scan->next_part++];
+    } while (!pruning_part_may_match(scan->source, scan->conditions, part));
+
+    scan->work_done += WORK_PER_PART;
+    scan->first_row_id = source_visit(scan->source, part);
+    scan->reader = part_reader_new(scan->source->context->store, part);
+    Status status =
+        scan->source->is_index ? read_index(scan, part, error) : begin_reading(scan, part, error);
+    count_bytes(scan);
+    if (scan->ranges.count == 0) {
+        close_part(scan);
+    }
+    return status;
+}
+
+static Status read_next_batch(Scan *scan, Error *error) {
+    Status status = part_scan_next(scan->reader, error);
+    count_bytes(scan);
+    scan->next_row = status == STATUS_OK ? 0 : scan->batch.row_count;
+    if (status == STATUS_END) {
+        close_part(scan);
+    }
+    return status == STATUS_END ? STATUS_OK : status;
+}
+
+/* Spares SQLite the rows that share a page with those that match. */
+static bool row_may_match(const Scan *scan) {
+    for (size_t i = 0; i < scan->conditions.count; i++) {
+        const Condition *condition = &scan->conditions.items[i];
+        if (!condition_matches_cell(condition, scan->batch.schema.fields[condition->field].type,
+                                    &scan->batch.columns[condition->field], scan->row)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void take_row(Scan *scan) {
+    scan->row = scan->next_row++;
+    scan->row_id = scan->first_row_id + scan->part_row++;
+    scan->work_done++;
+    if (scan->range + 1 < scan->ranges.count &&
+        scan->part_row == scan->ranges.items[scan->range].end) {
+        scan->part_row = scan->ranges.items[++scan->range].first;
+    }
+}
+
+Status scan_next(Scan *scan, Error *error) {
+    for (;;) {
+        while (scan->next_row < scan->batch.row_count) {
+            take_row(scan);
+            if (row_may_match(scan)) {
+                return STATUS_OK;
+            }
+        }
+        Status status = source_check_cancelled(scan->source, error);
+        if (status == STATUS_OK) {
+            status =
+                scan->reader == NULL ? open_next_part(scan, error) : read_next_batch(scan, error);
+        }
+        if (status == STATUS_END) {
+            return status;
+        }
+        if (status != STATUS_OK) {
+            return status == STATUS_CANCELLED
+                       ? status
+                       : error_prefix(error, "table \"%s\"", scan->source->table->definition.name);
+        }
+    }
+}

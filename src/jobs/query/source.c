@@ -1,0 +1,89 @@
+#include "jobs/query/source.h"
+
+#include "table/part/part_reader.h"
+
+static Status find_attributes(Source *source, const Schema *schema, Error *error) {
+    const TableDefinition *definition = &source->table->definition;
+    for (size_t i = 0; i < definition->index.count; i++) {
+        const char *name = definition->index.attributes[i].name;
+        source->attribute_fields[i] = schema_find_path(schema, name);
+        if (source->attribute_fields[i] == FIELD_NONE) {
+            return error_set(error, STATUS_CORRUPT,
+                             "table \"%s\" has no column for its attribute \"%s\"",
+                             definition->name, name);
+        }
+    }
+    return STATUS_OK;
+}
+
+/* The columns that part_read_index gives. */
+static void describe_index(Source *source) {
+    for (size_t i = 0; i < source->table->definition.index.count; i++) {
+        const Field *field = &source->snapshot.schema.fields[source->attribute_fields[i]];
+        source->attribute_fields[i] =
+            schema_add(&source->schema, FIELD_NONE, slice_of_string(field->name), field->type, 0);
+    }
+    schema_add(&source->schema, FIELD_NONE, slice_of_string(INDEX_COLUMN_FIRST_ROW), COLUMN_LONG,
+               0);
+    schema_add(&source->schema, FIELD_NONE, slice_of_string(INDEX_COLUMN_ROW_COUNT), COLUMN_LONG,
+               0);
+}
+
+Status source_load(Source *source, Error *error) {
+    if (source_is_loaded(source)) {
+        return STATUS_OK;
+    }
+    if (catalog_load_snapshot(source->context->catalog, source->table->id, &source->snapshot,
+                              error) != STATUS_OK ||
+        find_attributes(source, &source->snapshot.schema, error) != STATUS_OK) {
+        schema_free(&source->snapshot.schema);
+        return error->status;
+    }
+    if (source->is_index) {
+        describe_index(source);
+    } else {
+        source->schema = schema_copy(&source->snapshot.schema);
+    }
+    source->is_named = arena_zeroed(&source->arena, source->schema.count, sizeof(bool));
+    source->column_fields = arena_zeroed(&source->arena, source->schema.count, sizeof(int32_t));
+    for (size_t i = 0; i < source->schema.count; i++) {
+        if (source->schema.fields[i].type != COLUMN_STRUCT) {
+            source->column_fields[source->column_count++] = (int32_t)i;
+        }
+    }
+    return STATUS_OK;
+}
+
+void source_free(Source *source) {
+    schema_free(&source->snapshot.schema);
+    schema_free(&source->schema);
+    map_free(&source->first_row_ids);
+    arena_free(&source->arena);
+}
+
+int source_attribute(const Source *source, int32_t field) {
+    for (size_t i = 0; i < source->table->definition.index.count; i++) {
+        if (source->attribute_fields[i] == field) {
+            return (int)i;
+        }
+    }
+    return -1;
+}
+
+int64_t source_visit(Source *source, const Part *part) {
+    Slice key = slice_of(part->id.bytes, sizeof part->id.bytes);
+    int64_t *first_row_id = map_get(&source->first_row_ids, key);
+    if (first_row_id == NULL) {
+        first_row_id = arena_zeroed(&source->arena, 1, sizeof *first_row_id);
+        *first_row_id = source->next_row_id;
+        source->next_row_id += part->row_count;
+        map_put(&source->first_row_ids, key, first_row_id);
+    }
+    return *first_row_id;
+}
+
+Status source_check_cancelled(const Source *source, Error *error) {
+    const QueryContext *context = source->context;
+    bool is_cancelled = context->is_cancelled != NULL && context->is_cancelled(context->argument);
+    return is_cancelled ? error_set(error, STATUS_CANCELLED, "the query was cancelled") : STATUS_OK;
+}
