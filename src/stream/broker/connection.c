@@ -21,6 +21,7 @@ enum {
     RESERVE_BYTES = 64 << 20,
     MIN_FRAME_BYTES = 10,
     MAX_PIPELINE = 1024,
+    MAX_PIPELINE_BYTES = 16 << 20,
     MAX_CONNECTIONS = 10000,
     SWEEP_MS = 1000,
     WARNINGS_PER_SWEEP = 5,
@@ -47,12 +48,14 @@ typedef struct Connection {
     Request *incoming; /* a large frame, which is read straight into its request */
     size_t incoming_filled;
     int64_t incoming_since_us;
-    size_t starved_bytes; /* the size of the next frame, while the budget has no room for it */
-    Request *waiting;     /* decoded, but not yet allowed to start */
+    bool is_starved; /* its next frame waits for room in the budget */
+    TAILQ_ENTRY(Connection) starved_link;
+    Request *waiting; /* decoded, but not yet allowed to start */
 
     Request *first; /* started, oldest first */
     Request *last;
     size_t started_count;
+    size_t started_bytes;
     size_t sent_bytes; /* of the first one's reply */
     size_t sent_pieces;
     size_t sent_piece_bytes;
@@ -64,9 +67,9 @@ struct Connections {
     LIST_HEAD(, Connection) list;
     size_t count;
     size_t max_count;
-    size_t starved_count;
+    TAILQ_HEAD(, Connection) starved; /* served in turn, so that a large frame gets its room too */
     struct event *sweep;
-    struct event *relief;
+
     int warnings_left;
     bool is_draining;
 };
@@ -79,17 +82,26 @@ static void warn_closed(Connections *all, const Peer *peer, const char *reason) 
     }
 }
 
-static void set_starved(Connection *connection, size_t frame_bytes) {
-    connection->all->starved_count -= connection->starved_bytes > 0;
-    connection->all->starved_count += frame_bytes > 0;
-    connection->starved_bytes = frame_bytes;
+static void wake_starved(const Connections *all) {
+    if (!TAILQ_EMPTY(&all->starved)) {
+        event_active(TAILQ_FIRST(&all->starved)->woken, 0, 0);
+    }
 }
 
-static void release(Connection *connection, Request *request) {
-    request_free(request);
-    if (connection->all->starved_count > 0) {
-        event_active(connection->all->relief, 0, 0);
+static void set_starved(Connection *connection, bool is_starved) {
+    Connections *all = connection->all;
+    if (is_starved && !connection->is_starved) {
+        TAILQ_INSERT_TAIL(&all->starved, connection, starved_link);
+    } else if (!is_starved && connection->is_starved) {
+        TAILQ_REMOVE(&all->starved, connection, starved_link);
+        wake_starved(all);
     }
+    connection->is_starved = is_starved;
+}
+
+static void release(const Connection *connection, Request *request) {
+    request_free(request);
+    wake_starved(connection->all);
 }
 
 /* Only a request that runs alone can be waiting for something, so only the first. */
@@ -105,7 +117,7 @@ static void stop_reading(Connection *connection) {
     connection->incoming = connection->waiting = NULL;
     buffer_free(&connection->input);
     connection->input_taken = 0;
-    set_starved(connection, 0);
+    set_starved(connection, false);
     hurry(connection);
     event_active(connection->woken, 0, 0);
 }
@@ -207,19 +219,32 @@ static void send_replies(Connection *connection) {
         }
         connection->first = request->next;
         connection->started_count--;
+        connection->started_bytes -= request->frame_bytes;
         connection->sent_bytes = connection->sent_pieces = connection->sent_piece_bytes = 0;
         connection->blocked_since_us = 0;
         release(connection, request);
     }
 }
 
-static bool is_small(size_t frame_bytes) {
-    return FRAME_PREFIX_BYTES + frame_bytes <= INPUT_BYTES;
+static bool budget_admits(const Connection *connection, size_t frame_bytes) {
+    const Connections *all = connection->all;
+    size_t needed_bytes = all->services->request_bytes + frame_bytes;
+    if (connection->first == NULL && FRAME_PREFIX_BYTES + frame_bytes <= INPUT_BYTES) {
+        return needed_bytes <= BUDGET_BYTES + RESERVE_BYTES;
+    }
+    return needed_bytes <= BUDGET_BYTES &&
+           (TAILQ_EMPTY(&all->starved) || TAILQ_FIRST(&all->starved) == connection);
 }
 
-static bool budget_admits(const Connection *connection, size_t frame_bytes) {
-    size_t reserve_bytes = connection->first == NULL && is_small(frame_bytes) ? RESERVE_BYTES : 0;
-    return connection->all->services->request_bytes + frame_bytes <= BUDGET_BYTES + reserve_bytes;
+/* It takes its turn as any request, so that the replies before it still go out. */
+static void refuse_frame(Connection *connection, size_t frame_bytes) {
+    Request *request = request_new(connection->all->services, &connection->peer, MIN_FRAME_BYTES,
+                                   connection->woken);
+    request_refuse(request, arena_format(&request->arena,
+                                         "a frame of %zu bytes is not within %d to %d (the "
+                                         "listener speaks Kafka's protocol, without TLS)",
+                                         frame_bytes, MIN_FRAME_BYTES, REQUEST_MAX_BYTES));
+    connection->waiting = request;
 }
 
 /* Moves the next frame from the input into a request, once enough of it is there. */
@@ -231,19 +256,14 @@ static void begin_frame(Connection *connection) {
     const uint8_t *start = connection->input.data + connection->input_taken;
     size_t frame_bytes = frame_size(start);
     if (frame_bytes < MIN_FRAME_BYTES || frame_bytes > REQUEST_MAX_BYTES) {
-        Error error;
-        error_set(&error, STATUS_LIMIT,
-                  "a frame of %zu bytes is not within %d to %d (the listener speaks Kafka's "
-                  "protocol, without TLS)",
-                  frame_bytes, MIN_FRAME_BYTES, REQUEST_MAX_BYTES);
-        hang_up(connection, error.message);
+        refuse_frame(connection, frame_bytes);
         return;
     }
     if (available < MIN_OF(FRAME_PREFIX_BYTES + frame_bytes, INPUT_BYTES)) {
         return;
     }
-    set_starved(connection, budget_admits(connection, frame_bytes) ? 0 : frame_bytes);
-    if (connection->starved_bytes > 0) {
+    set_starved(connection, !budget_admits(connection, frame_bytes));
+    if (connection->is_starved) {
         return;
     }
     connection->incoming =
@@ -274,7 +294,8 @@ static bool may_start(const Connection *connection, const Request *request) {
     return connection->first == NULL ||
            (request->header.api_key == API_PRODUCE && request->refusal == NULL &&
             connection->last->header.api_key == API_PRODUCE && connection->last->refusal == NULL &&
-            connection->started_count < MAX_PIPELINE);
+            connection->started_count < MAX_PIPELINE &&
+            connection->started_bytes < MAX_PIPELINE_BYTES);
 }
 
 static bool start_next(Connection *connection) {
@@ -289,6 +310,7 @@ static bool start_next(Connection *connection) {
     *(connection->first == NULL ? &connection->first : &connection->last->next) = request;
     connection->last = request;
     connection->started_count++;
+    connection->started_bytes += request->frame_bytes;
     if (!request->is_finished) {
         dispatch_start(request);
     }
@@ -310,7 +332,7 @@ static void advance(evutil_socket_t descriptor, short events, void *argument) {
         if (connection->first == NULL) {
             destroy(connection);
         }
-    } else if (is_draining || connection->waiting != NULL || connection->starved_bytes > 0) {
+    } else if (is_draining || connection->waiting != NULL || connection->is_starved) {
         event_del(connection->readable);
     } else {
         event_add(connection->readable, NULL);
@@ -341,23 +363,13 @@ static void receive(evutil_socket_t descriptor, short events, void *argument) {
     advance(descriptor, events, connection);
 }
 
-static void relieve(evutil_socket_t descriptor, short events, void *argument) {
-    (void)descriptor, (void)events;
-    Connections *all = argument;
-    Connection *connection;
-    LIST_FOREACH (connection, &all->list, link) {
-        if (connection->starved_bytes > 0 && budget_admits(connection, connection->starved_bytes)) {
-            event_active(connection->woken, 0, 0);
-        }
-    }
-}
-
 static void close_if_stalled(Connection *connection, int64_t now_us) {
     const Connections *all = connection->all;
     int64_t quiet_us = now_us - connection->progress_us;
-    bool is_short = all->starved_count > 0;
+    bool is_short = !TAILQ_EMPTY(&all->starved);
     if (connection->blocked_since_us != 0) {
-        bool is_in_the_way = all->is_draining || is_short;
+        bool is_in_the_way =
+            all->is_draining || (is_short && connection->first->charged_bytes > INPUT_BYTES / 4);
         if (quiet_us > STALL_US ||
             (is_in_the_way && now_us - connection->blocked_since_us > HASTE_US)) {
             hang_up(connection, "it does not read its replies");
@@ -371,8 +383,7 @@ static void close_if_stalled(Connection *connection, int64_t now_us) {
         if (is_short && connection->first->header.api_key == API_FETCH) {
             hurry(connection);
         }
-    } else if (connection->starved_bytes == 0 && connection->input.size > 0 &&
-               quiet_us > STALL_US) {
+    } else if (!connection->is_starved && connection->input.size > 0 && quiet_us > STALL_US) {
         hang_up(connection, "it stalled in the middle of a request");
     } else if (!connection->peer.is_local && quiet_us > IDLE_US) {
         hang_up(connection, NULL);
@@ -388,6 +399,7 @@ static void sweep(evutil_socket_t descriptor, short events, void *argument) {
     LIST_FOREACH (connection, &all->list, link) {
         close_if_stalled(connection, now_us);
     }
+    wake_starved(all);
     loop_timer_set(all->sweep, SWEEP_MS);
 }
 
@@ -400,7 +412,7 @@ Connections *connections_new(Services *services) {
                          ? MIN_OF(files.rlim_cur / 2, MAX_CONNECTIONS)
                          : MAX_CONNECTIONS;
     all->warnings_left = WARNINGS_PER_SWEEP;
-    all->relief = loop_timer(services->loop, relieve, all);
+    TAILQ_INIT(&all->starved);
     all->sweep = loop_timer(services->loop, sweep, all);
     loop_timer_set(all->sweep, SWEEP_MS);
     return all;
@@ -411,7 +423,7 @@ void connections_free(Connections *connections) {
         return;
     }
     ASSERT(connections->count == 0 && connections->services->request_bytes == 0);
-    event_free(connections->relief);
+
     event_free(connections->sweep);
     free(connections);
 }

@@ -15,6 +15,10 @@ typedef struct {
     RequestStep *handle;
 } Handler;
 
+/* An administrative answer can be far larger than its request: a message or a list of settings for
+ * each name. That is counted beforehand, since many such requests may be queued. */
+enum { ADMIN_GROWTH = 128, ADMIN_MAX_BYTES = 64 << 20 };
+
 static RequestStep answer_api_versions;
 
 static const Handler handlers[] = {
@@ -58,14 +62,14 @@ static void answer_api_versions(Request *request) {
     ApiVersionsResponse *response = request->response;
     response->apis = request_array(request, COUNT_OF(handlers), sizeof *response->apis);
     for (size_t i = 0; i < COUNT_OF(handlers); i++) {
-        const Api *api = api_find(handlers[i].key);
+        const Api *api = api_find((int)handlers[i].key);
         ApiRange range = {(int16_t)api->key, api->min_version, api->max_version};
         /* librdkafka before 2.11.1 compresses only if Produce v0 is on offer, though it never sends
          * it. */
         if (api->key == API_PRODUCE) {
             range.min_version = 0;
         }
-        if (is_offered(api->key, request->peer)) {
+        if (is_offered(range.key, request->peer)) {
             response->apis[response->api_count++] = range;
         }
     }
@@ -118,6 +122,8 @@ void dispatch_start(Request *request) {
         request_offload(request, log_submit, handler->handle, request_answer);
         break;
     case ON_ADMIN:
+        request->expected_bytes = MIN_OF(request->frame_bytes * ADMIN_GROWTH, ADMIN_MAX_BYTES);
+        request_charge(request);
         request_offload(request, log_submit_admin, handler->handle, request_answer);
         break;
     }

@@ -30,7 +30,7 @@ void request_free(Request *request) {
 
 void request_charge(Request *request) {
     size_t bytes = sizeof *request + request->frame_bytes + request->arena.allocated_bytes +
-                   request->reply.capacity;
+                   request->reply.capacity + request->expected_bytes;
     request->services->request_bytes += bytes - request->charged_bytes;
     request->charged_bytes = bytes;
 }
@@ -39,6 +39,7 @@ void request_finish_silently(Request *request) {
     ASSERT(!request->is_finished);
     request->is_finished = true;
     request->hurry = NULL;
+    request->expected_bytes = 0;
     map_free(&request->mentions);
     request_charge(request);
     event_active(request->on_finished, 0, 0);

@@ -58,6 +58,7 @@ struct Request {
     /* The rest is not for handlers. */
     uint8_t *frame;
     size_t frame_bytes;
+    size_t expected_bytes; /* what another thread may allocate for it before it is finished */
     size_t charged_bytes;
     Map mentions;
     RequestStep *work;

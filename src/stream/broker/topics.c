@@ -3,7 +3,7 @@
 
 #include "stream/broker/handlers.h"
 
-enum { MAX_PARTITIONS_IN_ALL = 100000 };
+enum { MAX_PARTITIONS_IN_ALL = 100000, MAX_CREATIONS = 10000 };
 
 int16_t topic_error_code(Status status) {
     switch (status) {
@@ -149,9 +149,15 @@ void answer_create_topics(Request *request) {
     CreateTopicsResponse *response = request->response;
     response->topics = request_array(request, message->topic_count, sizeof *response->topics);
     for (size_t i = 0; i < message->topic_count; i++) {
-        if (!request_repeats(request, message->topics[i].name)) {
-            response->topics[response->topic_count++] = create_topic(
-                request, &message->topics[i], message->validate_only ? LOG_CHECK_ONLY : LOG_APPLY);
+        const CreatableTopic *topic = &message->topics[i];
+        if (i >= MAX_CREATIONS) {
+            response->topics[response->topic_count++] =
+                (CreatedTopic){.name = topic->name,
+                               .error_code = KAFKA_POLICY_VIOLATION,
+                               .error_message = "too many topics in one request"};
+        } else if (!request_repeats(request, topic->name)) {
+            response->topics[response->topic_count++] =
+                create_topic(request, topic, message->validate_only ? LOG_CHECK_ONLY : LOG_APPLY);
         }
     }
 }
