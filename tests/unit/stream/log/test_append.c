@@ -1,0 +1,185 @@
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/fault.h"
+#include "base/file.h"
+#include "stream/log/producers.h"
+#include "stream/log/rig.h"
+
+static sem_t sync_began;
+static sem_t sync_may_end;
+static atomic_int sync_count;
+static atomic_int announcement_count;
+
+static void stall_first_sync(const File *file) {
+    (void)file;
+    if (sync_count++ == 0) {
+        sem_post(&sync_began);
+        sem_wait(&sync_may_end);
+    }
+}
+
+static void count_announcement(void *context, const LogTopic *topic, int32_t partition) {
+    (void)context;
+    (void)topic;
+    announcement_count += partition == 0;
+}
+
+static void nothing_shows_before_the_sync_and_one_sync_serves_many(void **state) {
+    Rig rig;
+    rig_start(&rig, *state, 1, NO_SETTINGS);
+    rig_fill(&rig, 1);
+    sem_init(&sync_began, 0, 0);
+    sem_init(&sync_may_end, 0, 0);
+    file_observe_syncs(stall_first_sync);
+    log_set_listener(rig.log, count_announcement, NULL);
+    uint64_t version = log_topic_version(rig.topic);
+
+    assert_int_equal(rig_send(&rig, (Sending){.tag = 1, .skips_sync = true}).base_offset, 1);
+    sem_wait(&sync_began);
+    Flight flights[20];
+    for (int i = 0; i < 20; i++) {
+        rig_launch(&rig, &flights[i], (Sending){.tag = 2 + i});
+    }
+    assert_int_equal(rig_check(&rig, 0).end_offset, 1);
+    assert_false(log_topic_wait(rig.topic, version, 1000));
+    assert_int_not_equal(sem_trywait(&flights[0].is_done), 0);
+
+    sem_post(&sync_may_end);
+    assert_true(log_topic_wait(rig.topic, version, US_PER_HOUR));
+    for (int i = 0; i < 20; i++) {
+        assert_int_equal(rig_await(&flights[i]).base_offset, 2 + i);
+    }
+    file_observe_syncs(NULL);
+    assert_int_equal(sync_count, 2);
+    assert_int_equal(announcement_count, 2);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 22);
+    rig_free(&rig);
+}
+
+static void refusals_append_nothing(void **state) {
+    Error error;
+    Rig rig;
+    rig_start(&rig, *state, 1, SETTINGS({"min.insync.replicas", "2"}));
+    assert_int_equal(rig_send(&rig, (Sending){0}).outcome, APPEND_NOT_ENOUGH_REPLICAS);
+    assert_int_equal(rig_send(&rig, (Sending){.skips_sync = true}).base_offset, 0);
+    assert_ok(
+        log_alter_topic(rig.log, "t", NO_SETTINGS, LOG_RESET_OTHER_SETTINGS, LOG_APPLY, &error));
+    assert_int_equal(rig_send(&rig, (Sending){.partition = 1}).outcome,
+                     APPEND_UNKNOWN_TOPIC_OR_PARTITION);
+    assert_int_equal(rig_send(&rig, (Sending){.value_bytes = 2 * MIB}).outcome,
+                     APPEND_MESSAGE_TOO_LARGE);
+    Flight flight = {0};
+    rig_launch_built(&rig, &flight, 0, true);
+    assert_int_equal(rig_await(&flight).outcome, APPEND_CORRUPT_MESSAGE);
+    assert_ok(log_alter_topic(rig.log, "t", SETTINGS({"max.message.bytes", "3000000"}),
+                              LOG_KEEP_OTHER_SETTINGS, LOG_APPLY, &error));
+    assert_int_equal(rig_send(&rig, (Sending){.tag = 1, .value_bytes = 2 * MIB}).base_offset, 1);
+    rig.options.min_insync_replicas = 2;
+    rig_restart(&rig);
+    assert_int_equal(rig_send(&rig, (Sending){0}).outcome, APPEND_NOT_ENOUGH_REPLICAS);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 2);
+    rig_free(&rig);
+}
+
+static LogAppend send_sequence(Rig *rig, int16_t epoch, int32_t sequence) {
+    return rig_send(rig, (Sending){.tag = rig_offsets(rig, 0).end_offset,
+                                   .record_count = 2,
+                                   .producer_id = 9,
+                                   .producer_epoch = epoch,
+                                   .sequence = sequence});
+}
+
+static void sequences_survive_restarts_and_retention(void **state) {
+    Error error;
+    Rig rig;
+    rig_start(&rig, *state, 1, SETTINGS({"retention.ms", "60000"}));
+    for (int32_t i = 0; i < 6; i++) {
+        assert_int_equal(send_sequence(&rig, 1, 2 * i).base_offset, 2 * i);
+    }
+    for (int round = 0; round < 3; round++) {
+        assert_int_equal(send_sequence(&rig, 1, 2).base_offset, 2);
+        assert_int_equal(send_sequence(&rig, 1, 10).base_offset, 10);
+        assert_int_equal(send_sequence(&rig, 1, 0).outcome, APPEND_OUT_OF_ORDER_SEQUENCE_NUMBER);
+        assert_int_equal(send_sequence(&rig, 1, 14).outcome, APPEND_OUT_OF_ORDER_SEQUENCE_NUMBER);
+        assert_int_equal(send_sequence(&rig, 2, 12).outcome, APPEND_OUT_OF_ORDER_SEQUENCE_NUMBER);
+        assert_int_equal(send_sequence(&rig, 0, 12).outcome, APPEND_INVALID_PRODUCER_EPOCH);
+        rig_close(&rig);
+        if (round == 0) {
+            assert_ok(file_remove(rig_path(&rig, "checkpoint"), &error));
+        }
+        rig_open(&rig);
+        clock_shift(round * US_PER_HOUR);
+        log_maintain(rig.log);
+    }
+    assert_int_equal(rig_offsets(&rig, 0).start_offset, 12);
+    assert_int_equal(send_sequence(&rig, 2, 0).base_offset, 12);
+    rig_free(&rig);
+}
+
+static void sequences_wrap(void **state) {
+    Rig rig;
+    rig_start(&rig, *state, 1, NO_SETTINGS);
+    assert_int_equal(send_sequence(&rig, 0, INT32_MAX).base_offset, 0);
+    assert_int_equal(send_sequence(&rig, 0, 1).base_offset, 2);
+    rig_free(&rig);
+}
+
+static void a_refused_batch_is_not_overtaken(void **state) {
+    Rig rig;
+    rig_start(&rig, *state, 1, NO_SETTINGS);
+    fault_configure("file.space=full");
+    log_maintain(rig.log);
+    assert_int_equal(send_sequence(&rig, 0, 0).outcome, APPEND_STORAGE_ERROR);
+    assert_int_equal(send_sequence(&rig, 0, 2).outcome, APPEND_STORAGE_ERROR);
+    log_maintain(rig.log);
+    assert_int_equal(send_sequence(&rig, 0, 2).outcome, APPEND_OUT_OF_ORDER_SEQUENCE_NUMBER);
+    assert_int_equal(send_sequence(&rig, 0, 0).base_offset, 0);
+    rig_free(&rig);
+}
+
+static void the_table_of_producers_is_bounded(void **state) {
+    (void)state;
+    ProducerTable table = {0};
+    for (int64_t id = 0; id <= PRODUCERS_MAX; id++) {
+        producers_put(&table, &(Producer){.id = id, .last_arrival_ms = id == 7 ? 1 : 2});
+    }
+    assert_int_equal(table.count, PRODUCERS_MAX);
+    assert_null(producers_find(&table, 7));
+    assert_non_null(producers_find(&table, 0));
+    producers_put(&table, &(Producer){.id = 7, .last_arrival_ms = 3 + PRODUCER_EXPIRY_MS});
+    assert_int_equal(table.count, 1);
+    producers_free(&table);
+}
+
+static void a_failed_sync_stops_the_partition_until_it_is_recovered(void **state) {
+    Rig rig;
+    rig_start(&rig, *state, 2, NO_SETTINGS);
+    rig_fill(&rig, 2);
+    fault_configure("file.sync@/0/=error:1+");
+    assert_int_equal(send_sequence(&rig, 0, 0).outcome, APPEND_STORAGE_ERROR);
+    log_maintain(rig.log);
+    fault_configure("");
+    LogAppend refused = rig_send(&rig, (Sending){.tag = 2});
+    assert_int_equal(refused.outcome, APPEND_STORAGE_ERROR);
+    assert_non_null(strstr(refused.error.message, "cannot sync"));
+    assert_int_equal(rig_check(&rig, 0).end_offset, 2);
+    assert_int_equal(rig_send(&rig, (Sending){.partition = 1}).outcome, APPEND_OK);
+    log_maintain(rig.log);
+    assert_int_equal(send_sequence(&rig, 0, 0).base_offset, 2);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 4);
+    rig_free(&rig);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(nothing_shows_before_the_sync_and_one_sync_serves_many),
+        scratch_test(refusals_append_nothing),
+        scratch_test(sequences_survive_restarts_and_retention),
+        scratch_test(sequences_wrap),
+        scratch_test(a_refused_batch_is_not_overtaken),
+        cmocka_unit_test(the_table_of_producers_is_bounded),
+        scratch_test(a_failed_sync_stops_the_partition_until_it_is_recovered),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
