@@ -15,7 +15,7 @@ enum { WAIT_MS = 100, MAGIC_BYTES = 4, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
 
 typedef enum { CODEC_UNKNOWN, CODEC_NONE, CODEC_GZIP, CODEC_ZSTD } Codec;
 
-struct Source {
+struct InputSource {
     int descriptor;
     const char *name;
     bool is_file;
@@ -31,8 +31,8 @@ struct Source {
     ZSTD_DStream *zstd;
 };
 
-Source *source_new(int descriptor, const char *name) {
-    Source *source = memory_zeroed(1, sizeof *source);
+InputSource *input_source_new(int descriptor, const char *name) {
+    InputSource *source = memory_zeroed(1, sizeof *source);
     struct stat facts;
     source->descriptor = descriptor;
     source->name = name;
@@ -40,7 +40,7 @@ Source *source_new(int descriptor, const char *name) {
     return source;
 }
 
-void source_free(Source *source) {
+void input_source_free(InputSource *source) {
     if (source->codec == CODEC_GZIP) {
         inflateEnd(&source->gzip);
     }
@@ -49,15 +49,15 @@ void source_free(Source *source) {
     free(source);
 }
 
-uint64_t source_bytes_read(const Source *source) {
+uint64_t input_source_bytes_read(const InputSource *source) {
     return source->bytes_read;
 }
 
-bool source_is_file(const Source *source) {
+bool input_source_is_file(const InputSource *source) {
     return source->is_file;
 }
 
-static Status read_descriptor(Source *source, Buffer *into, Error *error) {
+static Status read_descriptor(InputSource *source, Buffer *into, Error *error) {
     if (source->ended) {
         return STATUS_END;
     }
@@ -81,7 +81,7 @@ static Status read_descriptor(Source *source, Buffer *into, Error *error) {
     return source->ended ? STATUS_END : STATUS_OK;
 }
 
-static Status choose_codec(Source *source, Error *error) {
+static Status choose_codec(InputSource *source, Error *error) {
     Buffer *start = &source->packed;
     /* A short first line must not wait for more. */
     while (start->size < MAGIC_BYTES &&
@@ -108,7 +108,7 @@ static Status choose_codec(Source *source, Error *error) {
     return STATUS_OK;
 }
 
-static void inflate_some(Source *source, Buffer *into) {
+static void inflate_some(InputSource *source, Buffer *into) {
     z_stream *gzip = &source->gzip;
     if (!source->inside_frame) {
         /* Tapes and some archivers pad the last member with zeros. */
@@ -134,7 +134,7 @@ static void inflate_some(Source *source, Buffer *into) {
     }
 }
 
-static void unzstd_some(Source *source, Buffer *into) {
+static void unzstd_some(InputSource *source, Buffer *into) {
     if (!source->inside_frame && source->packed_at == source->packed.size) {
         return;
     }
@@ -149,7 +149,7 @@ static void unzstd_some(Source *source, Buffer *into) {
     }
 }
 
-static Status read_compressed(Source *source, Buffer *into, Error *error) {
+static Status read_compressed(InputSource *source, Buffer *into, Error *error) {
     const char *codec = source->codec == CODEC_GZIP ? "gzip" : "zstd";
     size_t size_before = into->size;
     while (source->damage == NULL) {
@@ -174,7 +174,7 @@ static Status read_compressed(Source *source, Buffer *into, Error *error) {
                      source->damage);
 }
 
-Status source_read(Source *source, Buffer *into, Error *error) {
+Status input_source_read(InputSource *source, Buffer *into, Error *error) {
     Status status = source->codec == CODEC_UNKNOWN ? choose_codec(source, error) : STATUS_OK;
     if (status != STATUS_OK) {
         return status;

@@ -3,15 +3,15 @@
 
 #include "base/buffer.h"
 
-typedef struct Source Source;
+typedef struct InputSource InputSource;
 
 /* `name` must outlive the source. */
-Source *source_new(int descriptor, const char *name);
-void source_free(Source *source);
+InputSource *input_source_new(int descriptor, const char *name);
+void input_source_free(InputSource *source);
 
 /* Appends at least one byte and at most a few hundred KiB. STATUS_UNAVAILABLE if a pipe gave
  * nothing for a tenth of a second; STATUS_END; STATUS_CORRUPT for bad compressed data. */
-MUST_CHECK Status source_read(Source *source, Buffer *into, Error *error);
-uint64_t source_bytes_read(const Source *source);
+MUST_CHECK Status input_source_read(InputSource *source, Buffer *into, Error *error);
+uint64_t input_source_bytes_read(const InputSource *source);
 /* Whether reading never has to wait for a writer. */
-bool source_is_file(const Source *source);
+bool input_source_is_file(const InputSource *source);

@@ -43,7 +43,7 @@ static void replace_carriage_returns(Buffer *text, size_t from) {
 /* One read. False if a pipe was silent. */
 static bool read_once(Window *window) {
     size_t size_before = window->text.size;
-    Status status = source_read(
+    Status status = input_source_read(
         window->source, window->converts ? &window->unconverted : &window->text, &window->failure);
     if (status == STATUS_UNAVAILABLE) {
         const InputOptions *options = window->options;
@@ -103,7 +103,7 @@ static void read_sample(Window *window) {
     int64_t deadline_us = 0;
     while (window->ended == STATUS_OK && window->text.size < SAMPLE_BYTES) {
         bool was_silent = !read_once(window);
-        if (source_is_file(window->source) || window->text.size == 0) {
+        if (input_source_is_file(window->source) || window->text.size == 0) {
             continue;
         }
         deadline_us = deadline_us != 0 ? deadline_us : clock_steady_us() + PIPE_SAMPLE_US;
@@ -156,7 +156,7 @@ static Status settle_encoding(Window *window, Error *error) {
 Status window_open(Window *window, int descriptor, const char *name, const InputOptions *options,
                    Error *error) {
     *window = (Window){
-        .name = name, .options = options, .source = source_new(descriptor, name), .line = 1};
+        .name = name, .options = options, .source = input_source_new(descriptor, name), .line = 1};
     buffer_reserve(&window->text, SAMPLE_BYTES);
     read_sample(window);
     if (window->text.size == 0 && window->ended != STATUS_OK && window->ended != STATUS_END) {
@@ -179,7 +179,7 @@ void window_close(Window *window) {
     if (window->converts) {
         iconv_close(window->converter);
     }
-    source_free(window->source);
+    input_source_free(window->source);
     buffer_free(&window->text);
     buffer_free(&window->unconverted);
     buffer_free(&window->recoded);

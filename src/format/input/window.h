@@ -9,7 +9,7 @@
 typedef struct {
     const char *name;
     const InputOptions *options;
-    Source *source;
+    InputSource *source;
     Buffer text;
     size_t at;    /* what comes before has been taken */
     int64_t line; /* of `at` */
