@@ -16,7 +16,7 @@ void loop_free(Loop *loop) {
 }
 
 static void choose_fields(Loop *loop) {
-    const Source *source = loop->source;
+    const TableSource *source = loop->source;
     loop->wanted = arena_zeroed(&loop->first_arena, source->schema.count, sizeof(bool));
     for (size_t column = 0; column < source->column_count; column++) {
         int32_t field = source->column_fields[column];

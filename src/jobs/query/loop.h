@@ -17,7 +17,7 @@ typedef struct {
 } Term;
 
 typedef struct {
-    Source *source;
+    TableSource *source;
     Term terms[LOOP_MAX_TERMS];
     size_t term_count;
     uint64_t used_columns; /* as SQLite's colUsed: the last bit stands for all later columns too */

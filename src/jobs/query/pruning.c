@@ -14,7 +14,7 @@ static void ranges_add(RowRanges *ranges, RowRange range) {
     ranges->items[ranges->count++] = range;
 }
 
-static int64_t window_us(const Source *source) {
+static int64_t window_us(const TableSource *source) {
     return source->table->definition.index.attributes[0].duration_us;
 }
 
@@ -24,7 +24,7 @@ static bool time_may_match(const Condition *condition, int64_t min_us, int64_t m
     return condition_may_match(condition, COLUMN_TIMESTAMP, &times);
 }
 
-bool pruning_part_may_match(const Source *source, ConditionList conditions, const Part *part) {
+bool pruning_part_may_match(const TableSource *source, ConditionList conditions, const Part *part) {
     /* An index holds the starts of windows. */
     int64_t min_us = source->is_index
                          ? floor_divide(part->min_time_us, window_us(source)) * window_us(source)
@@ -38,8 +38,8 @@ bool pruning_part_may_match(const Source *source, ConditionList conditions, cons
     return true;
 }
 
-Status pruning_read_index(const Source *source, const Part *part, PartReader *reader, Batch *index,
-                          Error *error) {
+Status pruning_read_index(const TableSource *source, const Part *part, PartReader *reader,
+                          Batch *index, Error *error) {
     *index = (Batch){0};
     if (part_read_index(reader, index, error) != STATUS_OK) {
         return error->status;
@@ -58,7 +58,8 @@ Status pruning_read_index(const Source *source, const Part *part, PartReader *re
 }
 
 /* Whether it is a bound on the event time that the whole part is within. */
-static bool is_met_by_part(const Source *source, const Condition *condition, const Part *part) {
+static bool is_met_by_part(const TableSource *source, const Condition *condition,
+                           const Part *part) {
     if (condition->field != source->attribute_fields[0] || condition->kind == CONDITION_EQUAL) {
         return false;
     }
@@ -66,15 +67,15 @@ static bool is_met_by_part(const Source *source, const Condition *condition, con
            time_may_match(condition, part->max_time_us, part->max_time_us);
 }
 
-static bool needs_keys(const Source *source, const Condition *condition, const Part *part) {
+static bool needs_keys(const TableSource *source, const Condition *condition, const Part *part) {
     return condition->kind != CONDITION_ANYTHING &&
-           source_attribute(source, condition->field) >= 0 &&
+           table_source_attribute(source, condition->field) >= 0 &&
            !is_met_by_part(source, condition, part);
 }
 
 /* Keys settle a condition on an attribute, but for a time inside a window. */
-static bool needs_pages(const Source *source, const Condition *condition, const Part *part) {
-    int attribute = source_attribute(source, condition->field);
+static bool needs_pages(const TableSource *source, const Condition *condition, const Part *part) {
+    int attribute = table_source_attribute(source, condition->field);
     if (condition->kind == CONDITION_ANYTHING || attribute > 0 ||
         is_met_by_part(source, condition, part)) {
         return false;
@@ -87,11 +88,11 @@ static bool needs_pages(const Source *source, const Condition *condition, const 
            (range.max_us != INSTANT_MAX_US && (range.max_us + 1) % window_us(source) != 0);
 }
 
-static bool key_may_match(const Source *source, ConditionList conditions, const Batch *index,
+static bool key_may_match(const TableSource *source, ConditionList conditions, const Batch *index,
                           size_t key) {
     for (size_t i = 0; i < conditions.count; i++) {
         const Condition *condition = &conditions.items[i];
-        int attribute = source_attribute(source, condition->field);
+        int attribute = table_source_attribute(source, condition->field);
         int64_t start_us = index->columns[0].integers[key];
         if (attribute == 0 &&
             !time_may_match(condition, start_us, start_us + window_us(source) - 1)) {
@@ -106,7 +107,7 @@ static bool key_may_match(const Source *source, ConditionList conditions, const 
     return true;
 }
 
-static Status select_keys(const Source *source, ConditionList conditions, const Part *part,
+static Status select_keys(const TableSource *source, ConditionList conditions, const Part *part,
                           PartReader *reader, RowRanges *ranges, Error *error) {
     Batch index;
     Status status = pruning_read_index(source, part, reader, &index, error);
@@ -153,7 +154,7 @@ static Status select_pages(const Field *field, const Condition *condition, PartR
     return STATUS_OK;
 }
 
-Status pruning_find_rows(const Source *source, ConditionList conditions, const Part *part,
+Status pruning_find_rows(const TableSource *source, ConditionList conditions, const Part *part,
                          PartReader *reader, RowRanges *ranges, Error *error) {
     bool uses_keys = false;
     for (size_t i = 0; i < conditions.count; i++) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "jobs/query/condition.h"
-#include "jobs/query/source.h"
+#include "jobs/query/table_source.h"
 #include "table/part/part_reader.h"
 
 /* Ascending, and neither empty nor touching. Zeroed, it is ready; free `items`. */
@@ -14,11 +14,11 @@ typedef struct {
 } RowRanges;
 
 /* From the catalog's entry alone. */
-bool pruning_part_may_match(const Source *source, ConditionList conditions, const Part *part);
+bool pruning_part_may_match(const TableSource *source, ConditionList conditions, const Part *part);
 /* Replaces what `ranges` holds. */
-MUST_CHECK Status pruning_find_rows(const Source *source, ConditionList conditions,
+MUST_CHECK Status pruning_find_rows(const TableSource *source, ConditionList conditions,
                                     const Part *part, PartReader *reader, RowRanges *ranges,
                                     Error *error);
 /* The part's index, checked to have the source's attributes. The caller frees it either way. */
-MUST_CHECK Status pruning_read_index(const Source *source, const Part *part, PartReader *reader,
-                                     Batch *index, Error *error);
+MUST_CHECK Status pruning_read_index(const TableSource *source, const Part *part,
+                                     PartReader *reader, Batch *index, Error *error);

@@ -10,7 +10,7 @@
 
 struct Query {
     QueryContext context;
-    Source *sources; /* one for each table that the query could name */
+    TableSource *sources; /* one for each table that the query could name */
     size_t source_count;
     Sandbox *sandbox;
     SqlQuery sql;
@@ -18,10 +18,11 @@ struct Query {
 };
 
 /* NULL unless the query names it. */
-static Source *find_source(const Query *query, const char *name) {
+static TableSource *find_source(const Query *query, const char *name) {
     for (size_t i = 0; i < query->source_count; i++) {
-        Source *source = &query->sources[i];
-        if (source_is_loaded(source) && strcasecmp(source->table->definition.name, name) == 0) {
+        TableSource *source = &query->sources[i];
+        if (table_source_is_loaded(source) &&
+            strcasecmp(source->table->definition.name, name) == 0) {
             return source;
         }
     }
@@ -29,12 +30,12 @@ static Source *find_source(const Query *query, const char *name) {
 }
 
 static const Schema *find_table(void *context, const char *name) {
-    const Source *source = find_source(context, name);
+    const TableSource *source = find_source(context, name);
     return source == NULL ? NULL : &source->schema;
 }
 
 static void note_column(void *context, const char *table, const char *column) {
-    Source *source = find_source(context, table);
+    TableSource *source = find_source(context, table);
     int32_t field = source == NULL ? FIELD_NONE : schema_find_path(&source->schema, column);
     if (field != FIELD_NONE) {
         source->is_named[field] = true;
@@ -72,7 +73,7 @@ typedef struct {
 static Names column_names(Query *query) {
     Names names = {0};
     for (size_t i = 0; i < query->source_count; i++) {
-        const Source *source = &query->sources[i];
+        const TableSource *source = &query->sources[i];
         names.items = arena_grow(&query->arena, names.items, &names.capacity,
                                  names.count + source->column_count, sizeof *names.items);
         for (size_t column = 0; column < source->column_count; column++) {
@@ -139,9 +140,9 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
     }
     query->sources = arena_zeroed(&query->arena, tables.count, sizeof *query->sources);
     for (size_t i = 0; i < tables.count; i++) {
-        Source *source = &query->sources[query->source_count++];
-        *source =
-            (Source){.context = &query->context, .table = &tables.items[i], .is_index = is_index};
+        TableSource *source = &query->sources[query->source_count++];
+        *source = (TableSource){
+            .context = &query->context, .table = &tables.items[i], .is_index = is_index};
         if (virtual_table_add(query->sandbox, source, error) != STATUS_OK) {
             return error->status;
         }
@@ -222,7 +223,7 @@ void query_close(Query *query) {
     sql_query_free(&query->sql);
     sandbox_close(query->sandbox);
     for (size_t i = 0; i < query->source_count; i++) {
-        source_free(&query->sources[i]);
+        table_source_free(&query->sources[i]);
     }
     arena_free(&query->arena);
     free(query);
@@ -268,7 +269,7 @@ QueryValue query_value(const Query *query, size_t column) {
 QueryStats query_stats(const Query *query) {
     QueryStats stats = {0};
     for (size_t i = 0; i < query->source_count; i++) {
-        const Source *source = &query->sources[i];
+        const TableSource *source = &query->sources[i];
         stats.parts_read += (int64_t)source->first_row_ids.count;
         stats.parts_total += source->snapshot.totals.part_count;
         stats.bytes_read += source->bytes_read;

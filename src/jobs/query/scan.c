@@ -5,7 +5,7 @@
 /* Opening a part costs about as much as reading this many rows. */
 enum { WORK_PER_PART = 4000 };
 
-Scan scan_new(Source *source, const bool *wanted) {
+Scan scan_new(TableSource *source, const bool *wanted) {
     return (Scan){.source = source, .wanted = wanted, .batch = batch_new(&source->schema)};
 }
 
@@ -36,7 +36,7 @@ static Status load_parts(Scan *scan, TimeRange range, Error *error) {
     }
     scan->parts_range = scan->has_parts ? (TimeRange){INT64_MIN, INT64_MAX} : range;
     arena_free(&scan->arena);
-    Source *source = scan->source;
+    TableSource *source = scan->source;
     Status status = catalog_load_snapshot_parts(source->context->catalog, &source->snapshot,
                                                 scan->parts_range.min_us, scan->parts_range.max_us,
                                                 &scan->arena, &scan->parts, error);
@@ -49,7 +49,7 @@ static Status load_parts(Scan *scan, TimeRange range, Error *error) {
 }
 
 Status scan_start(Scan *scan, ConditionList conditions, Error *error) {
-    const Source *source = scan->source;
+    const TableSource *source = scan->source;
     close_part(scan);
     scan->conditions = conditions;
     scan->next_row = scan->batch.row_count;
@@ -104,7 +104,7 @@ static Status open_next_part(Scan *scan, Error *error) {
     } while (!pruning_part_may_match(scan->source, scan->conditions, part));
 
     scan->work_done += WORK_PER_PART;
-    scan->first_row_id = source_visit(scan->source, part);
+    scan->first_row_id = table_source_visit(scan->source, part);
     scan->reader = part_reader_new(scan->source->context->store, part);
     Status status =
         scan->source->is_index ? read_index(scan, part, error) : begin_reading(scan, part, error);
@@ -155,7 +155,7 @@ Status scan_next(Scan *scan, Error *error) {
                 return STATUS_OK;
             }
         }
-        Status status = source_check_cancelled(scan->source, error);
+        Status status = table_source_check_cancelled(scan->source, error);
         if (status == STATUS_OK) {
             status =
                 scan->reader == NULL ? open_next_part(scan, error) : read_next_batch(scan, error);

@@ -4,7 +4,7 @@
 #include "jobs/query/pruning.h"
 
 typedef struct {
-    Source *source;
+    TableSource *source;
     const bool *wanted; /* by field; the conditions' fields are among them */
 
     /* The current row. */
@@ -32,7 +32,7 @@ typedef struct {
     size_t next_row;  /* and in the batch */
 } Scan;
 
-Scan scan_new(Source *source, const bool *wanted);
+Scan scan_new(TableSource *source, const bool *wanted);
 void scan_free(Scan *scan);
 /* Starts afresh. `conditions` must last until the next start. */
 MUST_CHECK Status scan_start(Scan *scan, ConditionList conditions, Error *error);

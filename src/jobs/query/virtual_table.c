@@ -14,7 +14,7 @@ enum { MAX_CONSTRAINTS = 32 };
  * runs a correlated subquery. */
 typedef struct {
     sqlite3_vtab base;
-    Source *source;
+    TableSource *source;
     Error *failure;
     Loop **loops; /* one for each plan offered, by its number */
     size_t loop_count;
@@ -30,7 +30,7 @@ static int code_of(Status status) {
     return status == STATUS_OK ? SQLITE_OK : SQLITE_ERROR;
 }
 
-static int declare_columns(sqlite3 *database, const Source *source) {
+static int declare_columns(sqlite3 *database, const TableSource *source) {
     Arena arena = {0};
     Buffer sql = {0};
     for (size_t i = 0; i < source->column_count; i++) {
@@ -52,7 +52,7 @@ static int connect_table(sqlite3 *database, void *context, int count, const char
     (void)message;
     VirtualTable *table = context;
     *base = &table->base;
-    return source_load(table->source, table->failure) == STATUS_OK
+    return table_source_load(table->source, table->failure) == STATUS_OK
                ? declare_columns(database, table->source)
                : SQLITE_ERROR;
 }
@@ -101,7 +101,8 @@ static bool is_constant(sqlite3_index_info *plan, int constraint) {
     return sqlite3_vtab_rhs_value(plan, constraint, &value) == SQLITE_OK;
 }
 
-static bool read_term(const Source *source, sqlite3_index_info *plan, int constraint, Term *term) {
+static bool read_term(const TableSource *source, sqlite3_index_info *plan, int constraint,
+                      Term *term) {
     const struct sqlite3_index_constraint *offered = &plan->aConstraint[constraint];
     ConditionKind kind = kind_of_operator(offered->op);
     if (!offered->usable || offered->iColumn < 0 || kind == CONDITION_ANYTHING ||
@@ -116,11 +117,11 @@ static bool read_term(const Source *source, sqlite3_index_info *plan, int constr
 }
 
 /* A rough share of the work that the term leaves, so that SQLite orders joins by it. */
-static double share_left(const Source *source, const Term *term, bool is_join) {
+static double share_left(const TableSource *source, const Term *term, bool is_join) {
     if (term->kind == CONDITION_NOT_NULL) {
         return 1;
     }
-    if (source_attribute(source, term->field) >= 0) {
+    if (table_source_attribute(source, term->field) >= 0) {
         return term->kind == CONDITION_EQUAL ? 0.01 : 0.3;
     }
     return term->kind == CONDITION_EQUAL && is_join ? 0.01 : 0.7;
@@ -229,7 +230,7 @@ static const sqlite3_module module = {
     .xRowid = read_row_id,
 };
 
-Status virtual_table_add(Sandbox *sandbox, Source *source, Error *error) {
+Status virtual_table_add(Sandbox *sandbox, TableSource *source, Error *error) {
     VirtualTable *table = memory_zeroed(1, sizeof *table);
     table->source = source;
     table->failure = sandbox_failure(sandbox);

@@ -1,8 +1,8 @@
-#include "jobs/query/source.h"
+#include "jobs/query/table_source.h"
 
 #include "table/part/part_reader.h"
 
-static Status find_attributes(Source *source, const Schema *schema, Error *error) {
+static Status find_attributes(TableSource *source, const Schema *schema, Error *error) {
     const TableDefinition *definition = &source->table->definition;
     for (size_t i = 0; i < definition->index.count; i++) {
         const char *name = definition->index.attributes[i].name;
@@ -17,7 +17,7 @@ static Status find_attributes(Source *source, const Schema *schema, Error *error
 }
 
 /* The columns that part_read_index gives. */
-static void describe_index(Source *source) {
+static void describe_index(TableSource *source) {
     for (size_t i = 0; i < source->table->definition.index.count; i++) {
         const Field *field = &source->snapshot.schema.fields[source->attribute_fields[i]];
         source->attribute_fields[i] =
@@ -29,8 +29,8 @@ static void describe_index(Source *source) {
                0);
 }
 
-Status source_load(Source *source, Error *error) {
-    if (source_is_loaded(source)) {
+Status table_source_load(TableSource *source, Error *error) {
+    if (table_source_is_loaded(source)) {
         return STATUS_OK;
     }
     if (catalog_load_snapshot(source->context->catalog, source->table->id, &source->snapshot,
@@ -54,14 +54,14 @@ Status source_load(Source *source, Error *error) {
     return STATUS_OK;
 }
 
-void source_free(Source *source) {
+void table_source_free(TableSource *source) {
     schema_free(&source->snapshot.schema);
     schema_free(&source->schema);
     map_free(&source->first_row_ids);
     arena_free(&source->arena);
 }
 
-int source_attribute(const Source *source, int32_t field) {
+int table_source_attribute(const TableSource *source, int32_t field) {
     for (size_t i = 0; i < source->table->definition.index.count; i++) {
         if (source->attribute_fields[i] == field) {
             return (int)i;
@@ -70,7 +70,7 @@ int source_attribute(const Source *source, int32_t field) {
     return -1;
 }
 
-int64_t source_visit(Source *source, const Part *part) {
+int64_t table_source_visit(TableSource *source, const Part *part) {
     Slice key = slice_of(part->id.bytes, sizeof part->id.bytes);
     int64_t *first_row_id = map_get(&source->first_row_ids, key);
     if (first_row_id == NULL) {
@@ -82,7 +82,7 @@ int64_t source_visit(Source *source, const Part *part) {
     return *first_row_id;
 }
 
-Status source_check_cancelled(const Source *source, Error *error) {
+Status table_source_check_cancelled(const TableSource *source, Error *error) {
     const QueryContext *context = source->context;
     bool is_cancelled = context->is_cancelled != NULL && context->is_cancelled(context->argument);
     return is_cancelled ? error_set(error, STATUS_CANCELLED, "the query was cancelled") : STATUS_OK;

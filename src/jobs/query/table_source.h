@@ -21,19 +21,19 @@ typedef struct {
     int64_t next_row_id;
     uint64_t bytes_read;
     Arena arena;
-} Source;
+} TableSource;
 
-static inline bool source_is_loaded(const Source *source) {
+static inline bool table_source_is_loaded(const TableSource *source) {
     return source->column_fields != NULL;
 }
 
 /* Takes the snapshot, unless that has been done. */
-MUST_CHECK Status source_load(Source *source, Error *error);
-void source_free(Source *source);
+MUST_CHECK Status table_source_load(TableSource *source, Error *error);
+void table_source_free(TableSource *source);
 
 /* The field's position in the index, or -1. */
-int source_attribute(const Source *source, int32_t field);
+int table_source_attribute(const TableSource *source, int32_t field);
 /* Counts the part as read. Its rows are numbered from the result, the same all through the query.
  */
-int64_t source_visit(Source *source, const Part *part);
-MUST_CHECK Status source_check_cancelled(const Source *source, Error *error);
+int64_t table_source_visit(TableSource *source, const Part *part);
+MUST_CHECK Status table_source_check_cancelled(const TableSource *source, Error *error);
