@@ -1,4 +1,5 @@
 /* Archives one table up to its topic's present end, on the caller's thread. */
+#include "base/fault.h"
 #include "base/logging.h"
 #include "jobs/archive/table_archiver.h"
 
@@ -89,5 +90,6 @@ Status archive_once(const ArchiveContext *context, const Table *table, ArchivePr
     *totals = table_archiver_free(run.archiver);
     flusher_stop(flusher);
     arena_free(&run.arena);
-    return status;
+    return status == STATUS_OK ? fault_check("archive.done", table->definition.name, error)
+                               : status;
 }

@@ -1,0 +1,84 @@
+"""One budget, whatever the keys, days, columns or tables."""
+
+import datetime
+import re
+import signal
+from pathlib import Path
+
+import pytest
+from archive_helpers import TIME, configure, has_stopped, part_folders, send
+from harness import BINARY, json_lines, wait_until
+
+BUDGET = "archive_memory: 16MiB"
+LIMIT_MIB = 16 + 64
+
+
+def check_peak(process):
+    """The kernel's figure after exit would include Python's memory from before the exec."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    peak_mib = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
+    # The sanitizers' own memory is many times the budget.
+    if b"__asan_init" not in BINARY.read_bytes():
+        assert peak_mib < LIMIT_MIB
+
+
+def archive_within_budget(varve, records):
+    send(varve, records)
+    worker = varve.start("archive", "--once", env={"VARVE_TEST_FAULTS": "archive.done=stop"})
+    wait_until(lambda: has_stopped(worker), "the archiver", seconds=240)
+    check_peak(worker)
+    worker.send_signal(signal.SIGCONT)
+    assert worker.wait(60) == 0
+
+
+def test_a_key_for_each_record(varve):
+    configure(varve, index=["{name: device, type: string}"], top=BUDGET)
+    archive_within_budget(varve, [{"device": f"device-{n}"} for n in range(50_000)])
+    assert varve.value("SELECT count(DISTINCT device) FROM events") == 50_000
+    assert len(part_folders(varve)) <= 3
+
+
+@pytest.mark.parametrize("step_days", [20, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_backfill_across_ten_years(varve, step_days):
+    configure(varve, top=BUDGET)
+    days = [datetime.date(2015, 1, 1) + datetime.timedelta(n) for n in range(0, 3653, step_days)]
+    archive_within_budget(
+        varve, [{"t": f"{day}T{hour}:00:00Z"} for hour in (10, 11) for day in days]
+    )
+    assert sorted(folder.parent.name for folder in part_folders(varve)) == list(map(str, days))
+
+
+def test_a_thousand_columns_that_come_late(varve):
+    configure(varve, top=BUDGET)
+    wide = {f"f{i}": i for i in range(900)}
+    archive_within_budget(varve, [{"n": n} for n in range(40_000)] + [wide] + [{"n": 0}] * 10_000)
+    assert varve.query("SELECT count(*) AS n, sum(f899) AS last FROM events") == [
+        {"n": 50_001, "last": 899}
+    ]
+
+
+def test_more_text_and_rejects_than_fit(varve):
+    configure(varve, top=BUDGET)
+    archive_within_budget(
+        varve, [{"t": TIME if n % 2 else None, "text": f"{n:0100000}"} for n in range(1200)]
+    )
+    assert varve.value("SELECT count(DISTINCT text) FROM events") == 600
+
+
+def test_tables_share_the_budget(varve):
+    names = [f"t{i}" for i in range(8)]
+    tables = ", ".join(f"{name}: {{topic: events}}" for name in names)
+    varve.configure(f"{BUDGET}\ntables: {{{tables}}}")
+    varve.run(
+        "produce", "events", stdin=json_lines({"n": n, "text": f"{n:01000}"} for n in range(12_000))
+    )
+    server = varve.serve()
+    flushed = "SELECT " + " AND ".join(f"EXISTS (SELECT 1 FROM {name})" for name in names)
+    wait_until(lambda: varve.value(flushed), "every table to flush for lack of memory")
+    check_peak(server.process)
+    server.stop()
+    varve.run("archive", "--once")
+    for name in names:
+        assert varve.query(f"SELECT count(*) AS n, count(DISTINCT n) AS once FROM {name}") == [
+            {"n": 12_000, "once": 12_000}
+        ]
