@@ -6,11 +6,24 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/logging.h"
 #include "stream/wire/record_batch.h"
 
 #define RESPONSE_MAX_BYTES (2 * (size_t)RECORD_BATCH_MAX_BYTES)
 
+enum { WARN_AFTER_MS = 10000 };
+
 typedef enum { SENDING, RECEIVING } Direction;
+
+/* False if the time ran out. */
+static bool wait_for(struct pollfd ready, int64_t patience_us) {
+    if (poll(&ready, 1, WARN_AFTER_MS) != 0) {
+        return true;
+    }
+    logging_write(LOG_LEVEL_WARNING, "stream",
+                  "still waiting for the broker; is the varve command that runs it suspended?");
+    return poll(&ready, 1, (int)MAX_OF(patience_us / US_PER_MS - WARN_AFTER_MS, 0)) != 0;
+}
 
 static Status transfer(int socket, Direction direction, uint8_t *bytes, size_t size,
                        int64_t patience_us, Error *error) {
@@ -27,7 +40,7 @@ static Status transfer(int socket, Direction direction, uint8_t *bytes, size_t s
             return error_set(error, STATUS_UNAVAILABLE, "the broker closed the connection");
         }
         struct pollfd ready = {.fd = socket, .events = direction == SENDING ? POLLOUT : POLLIN};
-        if (poll(&ready, 1, (int)(patience_us / US_PER_MS)) == 0) {
+        if (!wait_for(ready, patience_us)) {
             return error_set(error, STATUS_IO, "the broker did not answer within %" PRId64 " s",
                              patience_us / US_PER_SECOND);
         }

@@ -82,7 +82,6 @@ static Status start_serving(Ownership *ownership, Error *error) {
         .socket_path = ownership->lock.socket_address.sun_path,
         .listen = options->listen,
         .refuses_auto_create = options->refuses_auto_create,
-        .default_partitions = options->default_partitions,
         .yield = options->listen == NULL ? begin_yielding : NULL,
         .yield_context = ownership,
     };
@@ -96,8 +95,11 @@ static Status start_serving(Ownership *ownership, Error *error) {
     }
     if (status != STATUS_OK) {
         data_lock_give_up(&ownership->lock);
+        return status;
     }
-    return status;
+    /* A short command ends before the log's timer fires, yet retention and its holds must count. */
+    log_maintain(ownership->log);
+    return STATUS_OK;
 }
 
 static Status take_over(Ownership *ownership, Error *error) {

@@ -25,6 +25,7 @@ struct StreamProducer {
     rd_kafka_topic_t *topic;
     ProducerTerms terms;
     bool is_gapless;
+    bool (*is_cancelled)(void);
 
     int64_t pending_count;
     int64_t collected_us;
@@ -117,6 +118,12 @@ static Refusal find_refusal(const StreamProducer *producer, Arena *arena) {
 }
 
 static void watch_wait(StreamProducer *producer, int64_t waited_us) {
+    if (waited_us >= EXPLAIN_AFTER_US && producer->is_cancelled != NULL &&
+        producer->is_cancelled()) {
+        note_failure(producer, STATUS_CANCELLED, "interrupted");
+        producer->is_stopped = true;
+        return;
+    }
     bool is_out_of_time =
         producer->terms.patience_us > 0 && waited_us >= producer->terms.patience_us;
     if (!is_out_of_time && (producer->has_explained_wait || waited_us < EXPLAIN_AFTER_US)) {
@@ -190,8 +197,10 @@ static Status start_client(StreamProducer *producer, const ProducerOptions *opti
 Status stream_producer_open(Stream *stream, const ProducerOptions *options,
                             StreamProducer **producer, Error *error) {
     StreamProducer *opened = memory_zeroed(1, sizeof *opened);
-    *opened = (StreamProducer){
-        .stream = stream, .is_gapless = options->is_gapless, .totals.last_offset = -1};
+    *opened = (StreamProducer){.stream = stream,
+                               .is_gapless = options->is_gapless,
+                               .is_cancelled = options->is_cancelled,
+                               .totals.last_offset = -1};
     if (start_client(opened, options, error) != STATUS_OK) {
         stream_producer_close(opened);
         return error->status;

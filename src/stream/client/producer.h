@@ -13,6 +13,8 @@ typedef struct {
     /* Stop at the first record that fails, so that each partition holds an unbroken beginning of
      * what was sent to it. Needs idempotence: STATUS_USAGE if the settings rule that out. */
     bool is_gapless;
+    /* May be NULL. Asked once a wait has lasted a second; true stops the producer. */
+    bool (*is_cancelled)(void);
 } ProducerOptions;
 
 MUST_CHECK Status stream_producer_open(Stream *stream, const ProducerOptions *options,

@@ -33,7 +33,7 @@ static void create_topic(Stream *stream, int32_t partition_count, const char *na
 
 static StreamProducer *open_producer(Stream *stream, const char *name, const char *value) {
     StreamProducer *producer;
-    ProducerOptions options = {"events", {&(StreamSetting){name, value}, name != NULL}, true};
+    ProducerOptions options = {"events", {&(StreamSetting){name, value}, name != NULL}, true, NULL};
     assert_ok(stream_producer_open(stream, &options, &producer, &error));
     return producer;
 }
@@ -259,7 +259,7 @@ static void a_gapless_producer_leaves_an_unbroken_beginning(void **state) {
     Stream *stream = open_stream(*state);
     create_topic(stream, 1, NULL, NULL);
     StreamProducer *producer;
-    ProducerOptions careless = {"events", {&(StreamSetting){"acks", "1"}, 1}, true};
+    ProducerOptions careless = {"events", {&(StreamSetting){"acks", "1"}, 1}, true, NULL};
     assert_fails(stream_producer_open(stream, &careless, &producer, &error), STATUS_USAGE,
                  "rule out idempotence");
 
