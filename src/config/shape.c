@@ -215,6 +215,12 @@ static Status check_node(ShapeCheck *check, Node *node, const Shape *shape, cons
                   kind_names[node->kind]);
         return blame(check, path, node->line, error);
     }
+    /* A blank is more likely a slip, or a template's gap, than a wish for the default. */
+    if (node->kind == NODE_NULL && expected == NODE_SCALAR && node->text[0] == '\0') {
+        error_set(error, STATUS_USAGE, "the value is missing");
+        error_hint(error, "give one, or write null for the default");
+        return blame(check, path, node->line, error);
+    }
     if (node->kind == NODE_SCALAR && check_scalar(check, node, shape, error) != STATUS_OK) {
         return blame(check, path, node->line, error);
     }

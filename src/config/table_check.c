@@ -158,9 +158,6 @@ static Status check_window(const Attribute *attribute, Error *error) {
 static Status check_attribute(const TableDefinition *definition, size_t position, Arena *arena,
                               Error *error) {
     const Attribute *attribute = &definition->index.attributes[position];
-    if (check_attribute_name(&definition->index, position, error) != STATUS_OK) {
-        return error->status;
-    }
     if (attribute->type == ATTRIBUTE_HERETILE) {
         if (attribute->zoom < 0 || attribute->zoom > HERETILE_MAX_ZOOM) {
             return error_set(error, STATUS_USAGE, "zoom %d is not from 0 to %d", attribute->zoom,
@@ -191,6 +188,11 @@ static Status check_index(const TableDefinition *definition, Arena *arena, Error
     if (window_count > 1 || index->attributes[0].type != ATTRIBUTE_TIMEWINDOW) {
         return error_set(error, STATUS_USAGE,
                          "the index must have one timewindow attribute, as its first");
+    }
+    for (size_t i = 0; i < index->count; i++) {
+        if (check_attribute_name(index, i, error) != STATUS_OK) {
+            return error_prefix(error, "attribute \"%s\"", index->attributes[i].name);
+        }
     }
     for (size_t i = 0; i < index->count; i++) {
         if (check_attribute(definition, i, arena, error) != STATUS_OK) {

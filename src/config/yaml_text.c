@@ -52,7 +52,7 @@ static bool convert_to_utf8(Buffer *bytes, const char *encoding) {
     return is_converted;
 }
 
-static Slice with_plain_line_ends(Buffer *bytes) {
+static void make_line_ends_plain(Buffer *bytes) {
     size_t size = 0;
     size_t start = bytes->size >= 3 && memcmp(bytes->data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     for (size_t i = start; i < bytes->size; i++) {
@@ -62,7 +62,35 @@ static Slice with_plain_line_ends(Buffer *bytes) {
             bytes->data[size++] = '\n';
         }
     }
-    return slice_of(bytes->data, size);
+    bytes->size = size;
+}
+
+/* Text pasted from a page or a chat brings code fences, which become comments, and no-break spaces,
+ * which become plain ones where YAML wants those: in the indentation and after a key. */
+static Slice without_paste_marks(uint8_t *text, size_t size) {
+    size_t kept = 0;
+    enum { IN_INDENTATION, IN_KEY, AFTER_KEY, IN_VALUE } place = IN_INDENTATION;
+    for (size_t i = 0; i < size; i++) {
+        uint8_t byte = text[i];
+        if (byte == '`' && (kept == 0 || text[kept - 1] == '\n')) {
+            byte = '#';
+        } else if ((place == IN_INDENTATION || place == AFTER_KEY) && size - i >= 2 &&
+                   memcmp(text + i, "\xC2\xA0", 2) == 0) {
+            byte = ' ';
+            i++;
+        }
+        if (byte == '\n') {
+            place = IN_INDENTATION;
+        } else if (place == IN_INDENTATION && byte != ' ' && byte != '-') {
+            place = IN_KEY;
+        } else if (place == IN_KEY && byte == ':') {
+            place = AFTER_KEY;
+        } else if (place == AFTER_KEY && byte != ' ') {
+            place = IN_VALUE;
+        }
+        text[kept++] = byte;
+    }
+    return slice_of(text, kept);
 }
 
 Status yaml_text_read(const char *path, size_t max_bytes, Arena *arena, Slice *text, Error *error) {
@@ -77,7 +105,8 @@ Status yaml_text_read(const char *path, size_t max_bytes, Arena *arena, Slice *t
                       encoding);
     }
     if (status == STATUS_OK) {
-        Slice plain = with_plain_line_ends(&bytes);
+        make_line_ends_plain(&bytes);
+        Slice plain = without_paste_marks(bytes.data, bytes.size);
         *text = slice_of(arena_copy(arena, plain), plain.size);
     } else {
         status = error->status = STATUS_USAGE;
