@@ -79,7 +79,7 @@ static void measure_disk(Log *log) {
 }
 
 void log_count_written(Log *log, size_t size_bytes) {
-    if ((log->unmeasured_bytes += size_bytes) >= MEASURE_EVERY_BYTES) {
+    if (atomic_fetch_add(&log->unmeasured_bytes, size_bytes) + size_bytes >= MEASURE_EVERY_BYTES) {
         measure_disk(log);
     }
 }

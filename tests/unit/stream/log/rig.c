@@ -1,6 +1,7 @@
 #include "stream/log/rig.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
@@ -25,6 +26,12 @@ static Status collect_group(void *context, const LogTopic *topic, const char *gr
         offsets[i] = strcmp(group, "billing") == 0 ? rig->group_offset : INT64_MAX;
     }
     return STATUS_OK;
+}
+
+void rig_prefer_memory(void) {
+    if (access("/dev/shm", W_OK) == 0) {
+        setenv("TMPDIR", "/dev/shm", 1);
+    }
 }
 
 void rig_init(Rig *rig, const char *directory) {

@@ -26,6 +26,9 @@ typedef struct {
     _Atomic bool is_catalog_down;
 } Rig;
 
+/* For tests that sync thousands of times: puts scratch directories in memory where it can. */
+void rig_prefer_memory(void);
+
 /* Prepares `options`, without opening. */
 void rig_init(Rig *rig, const char *directory);
 MUST_CHECK Status rig_try_open(Rig *rig, Error *error);

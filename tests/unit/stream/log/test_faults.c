@@ -86,5 +86,6 @@ static void every_single_failure_is_survived(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {scratch_test(every_single_failure_is_survived)};
+    rig_prefer_memory();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

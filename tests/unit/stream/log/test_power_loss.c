@@ -145,5 +145,6 @@ static void nothing_acknowledged_or_shown_is_lost(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {scratch_test(nothing_acknowledged_or_shown_is_lost)};
+    rig_prefer_memory();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -151,6 +151,36 @@ static void the_ends_of_a_partition(void **state) {
     rig_free(&rig);
 }
 
+static void reads_race_with_appends_and_retention(void **state) {
+    enum { COUNT = 1500 };
+    Error error;
+    Rig rig;
+    rig_start(&rig, *state, 1, SETTINGS({"segment.bytes", "1024"}, {"retention.bytes", "2000"}));
+    rig.options.max_open_files = 2;
+    rig_restart(&rig);
+    Flight *flights = memory_zeroed(COUNT, sizeof *flights);
+    Buffer bytes = {0};
+    for (int64_t i = 0; i < COUNT; i++) {
+        rig_launch(&rig, &flights[i], (Sending){.tag = i});
+        LogRead read = {.offset = rig_offsets(&rig, 0).start_offset, .max_bytes = MIB};
+        bytes.size = 0;
+        Status status = log_read(rig.topic, &read, &bytes, &error);
+        assert_int_equal(status,
+                         read.offset < read.offsets.start_offset ? STATUS_INVALID : STATUS_OK);
+        if (i % 100 == 0) {
+            log_maintain(rig.log);
+        }
+    }
+    for (int64_t i = 0; i < COUNT; i++) {
+        assert_int_equal(rig_await(&flights[i]).base_offset, i);
+    }
+    assert_in_range(rig_facts(&rig, 0).size_bytes, 2000, 2000 + 1024);
+    rig_check(&rig, 0);
+    free(flights);
+    buffer_free(&bytes);
+    rig_free(&rig);
+}
+
 static void a_topic_can_use_arrival_times(void **state) {
     Error error;
     Rig rig;
@@ -168,7 +198,9 @@ int main(void) {
         scratch_test(seeks_by_time_to_the_exact_record),
         scratch_test(reads_whole_batches_whatever_became_of_the_index),
         scratch_test(the_ends_of_a_partition),
+        scratch_test(reads_race_with_appends_and_retention),
         scratch_test(a_topic_can_use_arrival_times),
     };
+    rig_prefer_memory();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

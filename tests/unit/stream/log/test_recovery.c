@@ -278,5 +278,6 @@ int main(void) {
         scratch_test(unreadable_and_newer_formats_are_refused),
         scratch_test(a_restart_reads_little_of_a_large_log),
     };
+    rig_prefer_memory();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

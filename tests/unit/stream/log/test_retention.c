@@ -282,5 +282,6 @@ int main(void) {
         scratch_test(a_full_disk_refuses_producers_but_not_deletions),
         scratch_test(agrees_with_a_model),
     };
+    rig_prefer_memory();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
