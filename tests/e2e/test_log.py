@@ -1,0 +1,56 @@
+"""What a user sees of the embedded log after crashes, damage and a full disk."""
+
+from harness import json_lines, wait_until
+
+RECORDS = [{"n": n, "padding": "x" * 200} for n in range(2000)]
+SMALL_BATCHES = ("-X", "batch.num.messages=20", "-X", "compression.type=none")
+
+
+def fill(varve):
+    varve.run("topic", "create", "t", "--partitions", 1)
+    varve.run("produce", "t", *SMALL_BATCHES, stdin=json_lines(RECORDS))
+    [segment] = varve.data.glob("log/topics/t-*/0/*.log")
+    return segment
+
+
+def consume(varve, **options):
+    return varve.run("consume", "t", "--from", "earliest", **options)
+
+
+def test_a_torn_tail_is_set_aside_and_named(varve):
+    segment = fill(varve)
+    whole = segment.read_bytes()
+    segment.write_bytes(whole + whole[:100])
+    result = consume(varve)
+    [torn] = segment.parent.glob("*.torn")
+    assert torn.read_bytes() == whole[:100]
+    assert torn.name in result.stderr
+    assert len(result.stdout.splitlines()) == len(RECORDS)
+
+
+def test_a_flipped_bit_is_reported_and_never_delivered(varve):
+    segment = fill(varve)
+    damaged = bytearray(segment.read_bytes())
+    damaged[damaged.index(b"xxx", len(damaged) // 2)] ^= 1
+    segment.write_bytes(damaged)
+    result = consume(varve, code=1)
+    assert f"{segment.name} is damaged at byte" in result.stderr
+    assert "y" not in result.stdout
+    assert segment.read_bytes() == damaged
+
+
+def test_a_producer_outlasts_a_failed_sync(varve):
+    server = varve.serve(env={"VARVE_TEST_FAULTS": "file.sync@0.log=error:2"})
+    fill(varve)
+    wait_until(lambda: "has resumed" in server.log(), "the partition to resume")
+    server.kill()
+    numbers = varve.rows("consume", "t", "--from", "earliest")
+    assert [row["offset"] for row in numbers] == list(range(len(RECORDS)))
+
+
+def test_a_producer_outlasts_a_full_disk(varve):
+    server = varve.serve(env={"VARVE_TEST_FAULTS": "file.space=full"})
+    fill(varve)
+    assert "producers are refused" in server.log()
+    assert "producers are accepted again" in server.log()
+    assert len(consume(varve).stdout.splitlines()) == len(RECORDS)
