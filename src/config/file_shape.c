@@ -160,6 +160,7 @@ static const Shape table_keys[] = {
 
 static const Shape broker_keys[] = {
     {"auto.create.topics.enable", .read = shape_bool},
+    {"num.partitions", .read = shape_integer, .min = 1, .max = 10000},
     {"min.insync.replicas", .read = shape_integer, .min = 1, .max = INT16_MAX},
     {0},
 };

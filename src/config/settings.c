@@ -211,6 +211,7 @@ static Status read_values(Settings *settings, const Node *root, Error *error) {
     settings->archive_memory_bytes = (size_t)node_number(root, "archive_memory", 256 * MIB);
     settings->broker = (BrokerSettings){
         .auto_create_topics = node_number(broker, "auto.create.topics.enable", true),
+        .default_partitions = (int32_t)node_number(broker, "num.partitions", 1),
         .min_insync_replicas = (int32_t)node_number(broker, "min.insync.replicas", 1),
     };
     if (address_parse(node_text(root, "listen", "127.0.0.1:9092"), &settings->listen, error) !=

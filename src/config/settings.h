@@ -19,6 +19,7 @@ const char *address_text(const Address *address, Arena *arena);
 /* The `broker:` block: the embedded broker's defaults. */
 typedef struct {
     bool auto_create_topics;     /* auto.create.topics.enable */
+    int32_t default_partitions;  /* num.partitions */
     int32_t min_insync_replicas; /* min.insync.replicas */
 } BrokerSettings;
 

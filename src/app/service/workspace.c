@@ -109,6 +109,7 @@ static Status open_stream(Workspace *workspace, Error *error) {
         .listen =
             workspace->mode == WORKSPACE_SERVE ? address_text(&settings->listen, &arena) : NULL,
         .refuses_auto_create = !settings->broker.auto_create_topics,
+        .default_partitions = settings->broker.default_partitions,
         .min_insync_replicas = settings->broker.min_insync_replicas,
         .table_hold = table_holds_lookup,
         .table_hold_context = workspace->holds,

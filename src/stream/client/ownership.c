@@ -82,6 +82,7 @@ static Status start_serving(Ownership *ownership, Error *error) {
         .socket_path = ownership->lock.socket_address.sun_path,
         .listen = options->listen,
         .refuses_auto_create = options->refuses_auto_create,
+        .default_partitions = options->default_partitions,
         .yield = options->listen == NULL ? begin_yielding : NULL,
         .yield_context = ownership,
     };

@@ -38,6 +38,7 @@ typedef struct {
     const char *listen;
     /* For the broker, whenever this process is the owner. */
     bool refuses_auto_create;
+    int32_t default_partitions;
     int32_t min_insync_replicas;
     TableHoldLookup table_hold; /* NULL: no table holds anything */
     void *table_hold_context;
