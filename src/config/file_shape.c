@@ -72,9 +72,8 @@ static Status read_project(const Shape *shape, const char *text, int64_t *number
 }
 
 static Status read_topic(const Shape *shape, const char *text, int64_t *number, Error *error) {
-    return topic_definition_check_name(text, error) != STATUS_OK
-               ? error->status
-               : shape_text(shape, text, number, error);
+    return topic_name_check(text, error) != STATUS_OK ? error->status
+                                                      : shape_text(shape, text, number, error);
 }
 
 static Status read_schedule(const Shape *shape, const char *text, int64_t *number, Error *error) {

@@ -138,7 +138,7 @@ static void read_locations(Settings *settings, const Node *root, const Node *env
 static Status read_topic(Settings *settings, const Node *node, TopicDefinition *topic,
                          Error *error) {
     Arena *arena = &settings->arena;
-    if (topic_definition_check_name(node->key, error) != STATUS_OK) {
+    if (topic_name_check(node->key, error) != STATUS_OK) {
         return add_line(settings, node, error);
     }
     *topic = (TopicDefinition){

@@ -275,7 +275,7 @@ static Status check_columns(const TableDefinition *definition, Arena *arena, Err
 static Status check_basics(const TableDefinition *definition, Error *error) {
     if (plain_name_check("project", definition->project, error) != STATUS_OK ||
         plain_name_check("table", definition->name, error) != STATUS_OK ||
-        topic_definition_check_name(definition->topic, error) != STATUS_OK) {
+        topic_name_check(definition->topic, error) != STATUS_OK) {
         return error->status;
     }
     if (strncasecmp(definition->name, "sqlite_", strlen("sqlite_")) == 0) {

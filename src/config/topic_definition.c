@@ -1,23 +1,8 @@
 #include "config/topic_definition.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "config/file_shape.h"
-
-enum { MAX_NAME_BYTES = 249 };
-
-Status topic_definition_check_name(const char *name, Error *error) {
-    size_t size = strlen(name);
-    bool is_dots = size <= 2 && strspn(name, ".") == size;
-    if (!is_dots && size <= MAX_NAME_BYTES &&
-        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-") == size) {
-        return STATUS_OK;
-    }
-    error_set(error, STATUS_USAGE, "\"%s\" is not a valid topic name",
-              text_excerpt(slice_of(name, size)).text);
-    return error_hint(error, "use up to %d letters, digits, '.', '_' and '-'", MAX_NAME_BYTES);
-}
 
 static Status read_milliseconds(const Shape *shape, const char *text, int64_t *number,
                                 Error *error) {

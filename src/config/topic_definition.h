@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/property.h"
+#include "config/topic_name.h"
 
 typedef struct {
     const char *name;
@@ -12,9 +13,6 @@ typedef struct {
     PropertyList producer;      /* librdkafka settings for `produce` */
     const char *origin;         /* "varve.yaml:12", for messages; or NULL */
 } TopicDefinition;
-
-/* STATUS_USAGE unless Kafka would allow the name. */
-MUST_CHECK Status topic_definition_check_name(const char *name, Error *error);
 
 /* Turns what a user wrote into what a broker takes: retention.bytes=2GiB into plain bytes, and
  * retention.hours=24 into retention.ms. STATUS_USAGE for a bad value, or for a name that is no

@@ -219,7 +219,7 @@ static Status produce_input(const Invocation *call, Production *production, Stre
 static Status run_produce(const Invocation *call, Error *error) {
     Production production = {.topic = call->arguments[0]};
     StreamSettings settings = {0};
-    if (topic_definition_check_name(production.topic, error) != STATUS_OK ||
+    if (topic_name_check(production.topic, error) != STATUS_OK ||
         read_settings(call, production.topic, &settings, error) != STATUS_OK ||
         input_flags_read(call, &production.options, error) != STATUS_OK) {
         return error->status;

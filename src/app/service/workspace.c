@@ -158,8 +158,7 @@ static bool is_managed(const Settings *settings, const char *topic) {
 static Status ensure_topic(Workspace *workspace, const char *name, bool *was_created,
                            Error *error) {
     *was_created = false;
-    if (topic_definition_check_name(name, error) != STATUS_OK ||
-        open_stream(workspace, error) != STATUS_OK) {
+    if (topic_name_check(name, error) != STATUS_OK || open_stream(workspace, error) != STATUS_OK) {
         return error->status;
     }
     const TopicDefinition *configured = settings_find_topic(workspace->settings, name);
@@ -300,7 +299,7 @@ Status workspace_ensure_topic(Workspace *workspace, const char *name, bool *was_
                               Error *error) {
     Stream *stream = NULL;
     bool unasked = false;
-    if (topic_definition_check_name(name, error) != STATUS_OK ||
+    if (topic_name_check(name, error) != STATUS_OK ||
         workspace_stream(workspace, &stream, error) != STATUS_OK) {
         return error->status;
     }

@@ -49,8 +49,9 @@ static Status create_topic(Log *log, const TopicDefinition *definition, Error *e
 
 Status log_create_topic(Log *log, const char *name, int32_t partition_count,
                         TopicSettingList settings, LogIntent intent, Error *error) {
-    if (topic_name_check(slice_of_string(name), error) != STATUS_OK) {
-        return error->status;
+    if (topic_name_check(name, error) != STATUS_OK) {
+        /* STATUS_USAGE is for the settings. */
+        return error->status = STATUS_INVALID;
     }
     Arena arena = {0};
     TopicDefinition definition = {

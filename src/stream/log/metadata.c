@@ -119,7 +119,7 @@ static bool unpack_topic(json_t *document, Arena *arena, TopicDefinition *defini
     return uuid_parse(slice_of_string(incarnation), &definition->incarnation) &&
            definition->partition_count >= 1 &&
            definition->partition_count <= TOPIC_MAX_PARTITIONS &&
-           topic_name_check(slice_of_string(name), &error) == STATUS_OK &&
+           topic_name_check(name, &error) == STATUS_OK &&
            topic_settings_parse(definition->settings, &parsed, &error) == STATUS_OK;
 }
 

@@ -53,25 +53,6 @@ static const Definition DEFINITIONS[] = {
 static const Definition RETENTION_HOURS = {"retention.hours", SETTING_LONG, NULL, -1,
                                            INT64_MAX / MS_PER_HOUR};
 
-static bool is_name_byte(uint8_t byte) {
-    return is_digit(byte) || (uint8_t)((byte | 0x20) - 'a') < 26 || byte == '.' || byte == '_' ||
-           byte == '-';
-}
-
-Status topic_name_check(Slice name, Error *error) {
-    bool is_valid = name.size > 0 && name.size <= TOPIC_NAME_MAX_BYTES && !slice_is(name, ".") &&
-                    !slice_is(name, "..");
-    for (size_t i = 0; is_valid && i < name.size; i++) {
-        is_valid = is_name_byte(name.data[i]);
-    }
-    if (is_valid) {
-        return STATUS_OK;
-    }
-    error_set(error, STATUS_INVALID, "\"%s\" is not a valid topic name", text_excerpt(name).text);
-    return error_hint(error, "use 1 to %d ASCII letters, digits, '.', '_' and '-'",
-                      TOPIC_NAME_MAX_BYTES);
-}
-
 static const Definition *definition_of(const char *name) {
     for (size_t i = 0; i < COUNT_OF(DEFINITIONS); i++) {
         if (strcmp(DEFINITIONS[i].name, name) == 0) {

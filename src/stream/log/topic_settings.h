@@ -2,15 +2,9 @@
 #pragma once
 
 #include "base/arena.h"
+#include "config/topic_name.h"
 
-enum {
-    TOPIC_NAME_MAX_BYTES = 249,
-    TOPIC_MAX_PARTITIONS = 10000,
-    TOPIC_DEFAULT_MAX_MESSAGE_BYTES = 1048588
-};
-
-/* Kafka's rules, or STATUS_INVALID. */
-MUST_CHECK Status topic_name_check(Slice name, Error *error);
+enum { TOPIC_MAX_PARTITIONS = 10000, TOPIC_DEFAULT_MAX_MESSAGE_BYTES = 1048588 };
 
 /* Under its Kafka name. `retention.hours` is taken too, and kept as `retention.ms`. */
 typedef struct {

@@ -61,8 +61,7 @@ static void usual_spellings_agree(void **state) {
         "Wed, 15 Jan 2025 11:00:00 +0100 (CET)",
         "15/Jan/2025:03:00:00 -0700",
         "[15/Jan/2025:10:00:00 +0000]",
-        "January 15, 2025, 10:00\xE2\x80\xAF"
-        "AM",
+        "January 15, 2025, 10:00\u202FAM",
         "Wed Jan 15 10:00:00 2025",
         "Wed Jan 15 10:00:00 +0000 2025",
         "Wed Jan 15 2025 11:00:00 GMT+0100 (Central European Standard Time)",

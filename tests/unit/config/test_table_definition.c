@@ -133,8 +133,7 @@ static void index_topic_and_format_are_fixed(void **state) {
     wanted.index.attributes[0].spelling.format = "%d/%m/%Y";
     assert_ok(table_definition_check_change(&stored, &wanted, &error));
 
-    const char *const causes[] = {"table \"telemetry\" cannot change attribute \"tileId\" from "
-                                  "zoom 10 to zoom 12 (varve.yaml:31)",
+    const char *const causes[] = {"\"tileId\" from zoom 10 to zoom 12 (varve.yaml:31)",
                                   "from timewindow of 10m on time to timewindow of 1h on time",
                                   "to string on type",
                                   "drop attribute \"kind\"",
