@@ -131,6 +131,7 @@ def test_clients_that_never_read_take_no_memory(server):
         each.close()
 
 
+@pytest.mark.slow
 def test_clients_that_stall_in_a_large_request_give_way(server):
     announcers = [Connection(server) for _ in range(50)]
     for each in announcers:
@@ -172,6 +173,7 @@ def test_a_thousand_connections_and_two_thousand_partitions(varve):
         reader.close()
 
 
+@pytest.mark.slow
 def test_more_in_flight_than_the_budget_holds_takes_turns(server):
     frame = encode("Produce", **produce_fields("absent", bytes(40 * MIB)))
     wires = [Connection(server) for _ in range(10)]
