@@ -14,14 +14,17 @@ struct JoinIndex {
     int row_id_slot;
 };
 
-/* SQLite may compare a number with text by its first 15 digits. */
+/* SQLite may compare a number with text by its first 15 digits. Neighbouring numbers stay
+ * neighbours, so that look-ups in order find their pages cached. */
 static uint64_t hash_number(double number) {
     if (fabs(number) >= 1e15 || number != floor(number)) {
         char digits[32];
         number = strtod(sqlite3_snprintf(sizeof digits, digits, "%.15g", number), NULL);
     }
     number += 0.0; /* makes -0 into 0 */
-    return checksum_xxh3(slice_of(&number, sizeof number));
+    uint64_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
 }
 
 static uint64_t hash_value(sqlite3_value *value) {
@@ -44,7 +47,7 @@ static void join_key(sqlite3_context *context, int count, sqlite3_value **argume
         if (sqlite3_value_type(arguments[i]) == SQLITE_NULL) {
             return;
         }
-        hash = hash * 31 + hash_value(arguments[i]);
+        hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) + hash_value(arguments[i]);
     }
     sqlite3_result_int64(context, (int64_t)hash);
 }
@@ -121,11 +124,15 @@ static Status copy_rows(JoinIndex *index, Scan *scan, sqlite3_stmt *insert, Erro
 
 static int prepare_lookup(JoinIndex *index) {
     Buffer sql = {0};
+    buffer_append_string(&sql, "CREATE INDEX by_hash ON copy (hash, ");
+    append_series(&sql, "c", index->row_id_slot);
+    buffer_append_string(&sql, ")");
+    int code = sqlite3_exec(index->database, buffer_string(&sql), NULL, NULL, NULL);
+
+    sql.size = 0;
     buffer_append_string(&sql, "SELECT * FROM copy WHERE hash = join_key(");
     append_series(&sql, "?", (int)index->key_count);
     buffer_append_string(&sql, ")");
-    int code =
-        sqlite3_exec(index->database, "CREATE INDEX by_hash ON copy (hash)", NULL, NULL, NULL);
     if (code == SQLITE_OK) {
         code = sqlite3_prepare_v2(index->database, buffer_string(&sql), -1, &index->lookup, NULL);
     }

@@ -97,7 +97,7 @@ static const char *nested_column(Names names, const char *name) {
     return NULL;
 }
 
-static Status explain_unknown_column(Query *query, Error *error) {
+static Status explain_unknown_column(Query *query, const char *sql, Error *error) {
     const char *name = query->sql.unknown_column;
     const char *dot = strchr(name, '.');
     Names names = column_names(query);
@@ -116,9 +116,12 @@ static Status explain_unknown_column(Query *query, Error *error) {
         return error_hint(
             error, "`varve table describe` lists a table's columns; text goes in 'single quotes'");
     }
-    Excerpt shown = text_excerpt(slice_of_string(nearest));
-    return error_hint(error, "did you mean \"%s\"%s?", shown.text,
-                      strchr(nearest, '.') == NULL ? "" : ", in double quotes");
+    bool was_quoted = strstr(sql, sql_quote_name(name, &query->arena)) != NULL;
+    const char *ending = was_quoted                     ? "? Text goes in 'single quotes'"
+                         : strchr(nearest, '.') != NULL ? ", in double quotes?"
+                                                        : "?";
+    return error_hint(error, "did you mean \"%s\"%s", text_excerpt(slice_of_string(nearest)).text,
+                      ending);
 }
 
 static bool has_implied_columns(const char *sql) {
@@ -149,7 +152,7 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
     }
     if (sandbox_prepare(query->sandbox, sql, &query->sql, error) != STATUS_OK) {
         return query->sql.unknown_table != NULL    ? explain_unknown_table(query, error)
-               : query->sql.unknown_column != NULL ? explain_unknown_column(query, error)
+               : query->sql.unknown_column != NULL ? explain_unknown_column(query, sql, error)
                                                    : error->status;
     }
     bool is_implied = has_implied_columns(sql);

@@ -186,6 +186,11 @@ static Expression *read_column(Translator *translator, size_t first) {
                        : translate_column_kind(translator, table, name);
     Expression *expression = expression_since(translator, first, kind);
     expression->column = name;
+    const Expression *aliased = table == NULL ? translate_alias(translator, name) : NULL;
+    if (aliased != NULL) {
+        expression->windowed = aliased->windowed;
+        expression->window_us = aliased->window_us;
+    }
     return expression;
 }
 

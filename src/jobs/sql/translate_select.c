@@ -3,8 +3,19 @@
 
 #include "jobs/sql/translator.h"
 
-#define ARM_ENDS "WHERE GROUP HAVING WINDOW ORDER LIMIT UNION INTERSECT EXCEPT ) ;"
 #define JOIN_WORDS ", JOIN NATURAL LEFT RIGHT FULL OUTER INNER CROSS"
+
+/* Each `*` copies columns, and SQLite does not look into a common table that nothing uses. */
+enum { MAX_COLUMNS_IN_ALL = 1000000 };
+
+static bool sees_clause(const Translator *translator) {
+    /* WINDOW is also a name. */
+    return translator_sees(translator,
+                           "FROM WHERE GROUP HAVING ORDER LIMIT UNION INTERSECT EXCEPT ) ;") ||
+           (translator_sees(translator, "WINDOW") &&
+            token_is(translator_peek(translator, 2), "AS") &&
+            token_is(translator_peek(translator, 3), "("));
+}
 
 static bool is_named(const char *name, const char *wanted) {
     return name != NULL && strcasecmp(name, wanted) == 0;
@@ -14,6 +25,12 @@ static void add_column(Translator *translator, Relation *relation, RelationColum
     relation->columns = arena_grow(translator->arena, relation->columns, &relation->capacity,
                                    relation->count + 1, sizeof column);
     relation->columns[relation->count++] = column;
+    if (++translator->column_count > MAX_COLUMNS_IN_ALL && translator->status == STATUS_OK) {
+        translator->status =
+            error_set(translator->error, STATUS_LIMIT,
+                      "the query's tables and subqueries have more than %d columns in all",
+                      MAX_COLUMNS_IN_ALL);
+    }
 }
 
 static RelationColumn *find_column(const Relation *relation, const char *name) {
@@ -35,7 +52,7 @@ static Relation *add_relation(Translator *translator, RelationList *list, Relati
 /* Adds the columns that `*` stands for. */
 static void add_columns_of(Translator *translator, Relation *to, const Relation *from,
                            bool with_merged) {
-    for (size_t i = 0; i < from->count; i++) {
+    for (size_t i = 0; i < from->count && translator->status == STATUS_OK; i++) {
         const RelationColumn *column = &from->columns[i];
         if (with_merged || !column->is_merged) {
             add_column(translator, to,
@@ -62,6 +79,17 @@ SqlKind translate_column_kind(const Translator *translator, const char *table, c
     return SQL_KIND_PLAIN;
 }
 
+const Expression *translate_alias(const Translator *translator, const char *name) {
+    const Scope *scope = translator->scope;
+    for (size_t i = 0; i < scope->from.count; i++) {
+        if (find_column(&scope->from.items[i], name) != NULL) {
+            return NULL;
+        }
+    }
+    const RelationColumn *column = find_column(&scope->result, name);
+    return column == NULL || column->sources.count != 1 ? NULL : column->sources.items[0];
+}
+
 static Relation relation_named(Translator *translator, const char *name) {
     Relation relation = {.name = name};
     for (const Scope *scope = translator->scope; scope != NULL; scope = scope->outer) {
@@ -74,7 +102,8 @@ static Relation relation_named(Translator *translator, const char *name) {
     }
     const Schema *schema =
         translator->find_table == NULL ? NULL : translator->find_table(translator->context, name);
-    for (size_t i = 0; schema != NULL && i < schema->count; i++) {
+    for (size_t i = 0; schema != NULL && i < schema->count && translator->status == STATUS_OK;
+         i++) {
         const Field *field = &schema->fields[i];
         SqlKind kind = field->type == COLUMN_TIMESTAMP ? SQL_KIND_TIME
                        : field->type == COLUMN_BOOL    ? SQL_KIND_BOOL
@@ -105,8 +134,8 @@ static const char *read_alias(Translator *translator, const char *otherwise) {
     TokenKind kind = translator_peek(translator, 0)->kind;
     bool is_name = kind == TOKEN_WORD || kind == TOKEN_QUOTED || kind == TOKEN_STRING;
     if (translator_accept(translator, "AS") ||
-        (is_name &&
-         !translator_sees(translator, "FROM ON USING NOT INDEXED " JOIN_WORDS " " ARM_ENDS))) {
+        (is_name && !sees_clause(translator) &&
+         !translator_sees(translator, "ON USING NOT INDEXED " JOIN_WORDS))) {
         return take_name(translator);
     }
     return otherwise;
@@ -186,8 +215,7 @@ static void read_from(Translator *translator) {
 
 /* Moves to this arm's FROM, or to where it would be. */
 static void skip_result_columns(Translator *translator) {
-    while (translator_peek(translator, 0)->kind != TOKEN_END &&
-           !translator_sees(translator, "FROM " ARM_ENDS)) {
+    while (translator_peek(translator, 0)->kind != TOKEN_END && !sees_clause(translator)) {
         const Token *token = translator_take(translator);
         if (token_is(token, "(")) {
             translator_leave(translator, token);

@@ -57,6 +57,7 @@ typedef struct {
     Tokens *tokens;
     size_t at;
     Scope *scope;
+    size_t column_count; /* of all relations so far */
     SqlTableFinder find_table;
     void *context;
     Arena *arena;
@@ -98,6 +99,8 @@ static inline bool translator_sees_subquery(const Translator *translator) {
 Relation translate_subquery(Translator *translator);
 /* `table` may be NULL. */
 SqlKind translate_column_kind(const Translator *translator, const char *table, const char *name);
+/* The expression that `name` is an alias of in the innermost query, or NULL. */
+const Expression *translate_alias(const Translator *translator, const char *name);
 
 /* translate_expression.c */
 void expression_list_add(Translator *translator, ExpressionList *list, Expression *expression);

@@ -57,7 +57,7 @@ static const char *const layout[] = {
      " PRIMARY KEY (table_id, path))"),
 
     /* A reservation stands while it has its row. */
-    "CREATE TABLE reservations (id TEXT PRIMARY KEY, " OF_TABLE ", created_us BIGINT NOT NULL)",
+    ("CREATE TABLE reservations (id TEXT PRIMARY KEY, " OF_TABLE ", created_us BIGINT NOT NULL)"),
     ("CREATE TABLE reserved_paths ("
      "reservation_id TEXT NOT NULL REFERENCES reservations (id) ON DELETE CASCADE,"
      " path TEXT NOT NULL, PRIMARY KEY (reservation_id, path))"),

@@ -239,6 +239,10 @@ static void each_kind_of_pruning_saves_reading(void **state) {
     assert_true(answer("SELECT count(*) FROM t WHERE timewindow(at, '10m') = '2025-01-15 10:00'") >
                 0);
     assert_int_equal(stats.parts_read, 1);
+    assert_true(
+        answer("SELECT timewindow(at, '10m') AS w, count(*) FROM t WHERE w = '2025-01-15 10:00'") >
+        0);
+    assert_int_equal(stats.parts_read, 1);
     fault_configure("store.get@data.parquet=error");
     assert_int_equal(answer("SELECT count(note) FROM t WHERE kind IN ('x', 'y')"), 0);
     assert_int_equal(answer("SELECT count(note) FROM t WHERE in_box(tile, -50, -50, -40, -40)"), 0);

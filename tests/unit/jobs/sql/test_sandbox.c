@@ -51,6 +51,10 @@ static void times_compare_as_instants(void **state) {
         "t = 1736935200",
         "t = 1736935200000",
         "t = s",
+        "EXISTS (SELECT t AS window, t end FROM r WHERE window = s AND end = '2025-01-15 10:00')",
+        "(SELECT lag(t, 0) OVER w = s FROM r WINDOW w AS (ROWS BETWEEN 1 PRECEDING AND CURRENT "
+        "ROW))",
+        "EXISTS (SELECT 1 FROM r NATURAL JOIN r b, json_each('[1]') j WHERE (t, s) IN r AND t = s)",
         "t IS NOT DISTINCT FROM '2025-01-15 10:00'",
         "NOT t <> '2025-01-15 10:00'",
         "t < '2025-01-15 10:00:00.000001'",
@@ -76,10 +80,10 @@ static void times_compare_as_instants(void **state) {
         "t /* ' */ = -- \"\n '2025-01-15 ' || '10:00'",
         "(SELECT late = '2025-01-15 10:00' FROM (SELECT t AS late FROM r))",
         "EXISTS (SELECT t AS alias FROM r WHERE alias = '2025-01-15 10:00')",
-        "EXISTS (SELECT 1 FROM (r a LEFT JOIN r b USING (s)) JOIN r c ON c.t = b.s WHERE a.t = "
-        "'2025-01-15 10:00')",
-        "(WITH RECURSIVE n AS (SELECT t AS u FROM r UNION ALL SELECT instant(unixepoch(u) + 60) "
-        "FROM n WHERE u < '2025-01-15 10:02') SELECT count(*) = 3 FROM n)",
+        ("EXISTS (SELECT 1 FROM (r a LEFT JOIN r b USING (s)) JOIN r c ON c.t = b.s WHERE a.t = "
+         "'2025-01-15 10:00')"),
+        ("(WITH RECURSIVE n AS (SELECT t AS u FROM r UNION ALL SELECT instant(unixepoch(u) + 60) "
+         "FROM n WHERE u < '2025-01-15 10:02') SELECT count(*) = 3 FROM n)"),
     };
     assert_all_true(conditions, COUNT_OF(conditions));
 }
@@ -177,6 +181,15 @@ static void only_one_query_runs(void **state) {
     }
     assert_gives("SELECT sum(value) FROM json_each('[1, 2]');; -- done", "3|");
     assert_fails(run("SELECT zeroblob(200000000)"), STATUS_LIMIT, "128 MiB");
+
+    Arena arena = {0};
+    const char *doubling = "WITH c0 AS (SELECT 1)";
+    for (int i = 1; i < 60; i++) {
+        doubling = arena_format(&arena, "%s, c%d AS (SELECT *, * FROM c%d)", doubling, i, i - 1);
+    }
+    assert_fails(run(arena_format(&arena, "%s SELECT 1", doubling)), STATUS_LIMIT,
+                 "columns in all");
+    arena_free(&arena);
 }
 
 int main(void) {
