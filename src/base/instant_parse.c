@@ -61,7 +61,7 @@ static inline uint32_t pair_at(uint64_t pairs, unsigned position) {
 
 /* The archiver's hot path: 2025-01-15T10:00:00Z with no, three or six decimals, in the years 1901
  * to 2099, where every fourth is a leap year. All else is left to the general reader. */
-static inline bool parse_canonical(Slice text, int64_t *instant_us) {
+__attribute__((always_inline)) static inline bool parse_canonical(Slice text, int64_t *instant_us) {
     static const uint16_t month_starts[2][13] = {
         {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365},
         {0, 31, 60, 91, 121, 152, 182, 213, 244, 274, 305, 335, 366}};
@@ -106,6 +106,33 @@ static inline bool parse_canonical(Slice text, int64_t *instant_us) {
     enum { DAYS_FROM_1901_TO_1970 = 25202 };
     int64_t day = (int64_t)(years * 365 + years / 4 + start[0] + days) - DAYS_FROM_1901_TO_1970;
     *instant_us = (day * 1440 + hour * 60 + minute) * US_PER_MINUTE + microseconds;
+    return true;
+}
+
+/* The next most common spellings differ from those only by a space for the T, and by an offset or
+ * nothing for the Z. */
+static bool parse_nearly_canonical(Slice text, const TimeZone *zone, int64_t *instant_us) {
+    enum { OFFSET_BYTES = 6, MIN_BYTES = 19, MAX_BYTES = 26 };
+    if (text.size < MIN_BYTES || (text.data[10] != 'T' && text.data[10] != ' ')) {
+        return false;
+    }
+    Scanner ending = {text.data + text.size - OFFSET_BYTES, text.data + text.size};
+    int32_t offset_seconds = 0;
+    bool has_offset = *ending.at == '+' || *ending.at == '-';
+    size_t size = text.size - (has_offset ? OFFSET_BYTES : 0);
+    if (size > MAX_BYTES ||
+        (has_offset ? !scan_offset(&ending, &offset_seconds) || !scan_is_done(&ending)
+                    : zone != NULL)) {
+        return false;
+    }
+    uint8_t canonical[MAX_BYTES + 1];
+    memcpy(canonical, text.data, size);
+    canonical[10] = 'T';
+    canonical[size] = 'Z';
+    if (!parse_canonical(slice_of(canonical, size + 1), instant_us)) {
+        return false;
+    }
+    *instant_us -= offset_seconds * US_PER_SECOND;
     return true;
 }
 
@@ -157,6 +184,9 @@ __attribute__((noinline)) static InstantOutcome parse_generally(const InstantPar
                                                                 Slice text, int64_t *instant_us) {
     if (text.size == 0 || text.size > MAX_TEXT_BYTES) {
         return INSTANT_INVALID;
+    }
+    if (parser->format == NULL && parse_nearly_canonical(text, parser->zone, instant_us)) {
+        return INSTANT_EXACT;
     }
     Scanner scanner = {text.data, text.data + text.size};
     scan_spaces(&scanner);

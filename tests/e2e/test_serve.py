@@ -45,6 +45,15 @@ def test_sigterm_flushes_and_idle_keys_are_named_once(varve):
     assert server.log().count("ttl") == 1
 
 
+def test_a_topic_that_differs_from_the_file_is_kept_and_named(varve):
+    varve.run("topic", "create", "t", "--set", "retention.bytes=1GB")
+    varve.configure("topics: {t: {partitions: 2, retention.hours: 1, retention.bytes: 1GB}}")
+    log = varve.serve().log()
+    assert "keeps partitions=1, not 2 (varve.yaml:1)" in log
+    assert "not 3600000" in log
+    assert "retention.bytes" not in log
+
+
 @pytest.mark.parametrize("flag", ["--listen", "--http"])
 def test_a_port_in_use_is_named(varve, flag):
     with socket.create_server(("127.0.0.1", 0)) as other:

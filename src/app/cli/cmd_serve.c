@@ -2,6 +2,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
 #include "app/http/http_server.h"
+#include "app/service/topic_drift.h"
 #include "base/logging.h"
 
 static Status override_address(const Invocation *call, const char *flag, Address *address,
@@ -34,6 +35,7 @@ static Status serve(Workspace *workspace, HttpServer *http, Arena *arena, Error 
         return error->status;
     }
     warn_of_idle_keys(settings);
+    topic_drift_warn(context.stream, settings);
     logging_write(LOG_LEVEL_INFO, "varve", "ready: Kafka protocol on %s, HTTP on %s, data in %s",
                   address_text(&settings->listen, arena), address_text(&settings->http, arena),
                   settings->data_dir);

@@ -243,7 +243,13 @@ static void the_hot_path_agrees_on_whole_and_damaged_times(void **state) {
             size += (size_t)snprintf(text + 1 + size, 8, ".%0*d", digits, fraction);
             expected_us += digits == 3 ? fraction * US_PER_MS : fraction;
         }
-        text[++size] = 'Z';
+        static const struct {
+            const char *text;
+            int64_t minutes;
+        } zones[] = {{"Z", 0}, {"", 0}, {"+05:30", 330}, {"-08:00", -480}};
+        size_t zone = random_below(&random, COUNT_OF(zones));
+        size = (size_t)(stpcpy(text + 1 + size, zones[zone].text) - text - 1);
+        expected_us -= zones[zone].minutes * US_PER_MINUTE;
         bool is_damaged = i % 2 == 1;
         if (is_damaged) {
             text[1 + random_below(&random, size)] =
