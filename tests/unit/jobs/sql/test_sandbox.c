@@ -52,8 +52,8 @@ static void times_compare_as_instants(void **state) {
         "t = 1736935200000",
         "t = s",
         "EXISTS (SELECT t AS window, t end FROM r WHERE window = s AND end = '2025-01-15 10:00')",
-        "(SELECT lag(t, 0) OVER w = s FROM r WINDOW w AS (ROWS BETWEEN 1 PRECEDING AND CURRENT "
-        "ROW))",
+        ("(SELECT lag(t, 0) OVER w = s FROM r WINDOW w AS (ROWS BETWEEN 1 PRECEDING AND CURRENT "
+         "ROW))"),
         "EXISTS (SELECT 1 FROM r NATURAL JOIN r b, json_each('[1]') j WHERE (t, s) IN r AND t = s)",
         "t IS NOT DISTINCT FROM '2025-01-15 10:00'",
         "NOT t <> '2025-01-15 10:00'",
