@@ -7,7 +7,7 @@
 static Status complete_schema(const TableDefinition *definition, Schema *schema, Error *error) {
     RowBuilder *rows = NULL;
     if (row_builder_new(definition, schema, &rows, error) != STATUS_OK) {
-        return error_prefix(error, "table \"%s\"", definition->name);
+        return table_definition_blame(definition, error);
     }
     schema_free(schema);
     *schema = schema_copy(&row_builder_batch(rows)->schema);

@@ -128,7 +128,7 @@ Status rule_set_new(const TableDefinition *definition, RuleSet **rules, Error *e
             arena_string(&set->arena, source->reason == NULL ? source->when : source->reason)};
         if (sql_check_condition(source->when, error) != STATUS_OK ||
             learn_columns(set, definition, rule, error) != STATUS_OK) {
-            status = error_prefix(error, "table \"%s\": reject rule \"%s\"", definition->name,
+            status = error_prefix(error, "reject rule \"%s\"",
                                   text_excerpt(slice_of_string(source->when)).text);
         }
     }
