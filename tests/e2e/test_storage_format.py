@@ -17,6 +17,8 @@ from harness import Varve, json_lines
 ROW_COUNT = 10_000
 START = datetime(2025, 1, 15, 10, tzinfo=UTC)
 CONFIG = """
+topics:
+  events: {partitions: 1}
 tables:
   events:
     index:
@@ -44,7 +46,9 @@ def make_record(rng, number):
 @pytest.fixture(scope="module")
 def records():
     rng = random.Random(1)
-    return [make_record(rng, number) for number in range(ROW_COUNT)]
+    made = [make_record(rng, number) for number in range(ROW_COUNT)]
+    made[0]["diag"] = {"temp": 0.5, "inner": {"deep": 0}}  # a struct begins with its first value
+    return made
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +56,6 @@ def part(tmp_path_factory, records):
     varve = Varve(tmp_path_factory.mktemp("part"))
     varve.configure(CONFIG)
     lines = json_lines(record | {"at": record["at"].isoformat()} for record in records)
-    varve.run("topic", "create", "events", "--partitions", 1)
     varve.run("produce", "events", varve.write("events.jsonl", lines))
     varve.run("archive", "--once")
     [row] = varve.rows("table", "parts", "events")

@@ -12,6 +12,9 @@
 /* Looking through a stretch's flags is worthwhile unless it is this much longer than the rows. */
 enum { MAX_SEARCHED_ROWS_PER_ROW = 32 };
 
+/* There are too many runs for the processor to follow, so it is told of the next line of each. */
+enum { PREFETCH_VALUES = 8 };
+
 typedef enum { PRESENCE_SOME, PRESENCE_ALL, PRESENCE_NONE } Presence;
 
 struct Arranger {
@@ -70,7 +73,7 @@ Arranger *arranger_new(const Batch *batch, const uint32_t *rows, size_t first, s
         .stretch_start = first,
         .stretch_length = row_count,
         .presence = memory_zeroed(batch->schema.count, sizeof *arranger->presence),
-        .values = memory_resize(NULL, row_count + 1, sizeof *arranger->values),
+        .values = memory_resize(NULL, row_count + PREFETCH_VALUES, sizeof *arranger->values),
         .levels = memory_resize(NULL, row_count + 1, sizeof *arranger->levels),
     };
     if (rows != NULL) {
@@ -153,7 +156,7 @@ move_values(Arranger *arranger, const uint8_t *from, size_t value_bytes) {
     from += arranger->stretch_start * value_bytes;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        values[places[i]] = load_value(from, i, value_bytes);
+        __builtin_prefetch(values + places[i] + PREFETCH_VALUES, 1); values[places[i]] = load_value(from, i, value_bytes);
     }
 }
 

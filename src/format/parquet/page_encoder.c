@@ -8,8 +8,8 @@ enum {
     /* When zstd saves less than a thirty-second of a page, it is spared the next pages. */
     MIN_SAVING_SHARE = 32,
     RAW_PAGES_AFTER_NO_SAVING = 7,
-    /* In choosing an encoding, the time to compress and decompress counts for a little too. */
-    BYTES_HANDLED_PER_BYTE_STORED = 32,
+    /* In choosing an encoding, the time to compress and decompress counts too. */
+    BYTES_HANDLED_PER_BYTE_STORED = 8,
     /* 256 random bytes have about 162 distinct values. */
     NOISE_SAMPLE_BYTES = 256,
     NOISE_MIN_DISTINCT = 120,
@@ -121,7 +121,7 @@ Slice page_encoder_finish_page(PageEncoder *encoder, const uint64_t *values, siz
     default:
         append_plain(encoder, values, count);
     }
-    return compress_if_it_pays(encoder, encoder->encoding != ENCODING_PLAIN);
+    return compress_if_it_pays(encoder, encoder->encoding != ENCODING_PLAIN || encoder->type == COLUMN_BOOL);
 }
 
 Slice page_encoder_finish_dictionary(PageEncoder *encoder) {
@@ -148,18 +148,22 @@ EncodingChoice page_encoder_choose(PageEncoder *encoder, ColumnType type, const 
         choice.try_dictionary = true;
         return choice;
     }
-    Encoding packed = type == COLUMN_DOUBLE ? ENCODING_BYTE_STREAM_SPLIT : ENCODING_DELTA;
-    size_t packed_bytes = trial_cost(encoder, type, packed, values, count);
-    size_t plain_bytes = trial_cost(encoder, type, ENCODING_PLAIN, values, count);
-    /* Plain numbers give zstd the most work, so they must win clearly. */
-    if (plain_bytes > packed_bytes - packed_bytes / 8) {
-        choice.otherwise = packed;
-    }
-    size_t indexed_bytes = trial_cost(encoder, type, ENCODING_DICTIONARY, values, count);
+    size_t indexed_cost = trial_cost(encoder, type, ENCODING_DICTIONARY, values, count);
+    size_t distinct = encoder->dictionary.count;
     /* The more the sample repeats itself, the fewer entries later pages will add. */
-    indexed_bytes +=
-        encoder->dictionary_bytes * (is_whole ? count : encoder->dictionary.count) / count;
-    choice.try_dictionary =
-        indexed_bytes < (choice.otherwise == packed ? packed_bytes : plain_bytes);
+    indexed_cost += encoder->dictionary_bytes * (is_whole ? count : distinct) / count;
+
+    choice.otherwise = type == COLUMN_DOUBLE ? ENCODING_BYTE_STREAM_SPLIT : ENCODING_DELTA;
+    size_t cost = trial_cost(encoder, type, choice.otherwise, values, count);
+    /* Plain doubles give zstd the most work. They can win only where values repeat, and matter
+     * only where there are enough of them to fill a dictionary. */
+    if (type == COLUMN_DOUBLE && distinct > count / 8 && distinct < count - count / 4) {
+        size_t plain_cost = trial_cost(encoder, type, ENCODING_PLAIN, values, count);
+        if (plain_cost < cost - cost / 8) {
+            choice.otherwise = ENCODING_PLAIN;
+            cost = plain_cost;
+        }
+    }
+    choice.try_dictionary = indexed_cost < cost;
     return choice;
 }
