@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 from harness import Varve, json_lines
 
-ROW_COUNT = 10_000
+ROW_COUNT = 13_000
 START = datetime(2025, 1, 15, 10, tzinfo=UTC)
 CONFIG = """
 topics:
@@ -119,7 +119,15 @@ def test_field_ids_and_types_are_what_iceberg_wants(part):
     listed = [(field["id"], field["name"], field.get("parent_id")) for field in fields]
     assert sorted(field_ids(schema)) == sorted(listed)
     assert len({field["id"] for field in fields}) == len(fields)
-    types = {"at": pa.timestamp("us", "UTC"), "_partition": pa.int32(), "_offset": pa.int64(), "_key": pa.binary(), "_rest": pa.string(), "lat": pa.float64(), "on": pa.bool_()}
+    types = {
+        "at": pa.timestamp("us", "UTC"),
+        "_partition": pa.int32(),
+        "_offset": pa.int64(),
+        "_key": pa.binary(),
+        "_rest": pa.string(),
+        "lat": pa.float64(),
+        "on": pa.bool_(),
+    }
     assert {name: schema.field(name).type for name in types} == types
 
 
@@ -197,12 +205,17 @@ def check_bounds(values, physical_type, low, high):
     if not values:
         assert not low and not high
     elif physical_type == 6:
-        assert low.decode() <= min(values) and max(values) <= high.decode()
-        assert min(values).startswith(low.decode()) and max(values).startswith(high.decode()[:-1])
+        assert low.decode() <= min(values)
+        assert max(values) <= high.decode()
+        assert min(values).startswith(low.decode())
+        assert max(values).startswith(high.decode()[:-1])
         assert max(len(low), len(high)) <= 32
     else:
         layout = {0: "<?", 1: "<i", 2: "<q", 5: "<d"}[physical_type]
-        assert struct.unpack(layout, low) + struct.unpack(layout, high) == (min(values), max(values))
+        assert struct.unpack(layout, low) + struct.unpack(layout, high) == (
+            min(values),
+            max(values),
+        )
 
 
 def test_statistics_and_the_page_index_are_true(part):

@@ -156,7 +156,8 @@ move_values(Arranger *arranger, const uint8_t *from, size_t value_bytes) {
     from += arranger->stretch_start * value_bytes;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(values + places[i] + PREFETCH_VALUES, 1); values[places[i]] = load_value(from, i, value_bytes);
+        __builtin_prefetch(values + places[i] + PREFETCH_VALUES, 1);
+        values[places[i]] = load_value(from, i, value_bytes);
     }
 }
 

@@ -121,7 +121,8 @@ Slice page_encoder_finish_page(PageEncoder *encoder, const uint64_t *values, siz
     default:
         append_plain(encoder, values, count);
     }
-    return compress_if_it_pays(encoder, encoder->encoding != ENCODING_PLAIN || encoder->type == COLUMN_BOOL);
+    return compress_if_it_pays(encoder,
+                               encoder->encoding != ENCODING_PLAIN || encoder->type == COLUMN_BOOL);
 }
 
 Slice page_encoder_finish_dictionary(PageEncoder *encoder) {

@@ -7,7 +7,7 @@
 #include "format/parquet/page.h"
 
 /* Short enough that a read of one key takes in little else. */
-enum { WRITTEN_PAGE_ROWS = 4096 };
+enum { WRITTEN_PAGE_ROWS = 6144 };
 /* A reader holds a page of every column, so the pages of a wide table are shorter. */
 enum { MAX_VALUES_ACROSS_PAGES = 1 << 19 };
 /* The most for which the arranger stays within 12 MiB. */

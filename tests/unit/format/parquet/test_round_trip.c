@@ -234,7 +234,7 @@ static void a_scan_reads_only_its_pages_and_joins_neighbours(void **state) {
     (void)state;
     Error error;
     Random random = random_seeded(4);
-    const int64_t page = 4096;
+    const int64_t page = 6144;
     Batch batch = one_column((size_t)(10 * page), COLUMN_LONG);
     for (size_t row = 0; row < batch.row_count; row++) {
         column_set_integer(&batch.columns[0], row, (int64_t)(random_next(&random) >> 1));
