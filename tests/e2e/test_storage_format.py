@@ -203,7 +203,7 @@ def leaf_columns(path):
 def check_bounds(values, physical_type, low, high):
     values = [value for value in values if value is not None]
     if not values:
-        assert not low and not high
+        assert not (low or high)
     elif physical_type == 6:
         assert low.decode() <= min(values)
         assert max(values) <= high.decode()
