@@ -203,7 +203,7 @@ def leaf_columns(path):
 def check_bounds(values, physical_type, low, high):
     values = [value for value in values if value is not None]
     if not values:
-        assert not (low or high)
+        assert {low, high} <= {None, b""}
     elif physical_type == 6:
         assert low.decode() <= min(values)
         assert max(values) <= high.decode()
