@@ -98,6 +98,31 @@ def test_broken_lines_become_rejects_and_a_huge_one_is_skipped(varve):
     assert "f.csv:2: a quote is never closed" in rejects[0]["reason"]
 
 
+def test_a_word_among_numbers_is_told_and_can_be_overruled(varve):
+    varve.write("f.csv", "day,n\n2025-01-15,about 1\n2025-01-15,2\n2025-01-15,3.5\n")
+    told = varve.run("import", "f.csv", "--table", "a").stderr
+    assert '"n" as text because of "about 1"' in told
+    assert read_rows(varve, "a", "n") == [["about 1"], ["2"], ["3.5"]]
+    assert "1 rescued value" in varve.run("import", "f.csv", "--table", "b", "--number", "n").stdout
+    assert read_rows(varve, "b", "n", "_rest") == [
+        [None, '{"n":"about 1"}'],
+        [2, None],
+        [3.5, None],
+    ]
+
+
+def test_a_number_that_reads_two_ways_stays_text_until_a_flag_settles_it(varve):
+    varve.write("f.csv", 'day,n\n2025-01-15,"1,313"\n2025-01-15,2\n')
+    assert '"1,313" (--decimal)' in varve.run("import", "f.csv", "--table", "a").stderr
+    varve.run("import", "f.csv", "--table", "b", "--decimal", "point")
+    assert read_rows(varve, "a", "n") + read_rows(varve, "b", "n") == [
+        ["1,313"],
+        ["2"],
+        [1313],
+        [2],
+    ]
+
+
 def test_a_truncated_file_gives_what_it_has_and_fails(varve):
     varve.write("f.gz", gzip.compress(numbered(2000).encode())[:-500])
     assert "f.gz is cut short" in varve.run("import", "f.gz", "--table", "t", code=1).stderr
@@ -111,7 +136,7 @@ def test_a_truncated_file_gives_what_it_has_and_fails(varve):
     [
         (CSV, "--index ctiy", 2, 'did you mean "city"'),
         (CSV, "--time city", 2, "holds no time"),
-        (CSV, "--tile city,speed,10", 2, "holds no latitudes"),
+        ("day,x,y\n2025-01-15,-97.7,30.3\n", "--tile x,y,10", 2, "does not hold latitudes"),
         ("a,b\n1,x\n", "", 2, "no field looks like an event time"),
         ("start,end\n2025-01-15,2025-01-16\n", "", 2, "start (2025-01-15), end (2025-01-16)"),
         ("at,a\n01/02/2025 10:00,1\n", "", 2, "--time-format '%d/%m/%Y %H:%M'"),

@@ -74,8 +74,10 @@ static Status find_definition(Import *import, Error *error) {
     Table table;
     Status status = workspace_find_table(reader, name, call->arena, &table, error);
     import->is_defined = status == STATUS_OK;
-    if (import->is_defined && (status = workspace_catalog(reader, &catalog, error)) == STATUS_OK) {
-        status = known_fields_add_table(&import->known, catalog, &table, error);
+    if (import->is_defined &&
+        (workspace_catalog(reader, &catalog, error) != STATUS_OK ||
+         known_fields_add_table(&import->known, catalog, &table, error) != STATUS_OK)) {
+        status = error->status;
     }
     workspace_close(reader);
     if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
@@ -127,10 +129,11 @@ static Status sample_files(Import *import, ImportSample *sample, const char **gu
         Input *input = NULL;
         size_t known_count = sample->field_count;
         import->options.known_fields = known_fields_list(&import->known);
-        if ((status = open_argument(argument, error)) == STATUS_OK &&
-            (status = input_open(argument->file.descriptor, argument->file.name, &import->options,
-                                 &input, error)) == STATUS_OK &&
-            import->options.format != INPUT_FORMAT_RAW) {
+        if (open_argument(argument, error) != STATUS_OK ||
+            input_open(argument->file.descriptor, argument->file.name, &import->options, &input,
+                       error) != STATUS_OK) {
+            status = error->status;
+        } else if (import->options.format != INPUT_FORMAT_RAW) {
             status = import_sample_read(sample, input, known_fields_list(&wanted), error);
             *guesses = i == 0 ? arena_string(arena, input_take_guesses(input)) : *guesses;
         }
@@ -143,6 +146,22 @@ static Status sample_files(Import *import, ImportSample *sample, const char **gu
     }
     import->options.known_fields = known_fields_list(&import->known);
     return status;
+}
+
+/* Otherwise a word in the first row would make the table's column text after all. */
+static void declare_number_columns(Import *import, const ImportSample *sample) {
+    NameList names = import->options.number_columns;
+    DeclaredColumn *columns = arena_zeroed(import->call->arena, names.count + 1, sizeof *columns);
+    size_t count = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        const SampledField *field = import_sample_find(sample, names.items[i]);
+        if (field != NULL && field->numbers < field->values) {
+            columns[count++] = (DeclaredColumn){
+                field->path, field->integers == field->numbers ? COLUMN_LONG : COLUMN_DOUBLE};
+        }
+    }
+    import->definition.columns = columns;
+    import->definition.column_count = count;
 }
 
 static Status judge_sample(Import *import, const ImportSample *sample, Error *error) {
@@ -168,6 +187,7 @@ static Status judge_sample(Import *import, const ImportSample *sample, Error *er
         return error_hint(
             error, "events are JSON objects or CSV rows; `varve produce --raw` sends other lines");
     }
+    declare_number_columns(import, sample);
     if (import_plan_table(&import->wishes, sample, &import->definition, error) != STATUS_OK) {
         return error->status;
     }

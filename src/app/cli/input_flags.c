@@ -36,9 +36,11 @@ Status input_flags_read(const Invocation *call, InputOptions *options, Error *er
     static const char *const MARKS[] = {"point", "comma", ".", ","};
     static const char *const SHORT_ROWS[] = {"reject", "fill"};
     FlagValues text = flag_values(call, "--text");
+    FlagValues numbers = flag_values(call, "--number");
     *options = (InputOptions){.encoding = flag_value(call, "--encoding"),
                               .records_field = flag_value(call, "--records"),
                               .text_columns = {text.items, text.count},
+                              .number_columns = {numbers.items, numbers.count},
                               .max_record_bytes = ARCHIVE_MAX_RECORD_BYTES};
     size_t mark = 0;
     size_t short_rows = 0;

@@ -13,7 +13,8 @@
     {.name = "--decimal", .value = "MARK", .help = "CSV: point or comma"}, \
     {.name = "--header-line", .value = "N", .help = "CSV: the header's line, or 0 for none"}, \
     {.name = "--short-rows", .value = "HOW", .help = "CSV: reject them, or fill with nulls"}, \
-    {.name = "--text", .value = "COLUMN", .help = "CSV: keep as text", .is_repeatable = true}
+    {.name = "--text", .value = "COLUMN", .help = "CSV: keep as text", .is_repeatable = true}, \
+    {.name = "--number", .value = "COLUMN", .help = "CSV: read as numbers", .is_repeatable = true}
 /* clang-format on */
 
 MUST_CHECK Status input_flags_read(const Invocation *call, InputOptions *options, Error *error);

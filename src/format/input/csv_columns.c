@@ -72,7 +72,17 @@ typedef struct {
     size_t plain_comma;
     size_t grouped_point;
     size_t grouped_comma;
+    Slice first_word;   /* the first value that is no number, nor only digits */
+    Slice first_marked; /* the first number that is not written the plain way */
 } Tally;
+
+static bool is_all_digits(Slice text) {
+    size_t at = text.data[0] == '+';
+    while (at < text.size && is_digit(text.data[at])) {
+        at++;
+    }
+    return at == text.size;
+}
 
 static void tally_cell(Tally *tally, Slice text, Buffer *scratch) {
     if (text.size == 0) {
@@ -84,11 +94,52 @@ static void tally_cell(Tally *tally, Slice text, Buffer *scratch) {
     }
     scratch->size = 0;
     tally->values++;
+    size_t numbers_before = tally->grouped_point + tally->grouped_comma;
     tally->booleans += csv_boolean(text) != NULL;
-    tally->plain_point += csv_append_number(scratch, text, (NumberStyle){'.', false});
+    bool is_plain = csv_append_number(scratch, text, (NumberStyle){'.', false});
+    tally->plain_point += is_plain;
     tally->plain_comma += csv_append_number(scratch, text, (NumberStyle){',', false});
     tally->grouped_point += csv_append_number(scratch, text, (NumberStyle){'.', true});
     tally->grouped_comma += csv_append_number(scratch, text, (NumberStyle){',', true});
+    if (tally->first_word.data == NULL &&
+        tally->grouped_point + tally->grouped_comma == numbers_before && !is_all_digits(text)) {
+        tally->first_word = text;
+    }
+    if (tally->first_marked.data == NULL && !is_plain && !is_all_digits(text)) {
+        tally->first_marked = text;
+    }
+}
+
+static bool has_digit_at_a_start(const CsvRow *row) {
+    for (size_t i = 0; i < row->extent; i++) {
+        Slice text = trim_blanks(row->cells[i].text);
+        if ((text.size > 0 && is_digit(text.data[0])) ||
+            (text.size > 1 && ispunct(text.data[0]) && is_digit(text.data[1]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A row of units under the header has no time, so it will be rejected. It must not make every
+ * column text. */
+static Slice skip_units_row(Slice sample, uint8_t delimiter) {
+    CsvRow row = {0};
+    Slice after_first = sample;
+    csv_row_take(&row, &after_first, delimiter);
+    bool is_wordy = !has_digit_at_a_start(&row);
+    Slice rest = after_first;
+    csv_row_take(&row, &rest, delimiter);
+    bool is_units = is_wordy && has_digit_at_a_start(&row);
+    csv_row_free(&row);
+    return is_units ? after_first : sample;
+}
+
+/* Nor must a spreadsheet's totals. */
+static bool is_total_row(const CsvRow *row) {
+    return row->extent > 0 && row->cells[0].text.size >= strlen("total") &&
+           text_equal_ignoring_case(slice_of(row->cells[0].text.data, strlen("total")),
+                                    slice_of_string("total"));
 }
 
 static void tally_rows(const CsvColumns *columns, Slice sample, uint8_t delimiter, Tally *tallies) {
@@ -96,7 +147,8 @@ static void tally_rows(const CsvColumns *columns, Slice sample, uint8_t delimite
     Buffer scratch = {0};
     while (sample.size > 0) {
         csv_row_take(&row, &sample, delimiter);
-        if (!csv_columns_fit(columns, &row) || csv_columns_is_header(columns, &row)) {
+        if (!csv_columns_fit(columns, &row) || csv_columns_is_header(columns, &row) ||
+            is_total_row(&row)) {
             continue;
         }
         for (size_t i = 0; i < row.extent; i++) {
@@ -142,6 +194,10 @@ static NumberStyle guess_number_style(const Tally *tallies, size_t count, uint8_
 static void type_column(CsvColumn *column, const Tally *tally, NumberStyle style) {
     bool is_comma = style.decimal_mark == ',';
     column->style = style;
+    if (column->is_number) {
+        column->has_missing_markers = true;
+        return;
+    }
     if ((is_comma ? tally->plain_comma : tally->plain_point) == tally->values) {
         column->is_text |= tally->values == 0 && tally->markers > 0;
     } else if (!style.groups ||
@@ -152,9 +208,25 @@ static void type_column(CsvColumn *column, const Tally *tally, NumberStyle style
     column->has_missing_markers = !column->is_text && tally->markers > 0;
 }
 
+/* A column of numbers that a few words have made text would sort as text without anyone knowing. */
+static void note_spoilt_column(const CsvColumns *columns, const Tally *tallies, Window *window) {
+    for (size_t i = 0; i < columns->count; i++) {
+        const Tally *tally = &tallies[i];
+        bool has_word = tally->first_word.data != NULL;
+        if (columns->items[i].is_text && tally->first_marked.data != NULL &&
+            MAX_OF(tally->grouped_point, tally->grouped_comma) * 2 > tally->values &&
+            window->options->text_columns.count == 0) {
+            window_note_guess(window, "\"%s\" as text because of \"%s\" (%s)",
+                              text_excerpt(columns->items[i].name).text,
+                              text_excerpt(has_word ? tally->first_word : tally->first_marked).text,
+                              has_word ? "--number" : "--decimal");
+        }
+    }
+}
+
 static void type_columns(CsvColumns *columns, Window *window, uint8_t delimiter) {
     Tally *tallies = memory_zeroed(columns->count + 1, sizeof *tallies);
-    tally_rows(columns, window_sample(window), delimiter, tallies);
+    tally_rows(columns, skip_units_row(window_sample(window), delimiter), delimiter, tallies);
     uint8_t given = window->options->decimal_mark;
     NumberStyle style = given != 0 ? (NumberStyle){given, true}
                                    : guess_number_style(tallies, columns->count, delimiter);
@@ -167,7 +239,7 @@ static void type_columns(CsvColumns *columns, Window *window, uint8_t delimiter)
         has_groups |= !column->is_text && column->style.groups &&
                       (style.decimal_mark == ',' ? tallies[i].plain_comma
                                                  : tallies[i].plain_point) < tallies[i].values;
-        if (column->has_missing_markers && marked_count++ == 0) {
+        if (column->has_missing_markers && tallies[i].markers > 0 && marked_count++ == 0) {
             marked = column;
         }
     }
@@ -180,11 +252,12 @@ static void type_columns(CsvColumns *columns, Window *window, uint8_t delimiter)
         window_note_guess(window, "NA and the like as null in \"%s\"%s (--text)",
                           text_excerpt(marked->name).text, marked_count > 1 ? " and others" : "");
     }
+    note_spoilt_column(columns, tallies, window);
     free(tallies);
 }
 
-static Status mark_text_columns(CsvColumns *columns, const Window *window, Error *error) {
-    NameList names = window->options->text_columns;
+static Status mark_columns(CsvColumns *columns, const Window *window, bool as_text, Error *error) {
+    NameList names = as_text ? window->options->text_columns : window->options->number_columns;
     for (size_t n = 0; n < names.count; n++) {
         size_t i = 0;
         while (i < columns->count &&
@@ -192,10 +265,11 @@ static Status mark_text_columns(CsvColumns *columns, const Window *window, Error
             i++;
         }
         if (i == columns->count) {
-            return error_set(error, STATUS_USAGE, "--text: %s has no column \"%s\"", window->name,
-                             names.items[n]);
+            return error_set(error, STATUS_USAGE, "%s: %s has no column \"%s\"",
+                             as_text ? "--text" : "--number", window->name, names.items[n]);
         }
-        columns->items[i].is_text = true;
+        columns->items[i].is_text = as_text;
+        columns->items[i].is_number = !as_text;
     }
     return STATUS_OK;
 }
@@ -228,7 +302,8 @@ Status csv_columns_read(CsvColumns *columns, Window *window, const CsvLayout *la
         short_rows = SHORT_ROWS_FILL;
     }
     columns->fills_short_rows = short_rows == SHORT_ROWS_FILL;
-    if (mark_text_columns(columns, window, error) != STATUS_OK) {
+    if (mark_columns(columns, window, true, error) != STATUS_OK ||
+        mark_columns(columns, window, false, error) != STATUS_OK) {
         return error->status;
     }
     type_columns(columns, window, layout->delimiter);

@@ -13,6 +13,7 @@ typedef struct {
     Slice name;    /* never empty, and unique in any letter case */
     Slice key;     /* "name": */
     bool is_text;
+    bool is_number; /* because the caller says so */
     bool has_missing_markers;
     NumberStyle style;
 } CsvColumn;

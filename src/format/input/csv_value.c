@@ -24,9 +24,9 @@ static size_t copy_digits(Buffer *out, Slice *text) {
 }
 
 static bool take_group_mark(Slice *text, NumberStyle style) {
-    return style.groups && text->size > 0 &&
-           (take(text, style.decimal_mark == '.' ? "," : ".") || take(text, "'") ||
-            take(text, "\u2019") || take(text, "\u00a0") || take(text, "\u202f"));
+    return text->size > 0 && ((style.groups && take(text, style.decimal_mark == '.' ? "," : ".")) ||
+                              take(text, "'") || take(text, "\u2019") || take(text, "\u00a0") ||
+                              take(text, "\u202f"));
 }
 
 static bool copy_whole_part(Buffer *out, Slice *text, NumberStyle style) {
@@ -55,8 +55,23 @@ static bool copy_exponent(Buffer *out, Slice *text) {
     return digits > 0 && exponent <= EXPONENT_MAX;
 }
 
+/* Accountants write (1.50) and 1.50-. Without a fraction, those are more likely codes. */
+static bool take_minus(Slice *text, NumberStyle style) {
+    if (take(text, "-") || take(text, "\u2212")) {
+        return true;
+    }
+    uint8_t last = text->size > 2 ? text->data[text->size - 1] : 0;
+    if ((last != ')' && last != '-') ||
+        memchr(text->data, style.decimal_mark, text->size) == NULL ||
+        (last == ')' && !take(text, "("))) {
+        return false;
+    }
+    text->size--;
+    return true;
+}
+
 static bool copy_number(Buffer *out, Slice text, NumberStyle style) {
-    bool is_negative = take(&text, "-") || take(&text, "\u2212");
+    bool is_negative = take_minus(&text, style);
     bool has_plus = !is_negative && take(&text, "+");
     if (is_negative) {
         buffer_append_byte(out, '-');
@@ -102,7 +117,9 @@ const char *csv_boolean(Slice text) {
 }
 
 bool csv_is_missing_marker(Slice text) {
-    static const char *const MARKERS[] = {"na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-"};
+    static const char *const MARKERS[] = {"na",    "n/a",   "#n/a",  "nan",     "null",
+                                          "none",  "\\n",   "-",     "#div/0!", "#value!",
+                                          "#ref!", "#num!", "#name?"};
     for (size_t i = 0; i < COUNT_OF(MARKERS); i++) {
         if (text_equal_ignoring_case(text, slice_of_string(MARKERS[i]))) {
             return true;

@@ -5,7 +5,7 @@
 
 typedef struct {
     uint8_t decimal_mark; /* '.' or ',' */
-    bool groups; /* the other mark, an apostrophe or a no-break space may group thousands */
+    bool groups; /* the other mark may group thousands, as apostrophes and no-break spaces do */
 } NumberStyle;
 
 /* Appends the cell as a JSON number with the same digits. False, appending nothing, if it is none

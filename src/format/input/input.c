@@ -6,7 +6,7 @@
 #include "format/input/csv_reader.h"
 #include "format/input/json_reader.h"
 
-enum { SNIFFED_LINES = 200 };
+enum { SNIFFED_LINES = 200, TITLE_LINES = 5 };
 
 struct Input {
     InputOptions options;
@@ -28,6 +28,17 @@ static bool has_object_lines(Slice sample) {
         objects += line.size > 1 && line.data[0] == '{' && line.data[line.size - 1] == '}';
     }
     return objects > 0 && objects * 2 >= lines;
+}
+
+static bool has_document_below_title(Slice sample) {
+    for (size_t lines = 0; lines < TITLE_LINES && sample.size > 0; lines++) {
+        Slice line = trim_blanks(split_line(&sample));
+        if (slice_is(line, "[") || slice_is(line, "{") ||
+            (line.size > 2 && memcmp(line.data, "[{\"", 3) == 0)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool is_named_as_table(const char *name) {
@@ -54,7 +65,9 @@ static InputFormat guess_json_format(const Window *window) {
     if (has_object_lines(window_sample(window))) {
         return INPUT_FORMAT_JSON_LINES;
     }
-    return is_object ? INPUT_FORMAT_JSON : INPUT_FORMAT_GUESS;
+    return is_object || (!is_named_as_table(window->name) && has_document_below_title(start))
+               ? INPUT_FORMAT_JSON
+               : INPUT_FORMAT_GUESS;
 }
 
 static Status start_reading(Input *input, Error *error) {

@@ -30,7 +30,8 @@ typedef struct {
     uint8_t decimal_mark;
     int64_t header_line; /* from 1, or INPUT_NO_HEADER */
     ShortRows short_rows;
-    NameList text_columns; /* CSV columns to keep as text */
+    NameList text_columns;   /* CSV columns to keep as text */
+    NameList number_columns; /* CSV columns whose numbers are numbers, whatever else they hold */
     /* Dotted paths. A field that differs from one only in letter case is given its spelling. */
     NameList known_fields;
     size_t max_record_bytes; /* required */

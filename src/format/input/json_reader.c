@@ -151,14 +151,34 @@ static JsonSpan measure_scalar(Window *window) {
     return span;
 }
 
+/* Whether a broken last record has taken the end of its array along. */
+static bool closes_array(const JsonReader *reader, Slice text) {
+    if (reader->place == JSON_PLACE_COLLECTION && text.size > 0 &&
+        text.data[text.size - 1] == '}') {
+        text = trim_blanks(slice_of(text.data, text.size - 1));
+    }
+    return text.size > 0 && text.data[text.size - 1] == ']';
+}
+
 static void take_record(JsonReader *reader, JsonSpan span, size_t indent, InputRecord *record) {
     Window *window = reader->window;
-    if (span.problem != NULL) {
+    uint8_t first =
+        window_view(window).size > 0 && !span.is_too_large ? window_view(window).data[0] : '{';
+    bool is_stray_line =
+        first != '{' && (reader->place == JSON_PLACE_TOP || first == '/' || first == '#');
+    if (span.problem == NULL) {
+        reader->record_indent = indent != JSON_SPAN_MID_LINE ? indent : reader->record_indent;
+    } else if (is_stray_line) {
+        window_take_line(window, record);
+        window_set_problem(window, record, "%s", span.problem);
+        reader->indent = 0;
+        return;
+    } else {
+        indent = MAX_OF(indent, reader->record_indent);
         json_span_recover(window, indent, &span);
     }
     Slice text = trim_blanks(window_take(window, span.size));
-    if (span.problem != NULL && window_view(window).size == 0 && text.size > 0 &&
-        text.data[text.size - 1] == ']') {
+    if (span.problem != NULL && window_view(window).size == 0 && closes_array(reader, text)) {
         reader->place = JSON_PLACE_TOP;
     }
     if (span.problem != NULL && indent != JSON_SPAN_MID_LINE) {

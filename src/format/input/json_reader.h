@@ -11,7 +11,8 @@ typedef struct {
     bool is_by_line;
     int64_t crowded_line; /* a line of JSON Lines that holds several records */
     JsonPlace place;
-    size_t indent; /* of the start of the view, or JSON_SPAN_MID_LINE */
+    size_t indent;        /* of the start of the view, or JSON_SPAN_MID_LINE */
+    size_t record_indent; /* of the last whole record that began a line */
     bool has_seen_collection;
     Buffer compact;
 } JsonReader;

@@ -111,17 +111,18 @@ static Status plan_time(Attribute time, const ImportSample *sample, TableDefinit
     return add_attribute(definition, sample, "--time", time, error);
 }
 
-static Status check_coordinate(const ImportSample *sample, const char *path, const char *kind,
-                               double limit, Error *error) {
+static Status check_coordinate(const ImportSample *sample, const char *path, bool is_latitude,
+                               Error *error) {
     const SampledField *field;
     if (import_sample_require(sample, "--tile", path, &field, error) != STATUS_OK) {
         return error->status;
     }
-    if (field->values == 0 || (field->numbers > 0 && field->min <= limit && field->max >= -limit)) {
+    if ((is_latitude ? field->latitudes : field->longitudes) * 2 >= field->values) {
         return STATUS_OK;
     }
-    error_set(error, STATUS_USAGE, "--tile: field \"%s\" holds no %s in degrees: it starts with %s",
-              path, kind, field->example);
+    error_set(error, STATUS_USAGE,
+              "--tile: field \"%s\" does not hold %s in degrees: it starts with %s", path,
+              is_latitude ? "latitudes" : "longitudes", field->example);
     return error_hint(
         error,
         "the order is LAT,LON,ZOOM; GeoJSON has geometry.coordinates[1],geometry.coordinates[0]");
@@ -130,8 +131,8 @@ static Status check_coordinate(const ImportSample *sample, const char *path, con
 static Status plan_other(Attribute attribute, const ImportSample *sample,
                          TableDefinition *definition, Error *error) {
     if (attribute.type == ATTRIBUTE_HERETILE) {
-        if (check_coordinate(sample, attribute.lat, "latitudes", 90, error) != STATUS_OK ||
-            check_coordinate(sample, attribute.lon, "longitudes", 180, error) != STATUS_OK) {
+        if (check_coordinate(sample, attribute.lat, true, error) != STATUS_OK ||
+            check_coordinate(sample, attribute.lon, false, error) != STATUS_OK) {
             return error->status;
         }
         attribute.name = attribute.name != NULL ? attribute.name : TILE_NAME;

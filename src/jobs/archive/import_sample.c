@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "format/decode/json_scan.h"
+#include "table/part/tile.h"
 
 #define SAMPLE_MAX_BYTES (16 * MIB)
 #define RECENT_US (INT64_C(100000000) * US_PER_SECOND)
@@ -60,8 +61,8 @@ static void observe(Walk *walk, SampledField *field, const JsonValue *value) {
         double real = 0;
         int64_t integer;
         json_number_to_double(&number, text, &real);
-        field->min = field->numbers == 0 ? real : MIN_OF(field->min, real);
-        field->max = field->numbers == 0 ? real : MAX_OF(field->max, real);
+        field->latitudes += tile_is_position(real, 0);
+        field->longitudes += tile_is_position(0, real);
         field->numbers++;
         field->integers +=
             value->kind == JSON_KIND_NUMBER && json_number_to_long(&number, &integer);

@@ -15,8 +15,8 @@ typedef struct {
     int64_t numbers;  /* also in strings */
     int64_t times;
     int64_t recent_epochs; /* times that are numbers, and fall after 1973 */
-    double min;
-    double max;
+    int64_t latitudes;     /* numbers in their range */
+    int64_t longitudes;
     const char *example;
     const char *ambiguous_time; /* the first whose day and month could be swapped; or NULL */
     int64_t ambiguous_line;

@@ -98,6 +98,9 @@ static void cells_keep_their_values(void **state) {
           "{\"zip\":\"1234\",\"id\":\"1\",\"n\":null,\"on\":true,\"t\":\"5\"}\n"
           "{\"zip\":\"0123\",\"id\":\"99999999999999999999\",\"n\":-0.5,\"on\":false,\"t\":\"x\"}\n"
           "{\"zip\":null,\"id\":null,\"n\":null,\"on\":null,\"t\":\"a\\\"\\nb\"}\n");
+    check("a,b\nkm,h\n(1.5),#REF!\n2.5-,1\n",
+          "{\"a\":\"km\",\"b\":\"h\"}\n{\"a\":-1.5,\"b\":null}\n{\"a\":-2.5,\"b\":1}\n");
+    check("a;b\n1\u00a0313;1'000\n", "{\"a\":1313,\"b\":1000}\n");
     check("a,,A,a\nx,2,3,4\n", "{\"a\":\"x\",\"column_2\":2,\"A_2\":3,\"a_3\":4}\n");
     check("a;b\n1.234,5;1.000\n", "{\"a\":1234.5,\"b\":1000}\n");
     check("a,b\n\"1,234\",+31612345678\n", "{\"a\":\"1,234\",\"b\":\"+31612345678\"}\n");
@@ -115,6 +118,8 @@ static void a_broken_record_spares_its_neighbours(void **state) {
           "the header has 2\n{\"a\":4,\"b\":\"z\"}\n");
     check("[\n {\"a\":[1,\n {\"a\":2},\n {\"a\":\"x\n {\"a\":3}\n]",
           "!f:2: a string is never closed\n{\"a\":2}\n!f:4: a string is never closed\n{\"a\":3}\n");
+    check("// note\n[\n {\"a\":1},\noops\n {\"a\":2}\n]",
+          "!f:1: this is not JSON\n{\"a\":1}\n!f:4: this is not JSON\n{\"a\":2}\n");
     check("[{\"a\":1,{\"a\":2}]", "!f:1: the record is incomplete\n{\"a\":2}\n");
     check("[{\"a\":1},{\"a\"", "{\"a\":1}\n!f:1: the input ends inside the record\nerror: f is cut "
                                "short: its array of records is never closed");
