@@ -6,29 +6,13 @@ import os
 import platform
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-BENCH = Path(__file__).resolve().parent
-VARVE = BENCH.parent / "build" / "varve"
-MIB = 1 << 20
-ARCHIVE_MEMORY_MIB = 256
-
-TABLE = f"""
-archive_memory: {ARCHIVE_MEMORY_MIB}MiB
-tables:
-  telemetry:
-    index:
-      - {{name: eventTime, type: timewindow, duration: 10m}}
-      - {{name: tileId, type: heretile, zoom: 10, lat: lat, lon: lon}}
-      - {{name: eventType, type: string}}
-"""
+from measure import ARCHIVE_MEMORY_MIB, BENCH, TABLE, VARVE, make_sample, query, report_goals, run
 
 
 @dataclass(frozen=True)
@@ -39,45 +23,6 @@ class Cost:
     wall_seconds: float
     peak_mib: float
     output_bytes: int
-
-
-@dataclass(frozen=True)
-class Finished:
-    """A child process that has exited 0."""
-
-    stdout: str
-    stderr: str
-    cpu_seconds: float
-    wall_seconds: float
-    peak_mib: float
-
-
-def run(command: Sequence[object], directory: Path) -> Finished:
-    """Run a command, with the kernel's account of all its threads."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("VARVE_")}
-    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
-        start = time.perf_counter()
-        words = [str(word) for word in command]
-        child = subprocess.Popen(
-            words, cwd=directory, env=environment, stdout=stdout, stderr=stderr
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        wall_seconds = time.perf_counter() - start
-        child.returncode = os.waitstatus_to_exitcode(status)
-        stdout.seek(0)
-        stderr.seek(0)
-        if child.returncode != 0:
-            sys.exit(f"{' '.join(words)} failed:\n{stderr.read()}")
-        cpu_seconds = usage.ru_utime + usage.ru_stime
-        return Finished(
-            stdout.read(), stderr.read(), cpu_seconds, wall_seconds, usage.ru_maxrss / 1024
-        )
-
-
-def query(directory: Path, sql: str) -> tuple[dict[str, Any], dict[str, int]]:
-    """Return a query's first row, and its statistics."""
-    done = run([VARVE, "query", sql, "--stats", "--format", "json"], directory)
-    return json.loads(done.stdout.splitlines()[0]), json.loads(done.stderr.splitlines()[-1])
 
 
 def archive_with_varve(logged: Path, directory: Path) -> Cost:
@@ -145,22 +90,7 @@ def report(sample_bytes: int, varve: Cost, duckdb: Cost, share_read: float) -> b
         ),
         (f"one window and tile reads {share_read:.2%} of the table (under 2%)", share_read < 0.02),
     )
-    print()
-    for text, is_met in goals:
-        print(f"{'met' if is_met else 'MISSED':8}{text}")
-    return all(is_met for _, is_met in goals)
-
-
-def make_sample(rows: int) -> Path:
-    """Return the sample, which is kept in build/ because it is slow to make."""
-    sample = VARVE.parent / f"telemetry-{rows}.jsonl"
-    if not sample.exists():
-        partial = sample.with_suffix(".partial")
-        with partial.open("w") as output:
-            command = [sys.executable, str(BENCH / "gen_telemetry.py"), f"--rows={rows}"]
-            subprocess.run(command, stdout=output, check=True)
-        partial.rename(sample)
-    return sample
+    return report_goals(goals)
 
 
 def main() -> int:
@@ -172,7 +102,8 @@ def main() -> int:
     sample = make_sample(args.rows)
     cores = len(os.sched_getaffinity(0))
     print(
-        f"{args.rows:,} rows, {sample.stat().st_size / 1e6:.0f} MB; {cores} {platform.machine()} cores; {args.runs} runs\n"
+        f"{args.rows:,} rows, {sample.stat().st_size / 1e6:.0f} MB;"
+        f" {cores} {platform.machine()} cores; {args.runs} runs\n"
     )
 
     with tempfile.TemporaryDirectory(dir=VARVE.parent) as scratch:

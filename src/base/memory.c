@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *checked(void *allocation) {
+void *memory_checked(void *allocation) {
     if (allocation == NULL) {
         (void)fputs("varve: out of memory\n", stderr);
         abort();
@@ -14,11 +14,11 @@ static void *checked(void *allocation) {
 }
 
 void *memory_zeroed(size_t count, size_t item_bytes) {
-    return checked(calloc(MAX_OF(count, 1), item_bytes));
+    return memory_checked(calloc(MAX_OF(count, 1), item_bytes));
 }
 
 void *memory_resize(void *items, size_t count, size_t item_bytes) {
-    return checked(reallocarray(items, MAX_OF(count, 1), item_bytes));
+    return memory_checked(reallocarray(items, MAX_OF(count, 1), item_bytes));
 }
 
 void *memory_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes) {
@@ -30,7 +30,7 @@ void *memory_grow(void *items, size_t *capacity, size_t needed, size_t item_byte
 }
 
 char *string_copy(const char *text) {
-    return checked(strdup(text));
+    return memory_checked(strdup(text));
 }
 
 char *string_format(const char *format, ...) {
@@ -39,5 +39,5 @@ char *string_format(const char *format, ...) {
     va_start(arguments, format);
     int size = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return checked(size < 0 ? NULL : text);
+    return memory_checked(size < 0 ? NULL : text);
 }

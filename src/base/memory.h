@@ -17,6 +17,8 @@
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
 
+/* For what another allocator returned. */
+NEVER_NULL void *memory_checked(void *allocation);
 NEVER_NULL void *memory_zeroed(size_t count, size_t item_bytes);
 /* Like realloc: `items` may be NULL, and added bytes are not initialised. */
 NEVER_NULL void *memory_resize(void *items, size_t count, size_t item_bytes);

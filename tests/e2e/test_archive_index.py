@@ -69,7 +69,8 @@ def test_times_before_1970_round_down_in_utc(varve):
 def test_an_attribute_from_another_field_keeps_that_field(varve):
     configure(
         varve,
-        timewindow="{name: t, type: timewindow, duration: 1h, field: meta.sent, format: '%d.%m.%Y %H:%M', zone: Europe/Amsterdam}",
+        timewindow="{name: t, type: timewindow, duration: 1h, field: meta.sent,"
+        " format: '%d.%m.%Y %H:%M', zone: Europe/Amsterdam}",
     )
     archive(varve, [{"t": "mine", "meta": {"sent": "01.07.2025 12:00"}}])
     [row] = stored_rows(varve)

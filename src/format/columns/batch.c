@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/pages.h"
+
 static size_t value_bytes(ColumnType type) {
     if (type == COLUMN_STRUCT) {
         return 0;
@@ -13,10 +15,10 @@ static size_t value_bytes(ColumnType type) {
 }
 
 static void grow_column(Column *column, ColumnType type, size_t old_capacity, size_t capacity) {
-    column->present = memory_resize(column->present, capacity, 1);
-    memset(column->present + old_capacity, 0, capacity - old_capacity);
+    column->present = pages_grow(column->present, old_capacity, capacity);
     if (type != COLUMN_STRUCT) {
-        column->values = memory_resize(column->values, capacity, value_bytes(type));
+        column->values = pages_grow(column->values, old_capacity * value_bytes(type),
+                                    capacity * value_bytes(type));
     }
 }
 
@@ -66,8 +68,9 @@ int32_t batch_add_field(Batch *batch, int32_t parent, Slice name, ColumnType typ
 
 void batch_truncate_fields(Batch *batch, size_t count) {
     for (size_t i = count; i < batch->schema.count; i++) {
-        free(batch->columns[i].present);
-        free(batch->columns[i].values);
+        pages_free(batch->columns[i].present, batch->row_capacity);
+        pages_free(batch->columns[i].values,
+                   batch->row_capacity * value_bytes(batch->schema.fields[i].type));
         string_pool_free(&batch->columns[i].strings);
     }
     schema_truncate(&batch->schema, count);

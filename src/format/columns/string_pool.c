@@ -4,6 +4,17 @@
 
 #include "base/checksum.h"
 
+enum { SHORT_BYTES = 12, SIZE_BITS = 4, LONG_SIZE = SHORT_BYTES + 1 };
+
+/* Open addressing. A short string is all in its slot, so finding it touches nothing else; a long
+ * one is there as its hash. */
+typedef struct StringSlot {
+    uint64_t head;
+    uint32_t tail;
+    uint32_t size : SIZE_BITS;       /* LONG_SIZE for every long string */
+    uint32_t taken : 32 - SIZE_BITS; /* the code + 1, or 0 for a free slot */
+} StringSlot;
+
 void string_pool_free(StringPool *pool) {
     buffer_free(&pool->bytes);
     free(pool->offsets);
@@ -35,39 +46,98 @@ uint32_t string_pool_append(StringPool *pool, Slice text) {
     return add(pool, text);
 }
 
-static uint32_t *find_slot(const StringPool *pool, Slice text) {
-    for (uint64_t i = checksum_xxh3(text);; i++) {
-        uint32_t *slot = &pool->slots[i & (pool->slot_count - 1)];
-        if (*slot == 0 || slice_equal(string_pool_get(pool, *slot - 1), text)) {
-            return slot;
-        }
+static inline uint32_t load_four(const uint8_t *at) {
+    uint32_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* Loads that overlap cover a short string without a loop, and without reading past it. */
+static inline StringSlot slot_for(Slice text) {
+    const uint8_t *at = text.data;
+    size_t size = text.size;
+    StringSlot slot = {.size = MIN_OF(size, LONG_SIZE) & ((1U << SIZE_BITS) - 1)};
+    if (size > SHORT_BYTES) {
+        slot.head = checksum_xxh3(text);
+    } else if (size >= 4) {
+        slot.head = (uint64_t)load_four(at) << 32 | load_four(at + size - 4);
+        slot.tail = load_four(at + size / 2 - 2);
+    } else if (size > 0) {
+        slot.tail = (uint32_t)(at[0] << 16 | at[size / 2] << 8 | at[size - 1]);
     }
+    return slot;
+}
+
+static inline size_t home_of(const StringPool *pool, StringSlot slot) {
+    const uint64_t multiplier = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = slot.head * multiplier;
+    return (hash ^ hash >> 32 ^ slot.tail) * multiplier >> (__builtin_clzll(pool->slot_count) + 1);
+}
+
+static StringSlot *next_slot(const StringPool *pool, StringSlot *slot) {
+    return slot + 1 < pool->slots + pool->slot_count ? slot + 1 : pool->slots;
+}
+
+/* Small tables are kept sparse, since each collision costs a mispredicted branch. */
+static bool is_crowded(const StringPool *pool) {
+    return (size_t)pool->count * (pool->count < 256 ? 16 : 2) >= pool->slot_count;
 }
 
 static void grow_slots(StringPool *pool) {
-    free(pool->slots);
-    pool->slot_count = MAX_OF(pool->slot_count * 2, 16);
+    StringSlot *old = pool->slots;
+    uint32_t old_count = pool->slot_count;
+    pool->slot_count = MAX_OF(old_count * 2, 16);
     pool->slots = memory_zeroed(pool->slot_count, sizeof *pool->slots);
-    for (uint32_t code = 0; code < pool->count; code++) {
-        *find_slot(pool, string_pool_get(pool, code)) = code + 1;
+    for (uint32_t i = 0; i < old_count; i++) {
+        if (old[i].taken == 0) {
+            continue;
+        }
+        StringSlot *slot = &pool->slots[home_of(pool, old[i])];
+        while (slot->taken != 0) {
+            slot = next_slot(pool, slot);
+        }
+        *slot = old[i];
     }
+    free(old);
+}
+
+__attribute__((noinline)) static uint32_t add_in_slot(StringPool *pool, StringSlot *slot,
+                                                      Slice text) {
+    if (pool->count >= STRING_POOL_MAX_SHARED && !pool->must_be_unique) {
+        return string_pool_append(pool, text);
+    }
+    uint32_t code = add(pool, text);
+    *slot = slot_for(text);
+    slot->taken = pool->count & (UINT32_MAX >> SIZE_BITS);
+    ASSERT(slot->taken == pool->count);
+    if (is_crowded(pool)) {
+        grow_slots(pool);
+    }
+    return code;
 }
 
 uint32_t string_pool_intern(StringPool *pool, Slice text) {
-    if (pool->may_repeat || (pool->count >= STRING_POOL_MAX_SHARED && !pool->must_be_unique)) {
+    if (UNLIKELY(pool->may_repeat)) {
         return string_pool_append(pool, text);
     }
-    if (pool->count * 2 >= pool->slot_count) {
+    if (UNLIKELY(pool->slots == NULL)) {
         grow_slots(pool);
     }
-    uint32_t *slot = find_slot(pool, text);
-    if (*slot == 0) {
-        *slot = add(pool, text) + 1;
+    StringSlot wanted = slot_for(text);
+    StringSlot *slot = &pool->slots[home_of(pool, wanted)];
+    for (; slot->taken != 0; slot = next_slot(pool, slot)) {
+        uint32_t code = slot->taken - 1U;
+        if (LIKELY(slot->head == wanted.head && slot->tail == wanted.tail &&
+                   slot->size == wanted.size) &&
+            (text.size <= SHORT_BYTES || slice_equal(string_pool_get(pool, code), text))) {
+            return code;
+        }
     }
-    return *slot - 1;
+    return add_in_slot(pool, slot, text);
 }
 
 size_t string_pool_memory_bytes(const StringPool *pool) {
     /* Capacity that was never written is address space only. */
-    return pool->bytes.size + ((size_t)pool->count + pool->slot_count) * sizeof(uint32_t);
+    return pool->bytes.size + pool->count * sizeof *pool->offsets +
+           pool->slot_count * sizeof *pool->slots;
 }

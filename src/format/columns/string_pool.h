@@ -11,7 +11,7 @@ typedef struct {
     uint32_t *offsets; /* string `code` is bytes[offsets[code] .. offsets[code + 1]) */
     size_t offsets_capacity;
     uint32_t count;
-    uint32_t *slots; /* open addressing: code + 1, or 0 */
+    struct StringSlot *slots;
     uint32_t slot_count;
     bool may_repeat;     /* two codes may stand for equal strings */
     bool must_be_unique; /* set for index attributes: shares past STRING_POOL_MAX_SHARED too */

@@ -53,16 +53,14 @@ static Shortcut shortcut_for(ColumnType type) {
 
 void member_tree_bind(MemberTree *tree, Member *member, const Schema *schema, int32_t field) {
     member->field = field;
-    member->shortcut = SHORTCUT_NONE;
+    member->shortcut = member->is_stood_in ? SHORTCUT_STOOD_IN : SHORTCUT_NONE;
     if (field == FIELD_NONE) {
         return;
     }
     tree->by_field =
         memory_grow(tree->by_field, &tree->field_capacity, (size_t)field + 1, sizeof(Member *));
     tree->by_field[field] = member;
-    if (member->watched == NULL) {
-        member->shortcut = shortcut_for(schema->fields[field].type);
-    }
+    member->shortcut = shortcut_for(schema->fields[field].type);
 }
 
 void member_tree_init(MemberTree *tree, const Schema *schema) {

@@ -26,7 +26,8 @@ typedef enum {
     SHORTCUT_LONG,
     SHORTCUT_DOUBLE,
     SHORTCUT_STRING,
-    SHORTCUT_BOOL
+    SHORTCUT_BOOL,
+    SHORTCUT_STOOD_IN, /* a string that is only noted */
 } Shortcut;
 
 struct Member {

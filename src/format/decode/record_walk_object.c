@@ -22,36 +22,74 @@ ALWAYS_INLINE const uint8_t *store_bool(const uint8_t *at, const uint8_t *end, C
     return at + sizeof word + is_false;
 }
 
-/* Returns the end of the value, or NULL, having stored nothing, if it is not that simple. */
-ALWAYS_INLINE const uint8_t *take_shortcut(bool uses_avx2, Shortcut shortcut, const uint8_t *at,
-                                           const uint8_t *end, Column *column, size_t row) {
+ALWAYS_INLINE void note(JsonValue *watched, JsonKind kind, const uint8_t *at,
+                        const uint8_t *after) {
+    watched->kind = kind;
+    watched->has_escapes = false;
+    watched->text = slice_between(at, after);
+}
+
+ALWAYS_INLINE const uint8_t *store_number(bool is_long, const uint8_t *at, const uint8_t *end,
+                                          Column *column, size_t row, JsonValue *watched) {
     JsonNumber number;
-    const uint8_t *after = NULL;
-    switch (shortcut) {
-    case SHORTCUT_DOUBLE:
-        after = json_short_number_scan(at, end, &number);
-        if (LIKELY(after != NULL)) {
-            column_set_double(column, row, json_short_number_to_double(&number));
-        }
-        return after;
-    case SHORTCUT_LONG:
-        after = json_short_number_scan(at, end, &number);
-        if (UNLIKELY(after == NULL || !number.is_integer)) {
-            return NULL;
-        }
+    const uint8_t *after = json_short_number_scan(at, end, &number);
+    if (UNLIKELY(after == NULL || (is_long && !number.is_integer))) {
+        return NULL;
+    }
+    if (is_long) {
         column_set_integer(column, row,
                            (int64_t)(number.is_negative ? -number.digits : number.digits));
-        return after;
-    case SHORTCUT_STRING:
-        after = *at == '"' ? find_string_stop(uses_avx2, at + 1, end) : end;
-        if (UNLIKELY(after == end || *after != '"')) {
-            return NULL;
-        }
-        column_set_bytes(column, row, slice_between(at + 1, after));
-        return after + 1;
-    default:
-        return store_bool(at, end, column, row);
+    } else {
+        column_set_double(column, row, json_short_number_to_double(&number));
     }
+    if (watched != NULL) {
+        note(watched, JSON_KIND_NUMBER, at, after);
+        watched->number = number;
+    }
+    return after;
+}
+
+/* `column` is NULL where the string is only noted. */
+ALWAYS_INLINE const uint8_t *store_string(bool uses_avx2, const uint8_t *at, const uint8_t *end,
+                                          Column *column, size_t row, JsonValue *watched) {
+    const uint8_t *quote = *at == '"' ? find_string_stop(uses_avx2, at + 1, end) : end;
+    if (UNLIKELY(quote == end || *quote != '"')) {
+        return NULL;
+    }
+    if (column != NULL) {
+        column_set_bytes(column, row, slice_between(at + 1, quote));
+    }
+    if (watched != NULL) {
+        note(watched, JSON_KIND_STRING, at, quote + 1);
+    }
+    return quote + 1;
+}
+
+/* Returns the end of the value, or NULL, having stored nothing, if it is not that simple. */
+ALWAYS_INLINE const uint8_t *take_shortcut(bool uses_avx2, const Member *member, const uint8_t *at,
+                                           const uint8_t *end, Column *columns, size_t row) {
+    JsonValue *watched = member->watched;
+    Shortcut shortcut = member->shortcut;
+    if (shortcut == SHORTCUT_NONE || (watched != NULL && watched->kind != JSON_KIND_NULL)) {
+        return NULL;
+    }
+    if (shortcut == SHORTCUT_STOOD_IN) {
+        return store_string(uses_avx2, at, end, NULL, row, watched);
+    }
+    Column *column = &columns[member->field];
+    if (UNLIKELY(column->present[row])) {
+        return NULL;
+    }
+    if (shortcut == SHORTCUT_DOUBLE) {
+        return store_number(false, at, end, column, row, watched);
+    }
+    if (shortcut == SHORTCUT_LONG) {
+        return store_number(true, at, end, column, row, watched);
+    }
+    if (shortcut == SHORTCUT_STRING) {
+        return store_string(uses_avx2, at, end, column, row, watched);
+    }
+    return watched == NULL ? store_bool(at, end, column, row) : NULL;
 }
 
 /* Reads a name that was not predicted, and predicts it from now on. A name that the tree has no
@@ -111,14 +149,12 @@ ALWAYS_INLINE bool walk_object(bool uses_avx2, RecordWalk *walk, Member *object)
             at = cursor->at;
         }
         prediction = &member->next;
-        if (member->shortcut != SHORTCUT_NONE &&
-            LIKELY(at < shortcuts_end && !columns[member->field].present[row])) {
-            const uint8_t *after =
-                take_shortcut(uses_avx2, member->shortcut, at, end, &columns[member->field], row);
-            if (LIKELY(after != NULL)) {
-                at = after;
-                continue;
-            }
+        const uint8_t *after = LIKELY(at < shortcuts_end)
+                                   ? take_shortcut(uses_avx2, member, at, end, columns, row)
+                                   : NULL;
+        if (LIKELY(after != NULL)) {
+            at = after;
+            continue;
         }
         cursor->at = at;
         if (!record_walk_value(walk, member)) {

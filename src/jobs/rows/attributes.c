@@ -163,10 +163,13 @@ static Status read_time(AttributeReader *reader, const Record *record, int64_t *
 static bool read_degrees(const JsonValue *value, double limit, Buffer *scratch, double *degrees) {
     JsonNumber number;
     Slice text;
-    if (!json_value_number(value, scratch, &number, &text)) {
+    if (LIKELY(value->kind == JSON_KIND_NUMBER)) {
+        (void)json_number_to_double(&value->number, value->text, degrees);
+    } else if (json_value_number(value, scratch, &number, &text)) {
+        (void)json_number_to_double(&number, text, degrees);
+    } else {
         return false;
     }
-    (void)json_number_to_double(&number, text, degrees);
     return *degrees >= -limit && *degrees <= limit;
 }
 

@@ -11,6 +11,7 @@
 
 enum {
     LEAST_ROW_GROWTH = 64,
+    DOUBLING_ROWS = 8192, /* past this, small steps let the rows fill the budget */
     BYTES_PER_DAY = 1024, /* each becomes a part, which its flush keeps notes on */
 };
 
@@ -121,12 +122,15 @@ static RowOutcome ask_for_room(RowBuilder *builder, size_t needed_bytes) {
     return ROW_NEEDS_ROOM;
 }
 
+static size_t row_growth(const RowBuilder *builder) {
+    size_t capacity = builder->batch.row_capacity;
+    return MAX_OF(capacity < DOUBLING_ROWS ? capacity : capacity / 8, LEAST_ROW_GROWTH);
+}
+
 /* Measures the memory in use, and adds room for rows if there is none. */
 static bool make_room(RowBuilder *builder, size_t string_bytes) {
     Batch *batch = &builder->batch;
-    size_t added_rows = batch->row_count < batch->row_capacity
-                            ? 0
-                            : MAX_OF(batch->row_capacity / 8, LEAST_ROW_GROWTH);
+    size_t added_rows = batch->row_count < batch->row_capacity ? 0 : row_growth(builder);
     size_t taken_bytes = row_builder_used_bytes(builder) +
                          added_rows * (batch_row_bytes(batch) + SORT_BYTES_PER_ROW);
     if (taken_bytes + string_bytes > builder->allowance_bytes) {
