@@ -189,6 +189,7 @@ def test_a_group_resumes_is_reset_and_is_deleted(varve):
     assert varve.rows("group", "list") == []
 
 
+@pytest.mark.slow
 def test_members_share_a_topic_across_a_hand_over(varve):
     varve.run("topic", "create", "t", "--partitions", 4)
     varve.run("group", "reset", "g", "--topic", "t", "--to", "earliest", "--yes")

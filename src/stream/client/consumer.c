@@ -102,6 +102,8 @@ static Status adopt_group_offsets(StreamConsumer *consumer, Error *error) {
     if (status == STATUS_OK) {
         status = stream_describe_group(consumer->stream, consumer->options.group, &scratch, &group,
                                        error);
+        /* After a hand-over a group with no offsets is unknown until its members join again. */
+        status = status == STATUS_NOT_FOUND ? STATUS_OK : status;
     }
     for (size_t i = 0; i < group.partition_count; i++) {
         const GroupPartition *committed = &group.partitions[i];

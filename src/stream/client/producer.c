@@ -23,6 +23,7 @@ struct StreamProducer {
     Stream *stream;
     rd_kafka_t *client;
     rd_kafka_topic_t *topic;
+    Uuid incarnation;
     ProducerTerms terms;
     bool is_gapless;
     bool (*is_cancelled)(void);
@@ -167,15 +168,19 @@ static void collect_outcomes(StreamProducer *producer, int wait_ms) {
 
 static Status start_client(StreamProducer *producer, const ProducerOptions *options, Error *error) {
     Arena scratch = {0};
+    MetadataTopic metadata = {0};
     TopicSettingValues settings;
     rd_kafka_conf_t *conf = kafka_conf_new();
     rd_kafka_conf_set_dr_msg_cb(conf, count_outcome);
     bool is_set_up =
+        request_topic_metadata(producer->stream, options->topic, &scratch, &metadata, error) ==
+            STATUS_OK &&
         stream_describe_topic(producer->stream, options->topic, &scratch, &settings, error) ==
             STATUS_OK &&
         producer_settings_apply(conf, options,
                                 setting_number(settings, "max.message.bytes", INT32_MAX),
                                 &producer->terms, error) == STATUS_OK;
+    producer->incarnation = metadata.id;
     arena_free(&scratch);
     if (!is_set_up) {
         rd_kafka_conf_destroy(conf);
@@ -277,6 +282,21 @@ Status stream_producer_send(StreamProducer *producer, const OutgoingRecord *reco
     return error->status;
 }
 
+/* Producing goes by name, so it carries on in a topic that was deleted and created again. */
+static void check_incarnation(StreamProducer *producer) {
+    Arena scratch = {0};
+    MetadataTopic metadata;
+    Error error;
+    if (request_topic_metadata(producer->stream, topic_name(producer), &scratch, &metadata,
+                               &error) != STATUS_OK) {
+        note_failure(producer, error.status, error.message);
+    } else if (!uuid_equal(metadata.id, producer->incarnation)) {
+        note_failure(producer, STATUS_CONFLICT, "it was deleted and created again meanwhile");
+    }
+    producer->is_stopped = producer->first_error.status != STATUS_OK;
+    arena_free(&scratch);
+}
+
 Status stream_producer_flush(StreamProducer *producer, ProducerTotals *totals, Error *error) {
     while (producer->pending_count > 0) {
         int64_t pending_before = producer->pending_count;
@@ -286,6 +306,9 @@ Status stream_producer_flush(StreamProducer *producer, ProducerTotals *totals, E
     /* Otherwise this process, if it owns the log, could end before reading its own records. */
     if (producer->terms.acks == ACKS_NONE && !producer->is_stopped) {
         kafka_client_round_trip(producer->client, producer->topic);
+    }
+    if (producer->is_gapless && !producer->is_stopped) {
+        check_incarnation(producer);
     }
     *totals = producer->totals;
     if (producer->first_error.status != STATUS_OK) {

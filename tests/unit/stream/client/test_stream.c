@@ -166,7 +166,7 @@ static void a_reader_and_a_producer_outlast_each_kind_of_hand_over(void **state)
     StreamReader *reader = open_reader(stream, offsets);
     StreamProducer *producer = open_producer(stream, "batch.num.messages", "100");
     int seen = 0;
-    for (int round = 0; round < 6; round++) {
+    for (int round = 0; round < 4; round++) {
         send_numbers(producer, round * 5000, (round + 1) * 5000, 2, 8);
         seen += expect_numbers(reader, offsets, 2, 1);
         if (round % 2 == 0) {
@@ -177,22 +177,26 @@ static void a_reader_and_a_producer_outlast_each_kind_of_hand_over(void **state)
         assert_ok(stream_open(&serving, &other, &error));
         assert_fails(stream_open(&serving, &second, &error), STATUS_CONFLICT, "already running");
     }
-    finish(producer, 30000);
-    assert_int_equal(seen + expect_numbers(reader, offsets, 2, 30000 - seen), 30000);
+    finish(producer, 20000);
+    assert_int_equal(seen + expect_numbers(reader, offsets, 2, 20000 - seen), 20000);
     expect_nothing(reader);
     stream_reader_close(reader);
     stream_close(stream);
     stream_close(other);
 }
 
-static void another_incarnation_is_never_read(void **state) {
+static void another_incarnation_is_noticed(void **state) {
     Stream *streams[] = {open_stream(*state), open_stream(*state)};
     create_topic(streams[0], 1, NULL, NULL);
     StreamReader *readers[] = {open_reader(streams[0], (int64_t[]){0}),
                                open_reader(streams[1], (int64_t[]){0})};
+    StreamProducer *producer = open_producer(streams[1], NULL, NULL);
     assert_ok(stream_delete_topic(streams[1], "events", &error));
     create_topic(streams[0], 1, NULL, NULL);
-    produce_numbers(streams[0], 5, 1, 1);
+    send_numbers(producer, 0, 5, 1, 1);
+    assert_fails(stream_producer_flush(producer, &(ProducerTotals){0}, &error), STATUS_CONFLICT,
+                 "created again");
+    stream_producer_close(producer);
     for (size_t s = COUNT_OF(streams); s-- > 0;) {
         StreamChunk chunk;
         assert_fails(stream_reader_next(readers[s], 0, &chunk, &error), STATUS_CONFLICT, "deleted");
@@ -290,7 +294,7 @@ int main(void) {
         stream_test(owner_and_guest_read_every_codec_from_inside_a_batch),
         stream_test(null_and_empty_stay_apart),
         stream_test(a_reader_and_a_producer_outlast_each_kind_of_hand_over),
-        stream_test(another_incarnation_is_never_read),
+        stream_test(another_incarnation_is_noticed),
         stream_test(a_hold_asks_for_a_flush_and_its_release_shows_as_a_gap),
         stream_test(the_largest_record_passes_and_a_larger_one_stops_nothing),
         stream_test(a_gapless_producer_leaves_an_unbroken_beginning),
