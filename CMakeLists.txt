@@ -3,6 +3,7 @@ project(varve VERSION 0.1.0 LANGUAGES C)
 
 option(VARVE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(VARVE_TESTS "Build the unit tests" OFF)
+set(VARVE_CLANG_TIDY "" CACHE STRING "The clang-tidy to run on each file as it is compiled")
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -23,6 +24,11 @@ if(VARVE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(VARVE_CLANG_TIDY)
+  set(CMAKE_C_CLANG_TIDY ${VARVE_CLANG_TIDY} --quiet --extra-arg=-fno-caret-diagnostics
+                         --extra-arg=-Wno-unknown-warning-option)
 endif()
 
 find_package(Threads REQUIRED)

@@ -38,8 +38,7 @@ typedef struct {
     FileFacts data;
     FileFacts index;
     FileFacts manifest;
-    /* Of the bytes of data.parquet that no page checksum covers, so that a reader can check them
-     * without reading the whole file. */
+    /* Of data.parquet's footer, from which a reader can check all else that it reads. */
     uint64_t footer_checksum;
     /* The wrapping sum of a hash of each row's partition and offset, so that of a merged part is
      * the sum of its inputs'. */
