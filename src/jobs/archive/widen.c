@@ -4,6 +4,7 @@
 
 #include "base/fault.h"
 #include "base/logging.h"
+#include "table/catalog/life_cycle.h"
 #include "table/part/part_reader.h"
 #include "table/part/part_rewriter.h"
 #include "table/part/part_writer.h"
@@ -15,26 +16,24 @@ typedef struct {
     Arena arena;
     Schema schema;
     int32_t position; /* of the column */
-    RetypeCommit commit;
+    Swap commit;
+    FieldChange change;
 } Widening;
 
 static Status choose_inputs(Widening *widening, PartList live, Error *error) {
-    RetypeCommit *commit = &widening->commit;
+    Swap *commit = &widening->commit;
     Part *inputs = arena_zeroed(&widening->arena, live.count, sizeof *inputs);
-    Part *kept = arena_zeroed(&widening->arena, live.count, sizeof *kept);
     commit->inputs.items = inputs;
-    commit->kept.items = kept;
     uint64_t input_bytes = 0;
     for (size_t i = 0; i < live.count; i++) {
         PartReader *reader = part_reader_new(widening->store, &live.items[i]);
         bool has_values = false;
-        Status status = part_has_values(reader, commit->old_field_id, &has_values, error);
+        Status status = part_has_values(reader, widening->change.old_field_id, &has_values, error);
         part_reader_free(reader);
         if (status != STATUS_OK) {
             return status;
         }
         if (!has_values) {
-            kept[commit->kept.count++] = live.items[i];
             continue;
         }
         inputs[commit->inputs.count++] = live.items[i];
@@ -67,7 +66,7 @@ static Status check_values(const Widening *widening, const Part *part, Error *er
 }
 
 static Status rewrite_inputs(Widening *widening, Error *error) {
-    RetypeCommit *commit = &widening->commit;
+    Swap *commit = &widening->commit;
     size_t count = commit->inputs.count;
     Part *outputs = arena_zeroed(&widening->arena, count, sizeof *outputs);
     const char **paths = arena_zeroed(&widening->arena, count, sizeof *paths);
@@ -82,14 +81,14 @@ static Status rewrite_inputs(Widening *widening, Error *error) {
                                .paths = paths,
                                .path_count = count};
     if (catalog_reserve(widening->catalog, &reservation, NULL, error) != STATUS_OK ||
-        catalog_take_field_id(widening->catalog, commit->table_id, &commit->new_field_id, error) !=
-            STATUS_OK) {
+        catalog_take_field_id(widening->catalog, commit->table_id, &widening->change.new_field_id,
+                              error) != STATUS_OK) {
         return error->status;
     }
 
     Schema target = schema_copy(&widening->schema);
     target.fields[widening->position].type = COLUMN_DOUBLE;
-    target.fields[widening->position].id = commit->new_field_id;
+    target.fields[widening->position].id = widening->change.new_field_id;
     Status status = STATUS_OK;
     for (size_t i = 0; i < count && status == STATUS_OK; i++) {
         PartRewrite rewrite = {.table = widening->table,
@@ -103,14 +102,16 @@ static Status rewrite_inputs(Widening *widening, Error *error) {
 }
 
 static Status widen(Widening *widening, Error *error) {
-    const RetypeCommit *commit = &widening->commit;
+    const Swap *commit = &widening->commit;
     const char *table_name = widening->table->definition.name;
     PartList live;
-    if (catalog_load_parts(widening->catalog, commit->table_id, INSTANT_MIN_US, INSTANT_MAX_US,
+    if (catalog_load_revision(widening->catalog, commit->table_id, &widening->change.seen_revision,
+                              error) != STATUS_OK ||
+        catalog_load_parts(widening->catalog, commit->table_id, INSTANT_MIN_US, INSTANT_MAX_US,
                            &widening->arena, &widening->schema, &live, error) != STATUS_OK) {
         return error->status;
     }
-    widening->position = schema_find_id(&widening->schema, commit->old_field_id);
+    widening->position = schema_find_id(&widening->schema, widening->change.old_field_id);
     if (widening->position == FIELD_NONE) {
         return error_set(error, STATUS_CONFLICT, "another worker has changed a column");
     }
@@ -120,7 +121,7 @@ static Status widen(Widening *widening, Error *error) {
     }
     if (status != STATUS_OK || rewrite_inputs(widening, error) != STATUS_OK ||
         fault_check("widen.written", table_name, error) != STATUS_OK ||
-        catalog_commit_retype(widening->catalog, commit, error) != STATUS_OK) {
+        catalog_commit_swap(widening->catalog, commit, error) != STATUS_OK) {
         return error->status;
     }
     logging_write(LOG_LEVEL_INFO, "archiver",
@@ -137,11 +138,12 @@ Status table_widen_column(Catalog *catalog, Store *store, const Table *table, in
                          .table = table,
                          .commit = {.reservation_id = uuid_random(),
                                     .table_id = table->id,
-                                    .old_field_id = field_id,
-                                    .new_type = COLUMN_DOUBLE}};
+                                    .reason = SWAP_ALTER,
+                                    .change = &widening.change},
+                         .change = {.old_field_id = field_id, .new_type = COLUMN_DOUBLE}};
     Status status = widen(&widening, error);
     if (status == STATUS_OK) {
-        *new_field_id = widening.commit.new_field_id;
+        *new_field_id = widening.change.new_field_id;
     }
     schema_free(&widening.schema);
     arena_free(&widening.arena);

@@ -3,8 +3,8 @@
  * The format is the SQL tables below. `varve_catalog.format_version` covers them all, and they are
  * made in one transaction, so a catalog is whole or empty. Times are microseconds since 1970, uuids
  * are text, and checksums are the signed integers with the same bits. `sources` is a JSON array of
- * [incarnation, partition, first offset, next offset, count]. A table numbers its commits, and
- * files carry the number of the commit that added them.
+ * [incarnation, partition, first offset, next offset, count]. Every change to a table raises its
+ * `revision`, and `added_in` and `retired_in` are revisions.
  *
  * Every statement of a flush's commit finds its rows by a key, so its cost does not grow with the
  * table. */
@@ -23,7 +23,7 @@ static const char *const layout[] = {
 
     ("CREATE TABLE tables (id BIGINT PRIMARY KEY, uuid TEXT NOT NULL, project TEXT NOT NULL,"
      " name TEXT NOT NULL, definition TEXT NOT NULL, owns_topic BIGINT NOT NULL,"
-     " created_us BIGINT NOT NULL, last_field_id BIGINT NOT NULL, last_commit BIGINT NOT NULL)"),
+     " created_us BIGINT NOT NULL, last_field_id BIGINT NOT NULL, revision BIGINT NOT NULL)"),
     "CREATE UNIQUE INDEX tables_by_name ON tables (project, lower(name))",
 
     /* Only current fields. `parent_id` is 0 at the top level. */
@@ -31,7 +31,7 @@ static const char *const layout[] = {
      " parent_id BIGINT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL,"
      " PRIMARY KEY (table_id, id))"),
 
-    /* A part is live until it has a `retired_us`. */
+    /* A part is live until it has the three `retired_` values; it is lost if retired for "loss". */
     ("CREATE TABLE parts (id TEXT PRIMARY KEY, " OF_TABLE ", path TEXT NOT NULL,"
      " day BIGINT NOT NULL, row_count BIGINT NOT NULL, key_count BIGINT NOT NULL,"
      " min_time_us BIGINT NOT NULL, max_time_us BIGINT NOT NULL,"
@@ -39,8 +39,10 @@ static const char *const layout[] = {
      " index_bytes BIGINT NOT NULL, index_checksum BIGINT NOT NULL,"
      " manifest_bytes BIGINT NOT NULL, manifest_checksum BIGINT NOT NULL,"
      " footer_checksum BIGINT NOT NULL, offsets_digest BIGINT NOT NULL, sources TEXT NOT NULL,"
-     " added_in BIGINT NOT NULL, retired_in BIGINT, retired_us BIGINT)"),
+     " added_in BIGINT NOT NULL, retired_in BIGINT, retired_us BIGINT, retired_for TEXT)"),
     "CREATE INDEX parts_by_day ON parts (table_id, day, min_time_us)",
+    "CREATE INDEX parts_by_addition ON parts (table_id, added_in)",
+    "CREATE INDEX parts_by_retirement ON parts (table_id, retired_in, day, min_time_us)",
 
     ("CREATE TABLE reject_files (id TEXT PRIMARY KEY, " OF_TABLE ", path TEXT NOT NULL,"
      " created_us BIGINT NOT NULL, record_count BIGINT NOT NULL, size_bytes BIGINT NOT NULL,"
@@ -52,6 +54,11 @@ static const char *const layout[] = {
      " archived BIGINT NOT NULL, rejected BIGINT NOT NULL, tombstones BIGINT NOT NULL,"
      " undelivered BIGINT NOT NULL, added_in BIGINT NOT NULL,"
      " PRIMARY KEY (table_id, incarnation, partition_id, first_offset))"),
+
+    ("CREATE TABLE outcomes (" OF_TABLE ", incarnation TEXT NOT NULL, partition_id BIGINT NOT NULL,"
+     " replayed BIGINT NOT NULL, expired BIGINT NOT NULL, deleted BIGINT NOT NULL,"
+     " lost_rows BIGINT NOT NULL, rejects_removed BIGINT NOT NULL,"
+     " PRIMARY KEY (table_id, incarnation, partition_id))"),
 
     ("CREATE TABLE rescues (" OF_TABLE ", path TEXT NOT NULL, value_count BIGINT NOT NULL,"
      " PRIMARY KEY (table_id, path))"),

@@ -54,10 +54,10 @@ typedef struct {
 MUST_CHECK Status catalog_load_totals(Catalog *catalog, int64_t table_id, TableTotals *totals,
                                       Error *error);
 
-/* A table as of one commit. The caller frees `schema`. */
+/* A table as of one revision. The caller frees `schema`. */
 typedef struct {
     int64_t table_id;
-    int64_t commit_number;
+    int64_t revision;
     Schema schema;
     TableTotals totals;
 } TableSnapshot;
@@ -119,6 +119,9 @@ typedef struct {
  * and may lack fields that the table has. New fields are the table's from here on. */
 MUST_CHECK Status catalog_reserve(Catalog *catalog, const Reservation *reservation, Schema *schema,
                                   Error *error);
+/* Adds paths to a reservation. STATUS_CONFLICT if it does not stand. */
+MUST_CHECK Status catalog_extend_reservation(Catalog *catalog, const Reservation *reservation,
+                                             Error *error);
 /* Cancels a reservation, so that its commit can no longer succeed and its files may be deleted.
  * STATUS_CONFLICT if it does not stand: it has been committed or cancelled. */
 MUST_CHECK Status catalog_cancel_reservation(Catalog *catalog, Uuid reservation_id, Error *error);
@@ -144,18 +147,3 @@ typedef struct {
  * After any other error the outcome is unknown until the positions are loaded again. Fault points:
  * catalog.commit (before), catalog.commit.reply (after). */
 MUST_CHECK Status catalog_commit_flush(Catalog *catalog, const FlushCommit *commit, Error *error);
-
-typedef struct {
-    Uuid reservation_id;
-    int64_t table_id;
-    int32_t old_field_id;
-    int32_t new_field_id;
-    ColumnType new_type;
-    PartList inputs;  /* retired */
-    PartList outputs; /* made live */
-    PartList kept;    /* live parts that have no value of the field */
-} RetypeCommit;
-
-/* STATUS_CONFLICT, changing nothing, unless the reservation stands, the old field is current, and
- * the table's live parts are exactly `inputs` and `kept`. */
-MUST_CHECK Status catalog_commit_retype(Catalog *catalog, const RetypeCommit *commit, Error *error);

@@ -100,7 +100,7 @@ static bool register_field(Transaction *transaction, int64_t table_id, const Sch
     return true;
 }
 
-void fields_register(Transaction *transaction, int64_t table_id, Schema *schema) {
+bool fields_register(Transaction *transaction, int64_t table_id, Schema *schema) {
     Schema current = {0};
     fields_load(transaction, table_id, &current);
     size_t added = 0;
@@ -119,6 +119,7 @@ void fields_register(Transaction *transaction, int64_t table_id, Schema *schema)
                          SCHEMA_MAX_FIELDS);
     }
     schema_free(&current);
+    return added > 0;
 }
 
 void fields_adopt_ids(Schema *schema, const Schema *registered) {

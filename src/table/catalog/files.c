@@ -56,13 +56,7 @@ static FileFacts read_facts(Rows *rows) {
     return facts;
 }
 
-#define PART_COLUMNS                                                                               \
-    "id, path, day, row_count, key_count, min_time_us, max_time_us, data_bytes, data_checksum, "   \
-    "index_bytes, index_checksum, manifest_bytes, manifest_checksum, footer_checksum, "            \
-    "offsets_digest, sources"
-
-void files_add_parts(Transaction *transaction, int64_t table_id, int64_t commit_number,
-                     PartList parts) {
+void files_add_parts(Transaction *transaction, int64_t table_id, int64_t revision, PartList parts) {
     Buffer sources = {0};
     for (size_t i = 0; i < parts.count; i++) {
         const Part *part = &parts.items[i];
@@ -79,12 +73,12 @@ void files_add_parts(Transaction *transaction, int64_t table_id, int64_t commit_
                              as_unsigned(part->manifest.checksum),
                              as_unsigned(part->footer_checksum), as_unsigned(part->offsets_digest),
                              as_text(format_sources(&sources, part->sources, part->source_count)),
-                             as_integer(table_id), as_integer(commit_number)));
+                             as_integer(table_id), as_integer(revision)));
     }
     buffer_free(&sources);
 }
 
-static void read_part(Rows *rows, Arena *arena, Part *part) {
+void files_read_part(Rows *rows, Arena *arena, Part *part) {
     part->id = rows_uuid(rows);
     part->path = arena_string(arena, rows_text(rows));
     part->day = rows_integer(rows);
@@ -100,12 +94,7 @@ static void read_part(Rows *rows, Arena *arena, Part *part) {
     part->sources = read_sources(rows, part->path, arena, &part->source_count);
 }
 
-static int64_t last_commit(Transaction *transaction, int64_t table_id) {
-    return transaction_integer(transaction, "SELECT last_commit FROM tables WHERE id = $1",
-                               WITH(as_integer(table_id)));
-}
-
-static PartList load_parts(Transaction *transaction, int64_t table_id, int64_t commit_number,
+static PartList load_parts(Transaction *transaction, int64_t table_id, int64_t revision,
                            int64_t min_time_us, int64_t max_time_us, Arena *arena) {
     Rows rows = transaction_query(
         transaction,
@@ -114,13 +103,13 @@ static PartList load_parts(Transaction *transaction, int64_t table_id, int64_t c
         "retired_in > $6) ORDER BY day, min_time_us, added_in, id",
         WITH(as_integer(table_id), as_integer(instant_day(min_time_us)),
              as_integer(instant_day(max_time_us)), as_integer(min_time_us), as_integer(max_time_us),
-             as_integer(commit_number)));
+             as_integer(revision)));
     Part *items = NULL;
     size_t count = 0;
     size_t capacity = 0;
     while (rows_next(&rows)) {
         items = arena_grow(arena, items, &capacity, count + 1, sizeof *items);
-        read_part(&rows, arena, &items[count++]);
+        files_read_part(&rows, arena, &items[count++]);
     }
     return (PartList){items, count};
 }
@@ -133,8 +122,8 @@ Status catalog_load_parts(Catalog *catalog, int64_t table_id, int64_t min_time_u
         *schema = (Schema){0};
         fields_load(&transaction, table_id, schema);
     }
-    *parts = load_parts(&transaction, table_id, last_commit(&transaction, table_id), min_time_us,
-                        max_time_us, arena);
+    *parts = load_parts(&transaction, table_id, revision_current(&transaction, table_id),
+                        min_time_us, max_time_us, arena);
     if (transaction_end(&transaction) != STATUS_OK && schema != NULL) {
         schema_free(schema);
     }
@@ -145,7 +134,7 @@ Status catalog_load_snapshot_parts(Catalog *catalog, const TableSnapshot *snapsh
                                    int64_t min_time_us, int64_t max_time_us, Arena *arena,
                                    PartList *parts, Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
-    *parts = load_parts(&transaction, snapshot->table_id, snapshot->commit_number, min_time_us,
+    *parts = load_parts(&transaction, snapshot->table_id, snapshot->revision, min_time_us,
                         max_time_us, arena);
     return transaction_end(&transaction);
 }
@@ -154,7 +143,7 @@ static TableTotals load_totals(Transaction *transaction, int64_t table_id) {
     Rows rows = transaction_query(transaction,
                                   "SELECT count(*), coalesce(sum(row_count), 0), "
                                   "coalesce(sum(data_bytes + index_bytes + manifest_bytes), 0) "
-                                  "FROM parts WHERE table_id = $1 AND retired_us IS NULL",
+                                  "FROM parts WHERE table_id = $1 AND retired_in IS NULL",
                                   WITH(as_integer(table_id)));
     TableTotals totals = {0};
     if (rows_next(&rows)) {
@@ -175,7 +164,7 @@ Status catalog_load_snapshot(Catalog *catalog, int64_t table_id, TableSnapshot *
                              Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
     *snapshot =
-        (TableSnapshot){.table_id = table_id, .commit_number = last_commit(&transaction, table_id)};
+        (TableSnapshot){.table_id = table_id, .revision = revision_current(&transaction, table_id)};
     fields_load(&transaction, table_id, &snapshot->schema);
     snapshot->totals = load_totals(&transaction, table_id);
     if (transaction_end(&transaction) != STATUS_OK) {
@@ -186,7 +175,7 @@ Status catalog_load_snapshot(Catalog *catalog, int64_t table_id, TableSnapshot *
 
 #define REJECT_FILE_COLUMNS "id, path, created_us, record_count, size_bytes, checksum, sources"
 
-void files_add_rejects(Transaction *transaction, int64_t table_id, int64_t commit_number,
+void files_add_rejects(Transaction *transaction, int64_t table_id, int64_t revision,
                        RejectFileList files) {
     Buffer sources = {0};
     for (size_t i = 0; i < files.count; i++) {
@@ -198,7 +187,7 @@ void files_add_rejects(Transaction *transaction, int64_t table_id, int64_t commi
                              as_integer(file->record_count), as_unsigned(file->file.size_bytes),
                              as_unsigned(file->file.checksum),
                              as_text(format_sources(&sources, file->sources, file->source_count)),
-                             as_integer(table_id), as_integer(commit_number)));
+                             as_integer(table_id), as_integer(revision)));
     }
     buffer_free(&sources);
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "table/catalog/transaction.h"
+#include "table/catalog/steps.h"
 
 /* In /proc/PID/stat, counted from the state, which follows the name. See proc(5). */
 enum { STAT_FIELDS_BEFORE_START_TIME = 19 };
@@ -100,18 +100,23 @@ Status catalog_take_lease(Catalog *catalog, const char *name, int64_t duration_u
     return transaction.status;
 }
 
+void lease_require(Transaction *transaction, const Lease *lease) {
+    if (lease != NULL &&
+        !transaction_run(transaction,
+                         "SELECT 1 FROM leases WHERE name = $1 AND token = $2 AND expires_us > 0",
+                         WITH(as_text(lease->name), as_integer(lease->token)))) {
+        transaction_fail(transaction, STATUS_CONFLICT,
+                         "the lease \"%s\" is no longer this worker's", lease->name);
+    }
+}
+
 Status catalog_renew_lease(Catalog *catalog, const Lease *lease, int64_t duration_us,
                            Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);
     int64_t expires_us = transaction_now_us(&transaction) + duration_us;
-    if (!transaction_run(
-            &transaction,
-            "UPDATE leases SET expires_us = $3 WHERE name = $1 AND token = $2 AND expires_us > 0 "
-            "RETURNING 1",
-            WITH(as_text(lease->name), as_integer(lease->token), as_integer(expires_us)))) {
-        transaction_fail(&transaction, STATUS_CONFLICT,
-                         "the lease \"%s\" is no longer this worker's", lease->name);
-    }
+    lease_require(&transaction, lease);
+    transaction_run(&transaction, "UPDATE leases SET expires_us = $2 WHERE name = $1",
+                    WITH(as_text(lease->name), as_integer(expires_us)));
     return transaction_end(&transaction);
 }
 

@@ -58,7 +58,7 @@ static bool adds_up(const LedgerSpan *span) {
     return length >= 0 && counted == (span->kind == LEDGER_READ ? length : 0);
 }
 
-static void append_span(Transaction *transaction, int64_t table_id, int64_t commit_number,
+static void append_span(Transaction *transaction, int64_t table_id, int64_t revision,
                         const LedgerSpan *span) {
     LedgerSpan last = last_span(transaction, table_id, span->incarnation, span->partition);
     if (!adds_up(span)) {
@@ -85,14 +85,14 @@ static void append_span(Transaction *transaction, int64_t table_id, int64_t comm
                  as_integer(span->next_offset), as_text(kind_names[span->kind]),
                  as_integer(span->archived), as_integer(span->rejected),
                  as_integer(span->tombstones), as_integer(span->undelivered), as_integer(table_id),
-                 as_integer(commit_number)));
+                 as_integer(revision)));
     }
 }
 
-void ledger_append(Transaction *transaction, int64_t table_id, int64_t commit_number,
+void ledger_append(Transaction *transaction, int64_t table_id, int64_t revision,
                    LedgerSpanList spans) {
     for (size_t i = 0; i < spans.count; i++) {
-        append_span(transaction, table_id, commit_number, &spans.items[i]);
+        append_span(transaction, table_id, revision, &spans.items[i]);
     }
 }
 

@@ -54,17 +54,24 @@ Status catalog_create_table(Catalog *catalog, Table *table, Schema *schema, cons
     return transaction.status;
 }
 
+bool definition_store(Transaction *transaction, int64_t table_id,
+                      const TableDefinition *definition) {
+    Arena arena = {0};
+    bool differs = transaction_run(
+        transaction,
+        "UPDATE tables SET definition = $2 WHERE id = $1 AND definition <> $2 RETURNING 1",
+        WITH(as_integer(table_id), as_text(table_definition_to_json(definition, &arena))));
+    arena_free(&arena);
+    return differs;
+}
+
 Status catalog_update_definition(Catalog *catalog, int64_t table_id,
                                  const TableDefinition *definition, Error *error) {
-    Arena arena = {0};
     Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);
-    if (!transaction_run(
-            &transaction, "UPDATE tables SET definition = $2 WHERE id = $1 RETURNING 1",
-            WITH(as_integer(table_id), as_text(table_definition_to_json(definition, &arena))))) {
-        transaction_fail(&transaction, STATUS_NOT_FOUND, "table \"%s\" no longer exists",
-                         definition->name);
+    revision_current(&transaction, table_id);
+    if (definition_store(&transaction, table_id, definition)) {
+        revision_raise(&transaction, table_id);
     }
-    arena_free(&arena);
     return transaction_end(&transaction);
 }
 

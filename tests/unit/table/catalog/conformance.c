@@ -5,7 +5,7 @@
 
 #include "base/fault.h"
 #include "table/catalog/imports.h"
-#include "table/catalog/leases.h"
+#include "table/catalog/life_cycle.h"
 
 static Error error;
 static Arena arena;
@@ -250,21 +250,25 @@ static void a_retype_and_a_flush_exclude_each_other(void **state) {
     (void)state;
     Part parts[] = {new_part(0), new_part(1), new_part(2), new_part(3)};
     assert_ok(flush(&parts[0], read_span(0, 3)));
-    RetypeCommit retype = {.reservation_id = reserve(parts[2].path),
-                           .table_id = table.id,
-                           .old_field_id = schema.fields[0].id,
-                           .new_type = COLUMN_DOUBLE,
-                           .inputs = {parts, 1},
-                           .outputs = {&parts[2], 1}};
-    assert_ok(catalog_take_field_id(catalog, table.id, &retype.new_field_id, &error));
+    FieldChange change = {.old_field_id = schema.fields[0].id, .new_type = COLUMN_DOUBLE};
+    parts[2].sources = parts[0].sources;
+    parts[2].source_count = parts[0].source_count;
+    Swap retype = {.reservation_id = reserve(parts[2].path),
+                   .table_id = table.id,
+                   .reason = SWAP_ALTER,
+                   .change = &change,
+                   .inputs = {parts, 1},
+                   .outputs = {&parts[2], 1}};
+    assert_ok(catalog_take_field_id(catalog, table.id, &change.new_field_id, &error));
+    assert_ok(catalog_load_revision(catalog, table.id, &change.seen_revision, &error));
     assert_ok(flush(&parts[1], read_span(3, 6)));
-    assert_fails(catalog_commit_retype(catalog, &retype, &error), STATUS_CONFLICT, "parts");
+    assert_fails(catalog_commit_swap(catalog, &retype, &error), STATUS_CONFLICT, "parts");
 
     TableSnapshot before;
     assert_ok(catalog_load_snapshot(catalog, table.id, &before, &error));
     FlushCommit in_flight = flush_of(&parts[3], read_span(6, 9));
-    retype.kept = (PartList){&parts[1], 1};
-    assert_ok(catalog_commit_retype(catalog, &retype, &error));
+    change.seen_revision = before.revision;
+    assert_ok(catalog_commit_swap(catalog, &retype, &error));
     assert_fails(catalog_commit_flush(catalog, &in_flight, &error), STATUS_CONFLICT, "speed");
 
     PartList then;
