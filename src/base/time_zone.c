@@ -72,20 +72,20 @@ static bool read_yearly_change(Scanner *scanner, YearlyChange *change) {
 }
 
 /* "CET-1CEST,M3.5.0,M10.5.0/3". POSIX counts offsets westward. Without a rule of this form the
- * last transition's offset stays. */
+ * standard offset stays. */
 static void read_rule(Scanner scanner, TimeZone *zone) {
     int32_t standard_west = 0;
     skip_abbreviation(&scanner);
     if (!read_signed_clock(&scanner, &standard_west)) {
         return;
     }
+    zone->standard_offset_seconds = -standard_west;
     int32_t summer_west = standard_west - 3600;
     skip_abbreviation(&scanner);
     if ((scan_peek(&scanner) == ',' || read_signed_clock(&scanner, &summer_west)) &&
         read_yearly_change(&scanner, &zone->summer_start) &&
         read_yearly_change(&scanner, &zone->summer_end)) {
         zone->has_summer_time = true;
-        zone->standard_offset_seconds = -standard_west;
         zone->summer_offset_seconds = -summer_west;
     }
 }
@@ -146,6 +146,15 @@ static bool read_tzif(Slice file, TimeZone *zone) {
     return true;
 }
 
+static bool read_file(const char *path, TimeZone *zone) {
+    Buffer file = {0};
+    Error ignored;
+    bool is_read = file_read_all(path, MIB, &file, &ignored) == STATUS_OK &&
+                   read_tzif(buffer_slice(&file), zone);
+    buffer_free(&file);
+    return is_read;
+}
+
 static bool read_named(const char *name, TimeZone *zone) {
     if (name[0] == '/' || strchr(name, '.') != NULL) {
         return false;
@@ -153,11 +162,7 @@ static bool read_named(const char *name, TimeZone *zone) {
     const char *directory = getenv("TZDIR");
     char *path =
         string_format("%s/%s", directory != NULL ? directory : "/usr/share/zoneinfo", name);
-    Buffer file = {0};
-    Error ignored;
-    bool is_read = file_read_all(path, MIB, &file, &ignored) == STATUS_OK &&
-                   read_tzif(buffer_slice(&file), zone);
-    buffer_free(&file);
+    bool is_read = read_file(path, zone);
     free(path);
     return is_read;
 }
@@ -180,6 +185,19 @@ Status time_zone_load(const char *name, TimeZone **zone, Error *error) {
     }
     *zone = made;
     return STATUS_OK;
+}
+
+TimeZone *time_zone_load_local(void) {
+    TimeZone *zone = memory_zeroed(1, sizeof *zone);
+    const char *variable = getenv("TZ");
+    const char *name = variable == NULL ? "/etc/localtime" : variable + (variable[0] == ':');
+    if (!(name[0] == '/' ? read_file(name, zone) : read_named(name, zone))) {
+        free(zone->transitions);
+        *zone = (TimeZone){0};
+        Slice rule = slice_of_string(name);
+        read_rule((Scanner){rule.data, rule.data + rule.size}, zone);
+    }
+    return zone;
 }
 
 void time_zone_free(TimeZone *zone) {
@@ -235,4 +253,10 @@ int64_t time_zone_to_utc(const TimeZone *zone, int64_t local_seconds) {
     bool has_changed = before != after && offset_at(zone, local_seconds - before) != before &&
                        offset_at(zone, local_seconds - after) == after;
     return local_seconds - (has_changed ? after : before);
+}
+
+int64_t time_zone_to_last_utc(const TimeZone *zone, int64_t local_seconds) {
+    int32_t after = offset_at(zone, local_seconds + SECONDS_PER_DAY);
+    return offset_at(zone, local_seconds - after) == after ? local_seconds - after
+                                                           : time_zone_to_utc(zone, local_seconds);
 }

@@ -77,8 +77,9 @@ static Status read_topic(const Shape *shape, const char *text, int64_t *number, 
 }
 
 static Status read_schedule(const Shape *shape, const char *text, int64_t *number, Error *error) {
-    return cron_check(text, error) != STATUS_OK ? error->status
-                                                : shape_text(shape, text, number, error);
+    Cron cron;
+    return cron_parse(text, &cron, error) != STATUS_OK ? error->status
+                                                       : shape_text(shape, text, number, error);
 }
 
 static Status read_zone(const Shape *shape, const char *text, int64_t *number, Error *error) {
@@ -181,13 +182,13 @@ static const Shape environment_keys[] = {
     {"kafka", .any_key = &any_text},
     {"schema_registry", .read = shape_text, .min = 1},
     {"allotment", .read = shape_size, .min = 1, .is_idle = true},
-    {"timezone", .read = read_zone, .is_idle = true},
-    {"partition_vacuum_schedule", .read = read_schedule, .is_idle = true},
+    {"timezone", .read = read_zone},
+    {"partition_vacuum_schedule", .read = read_schedule},
     {"partition_vacuum_grace", .read = shape_duration, .is_idle = true},
-    {"log_vacuum_schedule", .read = read_schedule, .is_idle = true},
-    {"log_vacuum_max_age", .read = read_age, .is_idle = true},
-    {"rejects_vacuum_schedule", .read = read_schedule, .is_idle = true},
-    {"rejects_vacuum_max_age", .read = read_age, .is_idle = true},
+    {"log_vacuum_schedule", .read = read_schedule},
+    {"log_vacuum_max_age", .read = read_age},
+    {"rejects_vacuum_schedule", .read = read_schedule},
+    {"rejects_vacuum_max_age", .read = read_age},
     {0},
 };
 

@@ -203,6 +203,28 @@ static Status read_tables(Settings *settings, const Node *mapping, Error *error)
     return STATUS_OK;
 }
 
+static Status read_schedules(Settings *settings, const Node *root, Error *error) {
+    static const Schedule defaults[SCHEDULE_COUNT] = {
+        [SCHEDULE_PARTITION_VACUUM] = {.job = "partition_vacuum", .text = "0 1 * * *"},
+        [SCHEDULE_LOG_VACUUM] = {.job = "log_vacuum", .text = "0 4 * * *"},
+        [SCHEDULE_REJECTS_VACUUM] = {.job = "rejects_vacuum", .text = "0 0 * * *"},
+    };
+    settings->timezone = node_text(root, "timezone", NULL);
+    settings->log_vacuum_max_age_us = node_number(root, "log_vacuum_max_age", 7 * US_PER_DAY);
+    settings->rejects_vacuum_max_age_us =
+        node_number(root, "rejects_vacuum_max_age", 7 * US_PER_DAY);
+    for (size_t i = 0; i < SCHEDULE_COUNT; i++) {
+        Schedule *schedule = &settings->schedules[i];
+        schedule->job = defaults[i].job;
+        schedule->text = node_text(
+            root, arena_format(&settings->arena, "%s_schedule", schedule->job), defaults[i].text);
+        if (cron_parse(schedule->text, &schedule->cron, error) != STATUS_OK) {
+            return error->status;
+        }
+    }
+    return STATUS_OK;
+}
+
 static Status read_values(Settings *settings, const Node *root, Error *error) {
     const Node *broker = node_get(root, "broker");
     const Node *topics = node_get(root, "topics");
@@ -218,6 +240,7 @@ static Status read_values(Settings *settings, const Node *root, Error *error) {
             STATUS_OK ||
         address_parse(node_text(root, "http", "127.0.0.1:8080"), &settings->http, error) !=
             STATUS_OK ||
+        read_schedules(settings, root, error) != STATUS_OK ||
         (topics != NULL && read_topics(settings, topics, error) != STATUS_OK)) {
         return error->status;
     }

@@ -2,6 +2,7 @@
  * settings. Immutable once loaded, so threads may share them. */
 #pragma once
 
+#include "config/cron.h"
 #include "config/table_definition.h"
 #include "config/topic_definition.h"
 
@@ -23,6 +24,19 @@ typedef struct {
     int32_t min_insync_replicas; /* min.insync.replicas */
 } BrokerSettings;
 
+typedef enum {
+    SCHEDULE_PARTITION_VACUUM,
+    SCHEDULE_LOG_VACUUM,
+    SCHEDULE_REJECTS_VACUUM,
+    SCHEDULE_COUNT
+} ScheduleKind;
+
+typedef struct {
+    const char *job;  /* "log_vacuum" */
+    const char *text; /* as written */
+    Cron cron;
+} Schedule;
+
 typedef struct {
     Arena arena;             /* owns every string and array below */
     const char *file;        /* NULL if there is none */
@@ -35,6 +49,10 @@ typedef struct {
     Address http;
     size_t archive_memory_bytes;
     BrokerSettings broker;
+    const char *timezone; /* of the schedules; NULL for the machine's */
+    Schedule schedules[SCHEDULE_COUNT];
+    int64_t log_vacuum_max_age_us;
+    int64_t rejects_vacuum_max_age_us;
     const TopicDefinition *topics;
     size_t topic_count;
     const TableDefinition *tables;

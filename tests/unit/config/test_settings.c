@@ -78,7 +78,7 @@ static void an_environment_overrides_key_by_key(void **state) {
     assert_int_equal(table->index.attributes[0].spelling.unit, TIME_UNIT_MS);
     assert_string_equal(settings.storage, "varve-data/test/archive");
     assert_string_equal(settings.http.host, "::1");
-    assert_int_equal(settings.idle_key_count, 2);
+    assert_int_equal(settings.idle_key_count, 1);
 
     assert_fails(load(two_environments), STATUS_USAGE, "none was chosen");
     assert_non_null(strstr(error.hint, "test, production"));
