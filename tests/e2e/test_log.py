@@ -1,5 +1,6 @@
 """What a user sees of the embedded log after crashes, damage and a full disk."""
 
+import pytest
 from harness import json_lines, wait_until
 
 RECORDS = [{"n": n, "padding": "x" * 200} for n in range(2000)]
@@ -54,3 +55,26 @@ def test_a_producer_outlasts_a_full_disk(varve):
     assert "producers are refused" in server.log()
     assert "producers are accepted again" in server.log()
     assert len(consume(varve).stdout.splitlines()) == len(RECORDS)
+
+
+@pytest.mark.parametrize("is_serving", [False, True])
+@pytest.mark.parametrize("place", [0.5, 0.999], ids=["found by reading", "found at start"])
+def test_a_damaged_partition_does_not_keep_the_others_from_the_archive(varve, place, is_serving):
+    varve.run("topic", "create", "t", "--partitions", 2)
+    varve.run("produce", "t", "--key", "n", *SMALL_BATCHES, stdin=json_lines(RECORDS))
+    sound = sum(row["partition"] for row in varve.rows("consume", "t", "--from", "earliest"))
+    varve.configure("tables: {t: {}}")
+    varve.run("table", "list")
+    [segment] = varve.data.glob("log/topics/t-*/0/*.log")
+    whole = segment.read_bytes()
+    at = whole.index(b"xxx", int(len(whole) * place) - 100)
+    segment.write_bytes(whole[:at] + b"y" + whole[at + 1 :])
+    server = is_serving and varve.serve()
+
+    assert segment.name in varve.run("archive", "--once", code=1).stderr
+    assert varve.value("SELECT count(*) FROM t WHERE _partition = 1") == sound
+    if server:
+        server.stop()
+    segment.write_bytes(whole)
+    varve.run("archive", "--once")
+    assert [row["n"] for row in varve.query("SELECT n FROM t ORDER BY n")] == list(range(2000))

@@ -20,8 +20,8 @@ typedef struct {
 
 static Status set_goal(Run *run, Error *error) {
     run->total_offsets = -1;
-    return stream_topic_state(run->context->stream, run->table->definition.topic, &run->arena,
-                              &run->goal, error);
+    return stream_topic_survey(run->context->stream, run->table->definition.topic, &run->arena,
+                               &run->goal, error);
 }
 
 static Status attempt(Run *run, Error *error) {
@@ -86,6 +86,11 @@ Status archive_once(const ArchiveContext *context, const Table *table, ArchivePr
     Status status = set_goal(&run, error);
     if (status == STATUS_OK) {
         status = attempt_until_done(&run, error);
+    }
+    if (status == STATUS_OK && table_archiver_has_left_partitions_out(run.archiver)) {
+        status = error_set(error, STATUS_CORRUPT,
+                           "table \"%s\" lacks records of topic \"%s\" that cannot be read",
+                           table->definition.name, table->definition.topic);
     }
     *totals = table_archiver_free(run.archiver);
     flusher_stop(flusher);

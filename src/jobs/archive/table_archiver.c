@@ -6,6 +6,7 @@
 #include "jobs/archive/reject_file.h"
 #include "jobs/archive/widen.h"
 
+#define UNREADABLE_RETRY_US US_PER_MINUTE
 #define REVIEW_INTERVAL_US (2 * US_PER_SECOND)
 /* Retention learns of a commit with a delay, during which it still asks for one. */
 #define RETENTION_FLUSH_INTERVAL_US US_PER_SECOND
@@ -16,6 +17,8 @@ typedef struct {
     TopicState topic;
     StreamReader *reader; /* NULL while there is no reading */
     int64_t *flushed_offsets;
+    bool *is_unreadable;         /* for each partition */
+    int64_t unreadable_since_us; /* 0 if none is */
     Gathered gathered;
     size_t granted_bytes;
     StreamChunk chunk;
@@ -94,7 +97,7 @@ static Status begin_reading(TableArchiver *archiver, Catalog *catalog, Error *er
     Reading *reading = &archiver->reading;
     Stream *stream = archiver->context->stream;
     const TableDefinition *definition = &archiver->table->definition;
-    if (stream_topic_state(stream, definition->topic, &reading->arena, &reading->topic, error) !=
+    if (stream_topic_survey(stream, definition->topic, &reading->arena, &reading->topic, error) !=
             STATUS_OK ||
         load_offsets(archiver, catalog, &reading->arena, &reading->flushed_offsets, error) !=
             STATUS_OK) {
@@ -111,6 +114,8 @@ static Status begin_reading(TableArchiver *archiver, Catalog *catalog, Error *er
     }
     reading->gathered.offsets = offset_tally_new(
         reading->topic.incarnation, reading->flushed_offsets, reading->topic.partition_count);
+    reading->is_unreadable =
+        arena_zeroed(&reading->arena, (size_t)reading->topic.partition_count, sizeof(bool));
     reading->reviewed_us = clock_steady_us();
     return stream_reader_open(stream, &reading->topic, reading->flushed_offsets, &reading->reader,
                               error);
@@ -288,6 +293,15 @@ static Status follow_topic_change(TableArchiver *archiver, Catalog *catalog, Err
                      archiver->table->definition.topic);
 }
 
+static Status go_on_without_partition(TableArchiver *archiver, const Error *cause) {
+    Reading *reading = &archiver->reading;
+    reading->is_unreadable[reading->chunk.partition] = true;
+    reading->unreadable_since_us = clock_steady_us();
+    logging_write(LOG_LEVEL_ERROR, "archiver", "table \"%s\" goes on without partition %d: %s",
+                  archiver->table->definition.name, reading->chunk.partition, cause->message);
+    return STATUS_OK;
+}
+
 static Status read_chunk(TableArchiver *archiver, Catalog *catalog, int64_t timeout_us,
                          Error *error) {
     Reading *reading = &archiver->reading;
@@ -299,6 +313,9 @@ static Status read_chunk(TableArchiver *archiver, Catalog *catalog, int64_t time
     }
     if (!reading->has_chunk) {
         Status status = stream_reader_next(reading->reader, timeout_us, &reading->chunk, error);
+        if (status == STATUS_CORRUPT) {
+            return go_on_without_partition(archiver, error);
+        }
         if (status != STATUS_OK) {
             return status == STATUS_CONFLICT ? follow_topic_change(archiver, catalog, error)
                                              : status;
@@ -337,7 +354,7 @@ static Status review(TableArchiver *archiver, Catalog *catalog, Error *error) {
     Arena arena = {0};
     TopicState now = {0};
     Status status =
-        stream_topic_state(archiver->context->stream, reading->topic.name, &arena, &now, error);
+        stream_topic_survey(archiver->context->stream, reading->topic.name, &arena, &now, error);
     bool is_same = now.partition_count == reading->topic.partition_count &&
                    uuid_equal(now.incarnation, reading->topic.incarnation);
     arena_free(&arena);
@@ -371,6 +388,10 @@ static Status tend(TableArchiver *archiver, Catalog *catalog, bool is_caught_up,
     if (flusher_collect(archiver->flusher, &archiver->slot, error) != STATUS_OK) {
         return error->status;
     }
+    if (reading->unreadable_since_us != 0 && reading->gathered.offsets.is_empty &&
+        clock_steady_us() - reading->unreadable_since_us >= UNREADABLE_RETRY_US) {
+        return error_set(error, STATUS_CONFLICT, "it is time to try every partition again");
+    }
     if (is_flush_due(archiver, is_caught_up)) {
         return start_flush(archiver, catalog, error);
     }
@@ -397,9 +418,18 @@ int64_t table_archiver_offsets_left(const TableArchiver *archiver, const TopicSt
     const OffsetTally *offsets = &reading->gathered.offsets;
     int64_t left = 0;
     for (int32_t i = 0; i < goal->partition_count; i++) {
-        int64_t next_offset =
-            i < offsets->partition_count ? offsets->partitions[i].span.next_offset : 0;
-        left += MAX_OF(goal->partitions[i].end_offset - next_offset, 0);
+        bool is_read = i < offsets->partition_count;
+        if (is_read && reading->is_unreadable[i]) {
+            continue;
+        }
+        int64_t next_offset = is_read ? offsets->partitions[i].span.next_offset : 0;
+        left += goal->partitions[i].is_stopped
+                    ? 1
+                    : MAX_OF(goal->partitions[i].end_offset - next_offset, 0);
     }
     return left;
+}
+
+bool table_archiver_has_left_partitions_out(const TableArchiver *archiver) {
+    return archiver->reading.unreadable_since_us != 0;
 }

@@ -29,3 +29,5 @@ MUST_CHECK Status table_archiver_finish(TableArchiver *archiver, Catalog *catalo
 /* How many offsets up to `goal`'s ends are still to be read: all, before the first read, and -1
  * if the topic is another incarnation by now. */
 int64_t table_archiver_offsets_left(const TableArchiver *archiver, const TopicState *goal);
+/* Whether it has met a damaged partition, which it logs and goes on without. */
+bool table_archiver_has_left_partitions_out(const TableArchiver *archiver);

@@ -6,9 +6,6 @@
 /* Bounds the memory that a batch of tiny records takes, and keeps their views in the cache. */
 enum { CHUNK_MAX_RECORDS = 1024 };
 
-_Static_assert((int)RECORD_BATCH_PADDING_BYTES >= (int)STREAM_VALUE_PADDING,
-               "values rely on their batch's padding");
-
 void chunker_free(Chunker *chunker) {
     buffer_free(&chunker->expanded);
     free(chunker->records);

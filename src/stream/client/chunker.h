@@ -16,7 +16,7 @@ typedef struct {
 } Chunker;
 
 void chunker_free(Chunker *chunker);
-/* `batches` are whole, checked and followed by padding, and stay as they are until the chunker has
+/* `batches` are whole and checked, and stay as they are until the chunker has
  * ended. Records before `offset` are left out. */
 void chunker_start(Chunker *chunker, int32_t partition, int64_t offset, Slice batches);
 /* STATUS_END when the batches are used up. After a failure the rest of them is dropped. */

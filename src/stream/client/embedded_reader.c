@@ -94,10 +94,12 @@ static Status read_partition(EmbeddedReader *reader, LogTopic *topic, int32_t pa
     LogRead read = {
         .partition = partition, .offset = reader->offsets[partition], .max_bytes = READ_BYTES};
     reader->read.size = 0;
+    chunk->partition = partition;
     Status status = log_read(topic, &read, &reader->read, error);
     if (status == STATUS_INVALID) {
         return report_gap(reader, partition,
-                          (PartitionRange){read.offsets.start_offset, read.offsets.end_offset},
+                          (PartitionRange){.start_offset = read.offsets.start_offset,
+                                           .end_offset = read.offsets.end_offset},
                           chunk, error);
     }
     if (status != STATUS_OK) {
@@ -197,6 +199,20 @@ static Status keep_whole_batches(Slice *batches, Error *error) {
     return STATUS_OK;
 }
 
+/* A fetch cannot give the reason. */
+static Status explain_storage_error(EmbeddedReader *reader, int32_t partition, Error *error) {
+    DescribeRetentionResponse retention;
+    if (stream_describe_retention(reader->base.stream, reader->topic, &reader->fetch, &retention,
+                                  error) != STATUS_OK) {
+        return error->status;
+    }
+    if ((size_t)partition < retention.partition_count &&
+        retention.partitions[partition].problem[0] != '\0') {
+        return error_set(error, STATUS_CORRUPT, "%s", retention.partitions[partition].problem);
+    }
+    return request_outcome(KAFKA_STORAGE_ERROR, NULL, "topic", reader->topic, error);
+}
+
 static Status take_fetched(EmbeddedReader *reader, StreamChunk *chunk, Error *error) {
     const FetchedPartition *fetched = reader->fetched++;
     int32_t partition = fetched->index;
@@ -206,12 +222,15 @@ static Status take_fetched(EmbeddedReader *reader, StreamChunk *chunk, Error *er
         return STATUS_END;
     }
     reader->turn = (partition + 1) % reader->partition_count;
+    chunk->partition = partition;
+    if (fetched->error_code == KAFKA_STORAGE_ERROR) {
+        return explain_storage_error(reader, partition, error);
+    }
     if (fetched->error_code != KAFKA_NONE) {
-        /* The topic's state has the range, or fails with the reason that a fetch cannot give. */
         TopicState state;
         if (check_incarnation(reader,
-                              stream_topic_state(reader->base.stream, reader->topic, &reader->fetch,
-                                                 &state, error),
+                              stream_topic_survey(reader->base.stream, reader->topic,
+                                                  &reader->fetch, &state, error),
                               &state.incarnation, error) != STATUS_OK) {
             return error->status;
         }
@@ -252,6 +271,7 @@ static Status read_more(EmbeddedReader *reader, int64_t timeout_us, StreamChunk 
 Status embedded_reader_next(StreamReader *base, int64_t timeout_us, StreamChunk *chunk,
                             Error *error) {
     EmbeddedReader *reader = (EmbeddedReader *)base;
+    chunk->partition = reader->chunker.partition;
     Status status = next_chunk(reader, chunk, error);
     if (status == STATUS_END) {
         status = next_fetched(reader, chunk, error);
@@ -263,6 +283,9 @@ Status embedded_reader_next(StreamReader *base, int64_t timeout_us, StreamChunk 
     }
     if (status == STATUS_OK) {
         reader->offsets[chunk->partition] = chunk->next_offset;
+    } else if (status == STATUS_CORRUPT) {
+        reader->offsets[chunk->partition] = -1;
+        chunker_start(&reader->chunker, chunk->partition, 0, (Slice){0});
     }
     return status;
 }

@@ -66,8 +66,7 @@ Status exchange_request(int socket, StreamCall call, int64_t patience_us, Arena 
         return error_set(error, STATUS_LIMIT, "the broker's response claims to be %zu bytes long",
                          size);
     }
-    /* Fetched records stay where they are, so they need their padding here. */
-    uint8_t *frame = arena_zeroed(arena, size + STREAM_VALUE_PADDING, 1);
+    uint8_t *frame = arena_zeroed(arena, size, 1);
     if (transfer(socket, RECEIVING, frame, size, patience_us, error) != STATUS_OK) {
         return error->status;
     }

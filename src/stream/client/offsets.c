@@ -9,13 +9,15 @@ typedef struct {
     int32_t count;
     int64_t timestamp_ms;
     int64_t *offsets;
+    bool allows_stopped;
 } OffsetQuery;
 
-enum { NOT_ASKED = -2 };
+enum { NOT_ASKED = -2, STOPPED = -3 };
 
 static Status partition_failure(Stream *stream, const char *topic, const ListedPartition *listed,
                                 Arena *arena, Error *error) {
-    const char *cause = kafka_error_name(listed->error_code);
+    const char *cause = arena_format(arena, "partition %d: %s", listed->index,
+                                     kafka_error_name(listed->error_code));
     DescribeRetentionResponse retention;
     if (listed->error_code == KAFKA_STORAGE_ERROR &&
         stream_describe_retention(stream, topic, arena, &retention, error) == STATUS_OK &&
@@ -23,9 +25,7 @@ static Status partition_failure(Stream *stream, const char *topic, const ListedP
         retention.partitions[listed->index].problem[0] != '\0') {
         cause = retention.partitions[listed->index].problem;
     }
-    return request_outcome(listed->error_code,
-                           arena_format(arena, "partition %d: %s", listed->index, cause), "topic",
-                           topic, error);
+    return request_outcome(listed->error_code, cause, "topic", topic, error);
 }
 
 static Status ask_leader(Stream *stream, const OffsetQuery *query, int32_t leader_id, Arena *arena,
@@ -48,11 +48,12 @@ static Status ask_leader(Stream *stream, const OffsetQuery *query, int32_t leade
     }
     for (size_t i = 0; i < response.topics[0].partition_count; i++) {
         const ListedPartition *listed = &response.topics[0].partitions[i];
-        if (listed->error_code != KAFKA_NONE) {
+        bool is_stopped = query->allows_stopped && listed->error_code == KAFKA_STORAGE_ERROR;
+        if (listed->error_code != KAFKA_NONE && !is_stopped) {
             return partition_failure(stream, topic.name, listed, arena, error);
         }
         if (listed->index >= query->first && listed->index - query->first < query->count) {
-            query->offsets[listed->index - query->first] = listed->offset;
+            query->offsets[listed->index - query->first] = is_stopped ? STOPPED : listed->offset;
         }
     }
     return STATUS_OK;
@@ -82,8 +83,8 @@ static Status list_offsets(Stream *stream, OffsetQuery query, Arena *arena, Erro
     return STATUS_OK;
 }
 
-static Status find_state(Stream *stream, const char *topic, Arena *scratch, Arena *arena,
-                         TopicState *state, Error *error) {
+static Status find_state(Stream *stream, const char *topic, bool allows_stopped, Arena *scratch,
+                         Arena *arena, TopicState *state, Error *error) {
     MetadataTopic metadata;
     if (request_topic_metadata(stream, topic, scratch, &metadata, error) != STATUS_OK) {
         return error->status;
@@ -91,15 +92,20 @@ static Status find_state(Stream *stream, const char *topic, Arena *scratch, Aren
     int32_t count = (int32_t)metadata.partition_count;
     int64_t *starts = arena_zeroed(scratch, metadata.partition_count, sizeof *starts);
     int64_t *ends = arena_zeroed(scratch, metadata.partition_count, sizeof *ends);
-    if (list_offsets(stream, (OffsetQuery){&metadata, 0, count, LIST_OFFSETS_EARLIEST, starts},
-                     scratch, error) != STATUS_OK ||
-        list_offsets(stream, (OffsetQuery){&metadata, 0, count, LIST_OFFSETS_LATEST, ends}, scratch,
-                     error) != STATUS_OK) {
+    if (list_offsets(
+            stream,
+            (OffsetQuery){&metadata, 0, count, LIST_OFFSETS_EARLIEST, starts, allows_stopped},
+            scratch, error) != STATUS_OK ||
+        list_offsets(stream,
+                     (OffsetQuery){&metadata, 0, count, LIST_OFFSETS_LATEST, ends, allows_stopped},
+                     scratch, error) != STATUS_OK) {
         return error->status;
     }
     PartitionRange *ranges = arena_zeroed(arena, metadata.partition_count, sizeof *ranges);
     for (int32_t p = 0; p < count; p++) {
-        ranges[p] = (PartitionRange){starts[p], ends[p]};
+        bool is_stopped = starts[p] == STOPPED || ends[p] == STOPPED;
+        ranges[p] = is_stopped ? (PartitionRange){.is_stopped = true}
+                               : (PartitionRange){.start_offset = starts[p], .end_offset = ends[p]};
     }
     *state = (TopicState){arena_string(arena, topic), metadata.id, ranges, count};
     return STATUS_OK;
@@ -108,7 +114,15 @@ static Status find_state(Stream *stream, const char *topic, Arena *scratch, Aren
 Status stream_topic_state(Stream *stream, const char *topic, Arena *arena, TopicState *state,
                           Error *error) {
     Arena scratch = {0};
-    Status status = find_state(stream, topic, &scratch, arena, state, error);
+    Status status = find_state(stream, topic, false, &scratch, arena, state, error);
+    arena_free(&scratch);
+    return status;
+}
+
+Status stream_topic_survey(Stream *stream, const char *topic, Arena *arena, TopicState *state,
+                           Error *error) {
+    Arena scratch = {0};
+    Status status = find_state(stream, topic, true, &scratch, arena, state, error);
     arena_free(&scratch);
     return status;
 }
@@ -119,8 +133,12 @@ static Status find_time(Stream *stream, const char *topic, OffsetQuery query, Ar
     query.topic = &metadata;
     query.timestamp_ms = MAX_OF(query.timestamp_ms, 0); /* negative ones have other meanings */
     /* The ends come first, so that a record arriving in between is not skipped. */
-    OffsetQuery ends = {&metadata, query.first, query.count, LIST_OFFSETS_LATEST,
-                        arena_zeroed(scratch, (size_t)query.count, sizeof(int64_t))};
+    OffsetQuery ends = {&metadata,
+                        query.first,
+                        query.count,
+                        LIST_OFFSETS_LATEST,
+                        arena_zeroed(scratch, (size_t)query.count, sizeof(int64_t)),
+                        false};
     if (request_topic_metadata(stream, topic, scratch, &metadata, error) != STATUS_OK ||
         list_offsets(stream, ends, scratch, error) != STATUS_OK ||
         list_offsets(stream, query, scratch, error) != STATUS_OK) {
@@ -137,8 +155,9 @@ static Status find_time(Stream *stream, const char *topic, OffsetQuery query, Ar
 Status stream_offset_at_time(Stream *stream, const char *topic, int32_t partition,
                              int64_t timestamp_ms, int64_t *offset, Error *error) {
     Arena scratch = {0};
-    Status status = find_time(
-        stream, topic, (OffsetQuery){NULL, partition, 1, timestamp_ms, offset}, &scratch, error);
+    Status status =
+        find_time(stream, topic, (OffsetQuery){NULL, partition, 1, timestamp_ms, offset, false},
+                  &scratch, error);
     arena_free(&scratch);
     return status;
 }
@@ -146,9 +165,10 @@ Status stream_offset_at_time(Stream *stream, const char *topic, int32_t partitio
 Status stream_offsets_at_time(Stream *stream, const TopicState *topic, int64_t timestamp_ms,
                               int64_t *offsets, Error *error) {
     Arena scratch = {0};
-    Status status = find_time(stream, topic->name,
-                              (OffsetQuery){NULL, 0, topic->partition_count, timestamp_ms, offsets},
-                              &scratch, error);
+    Status status =
+        find_time(stream, topic->name,
+                  (OffsetQuery){NULL, 0, topic->partition_count, timestamp_ms, offsets, false},
+                  &scratch, error);
     arena_free(&scratch);
     return status;
 }

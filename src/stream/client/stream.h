@@ -52,6 +52,7 @@ void stream_close(Stream *stream);
 typedef struct {
     int64_t start_offset;
     int64_t end_offset; /* the high watermark */
+    bool is_stopped;    /* by damage or a failing disk, so that the offsets are unknown */
 } PartitionRange;
 
 typedef struct {
@@ -61,9 +62,12 @@ typedef struct {
     int32_t partition_count;
 } TopicState;
 
-/* STATUS_NOT_FOUND if there is no such topic. */
+/* STATUS_NOT_FOUND if there is no such topic. A stopped partition is an error that says why. */
 MUST_CHECK Status stream_topic_state(Stream *stream, const char *topic, Arena *arena,
                                      TopicState *state, Error *error);
+/* The same, for a caller that can go on without the stopped partitions. */
+MUST_CHECK Status stream_topic_survey(Stream *stream, const char *topic, Arena *arena,
+                                      TopicState *state, Error *error);
 /* The first record at or after `timestamp_ms`, or the end offset if there is none. */
 MUST_CHECK Status stream_offset_at_time(Stream *stream, const char *topic, int32_t partition,
                                         int64_t timestamp_ms, int64_t *offset, Error *error);
@@ -73,9 +77,6 @@ MUST_CHECK Status stream_offsets_at_time(Stream *stream, const TopicState *topic
                                          int64_t timestamp_ms, int64_t *offsets, Error *error);
 
 typedef struct StreamReader StreamReader;
-
-/* So many bytes past the end of each value can be read, though they hold anything. */
-enum { STREAM_VALUE_PADDING = 64 };
 
 /* One partition's offsets [first_offset, next_offset), following on from its last chunk. Offsets
  * without a record were not delivered (markers, aborted or compacted records) or, in a chunk
@@ -95,7 +96,8 @@ MUST_CHECK Status stream_reader_open(Stream *stream, const TopicState *topic,
                                      const int64_t *offsets, StreamReader **reader, Error *error);
 /* The next chunk, of about a megabyte at most unless one batch is larger, and valid until the next
  * call. Partitions take turns. STATUS_END if nothing came within `timeout_us`; STATUS_CONFLICT if
- * the topic is gone or is another incarnation. */
+ * the topic is gone or is another incarnation. STATUS_CORRUPT if `chunk->partition` can be read no
+ * further; later calls go on with the others. */
 MUST_CHECK Status stream_reader_next(StreamReader *reader, int64_t timeout_us, StreamChunk *chunk,
                                      Error *error);
 /* Whether retention is waiting only for a table's hold on this topic, so that a flush would free

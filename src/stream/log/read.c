@@ -138,7 +138,7 @@ static Status conclude(Stretch *stretch, Status status, const Error *error) {
 static Status copy_stretch(const Stretch *stretch, Buffer *into, Error *error) {
     const File *file = file_cache_file(stretch->view.file);
     size_t size = (size_t)(stretch->end_position - stretch->position);
-    uint8_t *bytes = buffer_reserve(into, size + RECORD_BATCH_PADDING_BYTES);
+    uint8_t *bytes = buffer_reserve(into, size);
     if (file_read_at(file, (uint64_t)stretch->position, bytes, size, error) != STATUS_OK) {
         return error->status;
     }

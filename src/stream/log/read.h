@@ -24,8 +24,7 @@ typedef struct {
     LogOffsets offsets; /* result: as they were at the time */
 } LogRead;
 
-/* Blocks. Appends the batches to `into`, their CRCs checked, and leaves
- * RECORD_BATCH_PADDING_BYTES readable after them. */
+/* Blocks. Appends the batches to `into`, their CRCs checked. */
 MUST_CHECK Status log_read(LogTopic *topic, LogRead *read, Buffer *into, Error *error);
 
 /* Bytes of a segment file, for sendfile(2). They stay readable until released, even if retention

@@ -181,7 +181,6 @@ Status record_cursor_open(RecordCursor *cursor, const uint8_t *batch, const Batc
                                error) != STATUS_OK) {
             return error->status;
         }
-        buffer_reserve(scratch, RECORD_BATCH_PADDING_BYTES);
         records = buffer_slice(scratch);
     }
     *cursor = (RecordCursor){.header = *header,

@@ -9,8 +9,6 @@ enum {
     RECORD_BATCH_HEADER_BYTES = 61,
     /* The hard cap on a batch, both as sent and once decompressed. */
     RECORD_BATCH_MAX_BYTES = 64 << 20,
-    /* So many bytes past the end of decompressed records can be read. */
-    RECORD_BATCH_PADDING_BYTES = 64,
 };
 
 typedef struct {
