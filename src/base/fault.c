@@ -6,7 +6,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 enum { MAX_RULES = 8 };
@@ -77,6 +79,14 @@ static int perform(const char *action) {
     }
     if (strcmp(action, "full") == 0) {
         return ENOSPC;
+    }
+    if (strcmp(action, "hold") == 0) {
+        pthread_mutex_unlock(&mutex);
+        while (access("varve-test-hold", F_OK) == 0) {
+            clock_sleep_us(10 * US_PER_MS);
+        }
+        pthread_mutex_lock(&mutex);
+        return 0;
     }
     ASSERT(strcmp(action, "kill") == 0 || strcmp(action, "stop") == 0);
     (void)raise(strcmp(action, "kill") == 0 ? SIGKILL : SIGSTOP);

@@ -2,7 +2,8 @@
  *
  * VARVE_TEST_FAULTS holds comma-separated rules of the form POINT[@TEXT]=ACTION[:N[+]]:
  *   TEXT    only hits whose subject (a path, say) contains it count
- *   ACTION  kill (SIGKILL), stop (SIGSTOP, until SIGCONT), error (EIO) or full (ENOSPC)
+ *   ACTION  kill (SIGKILL), stop (SIGSTOP, until SIGCONT), error (EIO), full (ENOSPC) or hold
+ *           (this thread alone, while the working directory has a file named varve-test-hold)
  *   N       fire on the Nth hit, by default the first; with `+` on every later one too
  */
 #pragma once

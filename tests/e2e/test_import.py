@@ -3,6 +3,7 @@
 import gzip
 import json
 import signal
+import subprocess
 from pathlib import Path
 
 import duckdb
@@ -202,6 +203,23 @@ def test_two_runs_beside_a_server_do_not_double_the_file(varve):
     first.send_signal(signal.SIGKILL)
     first.wait()
     varve.run("import", "f", "--table", "t")
+    assert read_rows(varve, "t", "n") == [[n // 2] for n in range(3000)]
+
+
+@pytest.mark.parametrize("sync", ["hold:1+", "hold,file.sync@.log=error"])
+def test_a_resumed_import_waits_for_what_a_slow_sync_still_holds(varve, sync):
+    varve.serve(env={"VARVE_TEST_FAULTS": f"file.sync@.log={sync}"})
+    hold = varve.write("varve-test-hold", "")
+    varve.write("f", numbered(3000))
+    first = varve.start("import", "f", "--table", "t")
+    segments = "log/**/*.log"
+    wait_until(lambda: any(s.stat().st_size for s in varve.data.glob(segments)), "a written batch")
+    first.kill()
+    first.wait()
+    second = varve.start("import", "f", "--table", "t", stderr=subprocess.PIPE, text=True)
+    assert "waiting for the earlier import" in second.stderr.readline()
+    hold.unlink()
+    assert second.wait() == 0
     assert read_rows(varve, "t", "n") == [[n // 2] for n in range(3000)]
 
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/fault.h"
+#include "base/logging.h"
 #include "base/text.h"
 #include "stream/client/admin.h"
 #include "table/catalog/leases.h"
@@ -11,7 +12,9 @@
 /* Longer than a producer waits for the broker. A lease whose holder died is free at once. */
 #define LEASE_US (10 * US_PER_MINUTE)
 #define STRETCH_BYTES (16 * MIB)
-#define SETTLE_US (200 * US_PER_MS)
+#define SETTLE_POLL_US (20 * US_PER_MS)
+#define SETTLE_EXPLAIN_US US_PER_SECOND
+#define SETTLE_TIMEOUT_US (2 * US_PER_MINUTE)
 #define READ_TIMEOUT_US (60 * US_PER_SECOND)
 #define BATCH_ROOM_BYTES (64 * KIB)
 enum { STRETCH_RECORDS = 100000, PROGRESS_RECORDS = 256 };
@@ -20,6 +23,7 @@ typedef struct {
     const ImportJob *job;
     ImportFile *file;
     Arena arena;
+    const char *name; /* of the lease, and the client.id of each run's producer */
     Lease lease;
     TopicState topic;
     ImportSender sender;
@@ -55,6 +59,11 @@ Status import_prepare_topic(const ImportJob *job, Error *error) {
     return status;
 }
 
+static Status interrupted(const Run *run, Error *error) {
+    error_set(error, STATUS_CANCELLED, "the import of %s was interrupted", run->file->name);
+    return error_hint(error, "the same command goes on from there");
+}
+
 static Status read_next(Run *run, Error *error) {
     run->records_passed += run->has_next;
     Status status = input_next(run->file->input, &run->next, error);
@@ -67,8 +76,7 @@ static Status read_next(Run *run, Error *error) {
     ArchiveProgress progress = run->job->progress;
     if (run->records_passed % PROGRESS_RECORDS == 0 && progress.report != NULL &&
         !progress.report(progress.context, (int64_t)input_bytes_read(run->file->input), 0)) {
-        return error_set(error, STATUS_CANCELLED, "the import of %s was interrupted",
-                         run->file->name);
+        return interrupted(run, error);
     }
     return STATUS_OK;
 }
@@ -146,20 +154,40 @@ static Status match_to_end(Run *run, Error *error) {
     return status;
 }
 
+/* What an earlier run sent last may still be in a socket, in a queue or waiting for its sync. */
+static Status await_earlier_runs(const Run *run, Error *error) {
+    ArchiveProgress progress = run->job->progress;
+    int64_t began_us = clock_steady_us();
+    for (bool has_explained = false;; clock_sleep_us(SETTLE_POLL_US)) {
+        Status status = stream_check_settled(run->job->context.stream, run->topic.name,
+                                             run->file->record.partition, run->name, error);
+        if (status != STATUS_CONFLICT) {
+            return status;
+        }
+        int64_t waited_us = clock_steady_us() - began_us;
+        if (waited_us >= SETTLE_TIMEOUT_US) {
+            return error_prefix(error, "cannot tell how far the earlier import of %s came",
+                                run->file->name);
+        }
+        if (waited_us >= SETTLE_EXPLAIN_US && !has_explained) {
+            has_explained = true;
+            logging_write(LOG_LEVEL_WARNING, "import", "waiting for the earlier import of %s: %s",
+                          run->file->name, error->message);
+        }
+        if (progress.report != NULL && !progress.report(progress.context, 0, 0)) {
+            return interrupted(run, error);
+        }
+    }
+}
+
 static Status catch_up(Run *run, Error *error) {
     while (run->has_next && run->records_passed < run->file->record.records_done) {
         if (pass_next(run, error) != STATUS_OK) {
             return error->status;
         }
     }
-    /* The broker may still be storing what the killed run sent last, so look until nothing comes.
-     */
-    for (int64_t before = -1; run->has_next && before != run->records_passed;) {
-        before = run->records_passed;
-        clock_sleep_us(SETTLE_US);
-        if (match_to_end(run, error) != STATUS_OK) {
-            return error->status;
-        }
+    if (run->has_next && match_to_end(run, error) != STATUS_OK) {
+        return error->status;
     }
     run->file->records_resumed = run->records_passed;
     return STATUS_OK;
@@ -245,7 +273,10 @@ static Status find_or_begin(Run *run, bool *resumes, Error *error) {
 
 static Status produce_under_lease(Run *run, Error *error) {
     Stream *stream = run->job->context.stream;
-    ProducerOptions options = {.topic = run->job->table->definition.topic, .is_gapless = true};
+    StreamSetting client_id = {"client.id", run->name};
+    ProducerOptions options = {.topic = run->job->table->definition.topic,
+                               .settings = {&client_id, 1},
+                               .is_gapless = true};
     bool resumes = false;
     if (stream_topic_state(stream, options.topic, &run->arena, &run->topic, error) != STATUS_OK ||
         find_or_begin(run, &resumes, error) != STATUS_OK) {
@@ -254,7 +285,8 @@ static Status produce_under_lease(Run *run, Error *error) {
     if (run->file->was_imported_before) {
         return STATUS_OK;
     }
-    if (stream_producer_open(stream, &options, &run->sender.producer, error) != STATUS_OK ||
+    if ((resumes && await_earlier_runs(run, error) != STATUS_OK) ||
+        stream_producer_open(stream, &options, &run->sender.producer, error) != STATUS_OK ||
         read_next(run, error) != STATUS_OK ||
         (resumes && (catch_up(run, error) != STATUS_OK || checkpoint(run, error) != STATUS_OK))) {
         return error->status;
@@ -270,10 +302,9 @@ static Status produce_under_lease(Run *run, Error *error) {
 Status import_produce(const ImportJob *job, ImportFile *file, Error *error) {
     Run run = {.job = job, .file = file, .sender.file_name = file->name};
     snprintf(file->hash_text, sizeof file->hash_text, "%016" PRIx64, file->content_hash);
-    const char *lease_name =
+    run.name =
         arena_format(&run.arena, "import/%s/%s", uuid_text(job->table->uuid).text, file->hash_text);
-    Status status =
-        catalog_take_lease(job->context.catalog, lease_name, LEASE_US, &run.lease, error);
+    Status status = catalog_take_lease(job->context.catalog, run.name, LEASE_US, &run.lease, error);
     if (status == STATUS_CONFLICT) {
         error_prefix(error, "%s is being imported into table \"%s\" already", file->name,
                      job->table->definition.name);

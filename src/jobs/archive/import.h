@@ -4,7 +4,8 @@
  * one partition, in order and without gaps, with one timestamp that is this import's alone. After
  * each acknowledged stretch the record is checkpointed: so many records are before this offset.
  * Whatever was sent after the checkpoint is found again by reading the topic from there, and
- * counting the records that have the timestamp and are the file's next. A lease keeps out a
+ * counting the records that have the timestamp and are the file's next, once the broker says that
+ * no more of them can come. A lease keeps out a
  * second run. The record is marked finished only once the table has the rows. */
 #pragma once
 

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/logging.h"
 #include "stream/broker/dispatch.h"
+#include "stream/broker/handlers.h"
 #include "stream/broker/loop.h"
 
 enum {
@@ -37,7 +38,8 @@ typedef struct Connection {
     Connections *all;
     LIST_ENTRY(Connection) link;
     Peer peer;
-    int descriptor; /* -1 once closed; the rest stays until its requests have finished */
+    char *client_id; /* of its first request, if it is local; or NULL */
+    int descriptor;  /* -1 once closed; the rest stays until its requests have finished */
     struct event *readable;
     struct event *writable;
     struct event *woken;
@@ -143,6 +145,7 @@ static void destroy(Connection *connection) {
     event_free(connection->readable);
     event_free(connection->writable);
     event_free(connection->woken);
+    free(connection->client_id);
     free(connection);
     if (--all->count == 0 && all->is_draining) {
         event_base_loopbreak(all->services->loop);
@@ -287,6 +290,10 @@ static void take_request(Connection *connection) {
         connection->waiting = connection->incoming;
         connection->incoming = NULL;
         dispatch_decode(connection->waiting);
+        const char *client_id = connection->waiting->header.client_id;
+        if (connection->peer.is_local && connection->client_id == NULL && client_id != NULL) {
+            connection->client_id = string_copy(client_id);
+        }
     }
 }
 
@@ -406,6 +413,7 @@ static void sweep(evutil_socket_t descriptor, short events, void *argument) {
 Connections *connections_new(Services *services) {
     Connections *all = memory_zeroed(1, sizeof *all);
     all->services = services;
+    services->connections = all;
     /* The other half is for the log and the archive. */
     struct rlimit files;
     all->max_count = getrlimit(RLIMIT_NOFILE, &files) == 0
@@ -457,5 +465,15 @@ void connections_drain(Connections *connections) {
     }
     if (connections->count == 0) {
         event_base_loopbreak(connections->services->loop);
+    }
+}
+
+void answer_count_connections(Request *request) {
+    const char *client_id = ((const CountConnectionsRequest *)request->message)->client_id;
+    CountConnectionsResponse *response = request->response;
+    const Connection *connection;
+    LIST_FOREACH (connection, &request->services->connections->list, link) {
+        response->count +=
+            connection->client_id != NULL && strcmp(connection->client_id, client_id) == 0;
     }
 }

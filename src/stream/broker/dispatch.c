@@ -52,6 +52,7 @@ static const Handler handlers[] = {
     {API_DESCRIBE_CLUSTER, ON_LOOP, answer_describe_cluster},
     {API_YIELD, ON_LOOP, answer_yield},
     {API_DESCRIBE_RETENTION, ON_ADMIN, answer_describe_retention},
+    {API_COUNT_CONNECTIONS, ON_LOOP, answer_count_connections},
 };
 
 static bool is_offered(int key, const Peer *peer) {

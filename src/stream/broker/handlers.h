@@ -12,6 +12,8 @@ RequestStep answer_list_offsets, answer_offset_for_leader_epoch, answer_delete_r
 /* cluster.c */
 RequestStep start_metadata, answer_describe_cluster, answer_find_coordinator,
     answer_list_partition_reassignments, answer_yield;
+/* connection.c */
+RequestStep answer_count_connections;
 /* topics.c */
 RequestStep answer_create_topics, answer_delete_topics, answer_create_partitions;
 /* configs.c */

@@ -18,6 +18,7 @@ typedef struct {
     Log *log;
     struct event_base *loop;
     Mailbox *mailbox;
+    struct Connections *connections;
     struct Watches *watches;
     struct Coordinator *coordinator;
     struct OffsetStore *offsets;

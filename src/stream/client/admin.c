@@ -140,3 +140,26 @@ Status stream_describe_retention(Stream *stream, const char *topic, Arena *arena
     }
     return request_outcome(retention->error_code, NULL, "topic", topic, error);
 }
+
+/* A connection lasts until its last batch has been synced, or its partition has been stopped. The
+ * recovery of a stopped one may still find that batch. */
+Status stream_check_settled(Stream *stream, const char *topic, int32_t partition,
+                            const char *client_id, Error *error) {
+    int32_t count = 0;
+    if (stream->driver->count_connections(stream, client_id, &count, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (count > 0) {
+        return error_set(error, STATUS_CONFLICT,
+                         "it is still connected, or the broker is still storing what it sent");
+    }
+    Arena scratch = {0};
+    DescribeRetentionResponse retention;
+    Status status = stream_describe_retention(stream, topic, &scratch, &retention, error);
+    if (status == STATUS_OK && (size_t)partition < retention.partition_count &&
+        retention.partitions[partition].problem[0] != '\0') {
+        status = error_set(error, STATUS_CONFLICT, "%s", retention.partitions[partition].problem);
+    }
+    arena_free(&scratch);
+    return status;
+}

@@ -55,3 +55,8 @@ MUST_CHECK Status stream_alter_topic(Stream *stream, const char *topic, StreamSe
 /* A partition each: its size, what retention is doing to it and who holds it. */
 MUST_CHECK Status stream_describe_retention(Stream *stream, const char *topic, Arena *arena,
                                             DescribeRetentionResponse *retention, Error *error);
+
+/* STATUS_OK if all that the producers with this client.id have sent to the partition can be read
+ * by now, or never will be. STATUS_CONFLICT, with the reason, if that is not sure yet. */
+MUST_CHECK Status stream_check_settled(Stream *stream, const char *topic, int32_t partition,
+                                       const char *client_id, Error *error);

@@ -21,6 +21,9 @@ typedef struct {
     Status (*call)(Stream *stream, StreamCall call, Arena *arena, Error *error);
     Status (*describe_retention)(Stream *stream, const char *topic, Arena *arena,
                                  DescribeRetentionResponse *retention, Error *error);
+    /* Those that are open, or whose requests are still being carried out. */
+    Status (*count_connections)(Stream *stream, const char *client_id, int32_t *count,
+                                Error *error);
     /* Tells a librdkafka client how to reach the brokers. It may use the client's opaque. */
     void (*configure_client)(Stream *stream, rd_kafka_conf_t *conf);
 

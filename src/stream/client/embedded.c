@@ -18,6 +18,19 @@ static Status describe_retention(Stream *stream, const char *topic, Arena *arena
                       arena, error);
 }
 
+static Status count_connections(Stream *stream, const char *client_id, int32_t *count,
+                                Error *error) {
+    Arena scratch = {0};
+    CountConnectionsRequest request = {client_id};
+    CountConnectionsResponse response = {0};
+    Status status =
+        call_owner(stream, (StreamCall){API_COUNT_CONNECTIONS, ANY_NODE, &request, &response},
+                   &scratch, error);
+    arena_free(&scratch);
+    *count = response.count;
+    return status;
+}
+
 static int open_client_socket(int domain, int type, int protocol, void *opaque) {
     (void)domain, (void)protocol, (void)opaque;
     return socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
@@ -57,6 +70,7 @@ static void close_stream(Stream *stream) {
 static const StreamDriver embedded_driver = {
     .call = call_owner,
     .describe_retention = describe_retention,
+    .count_connections = count_connections,
     .configure_client = configure_client,
     .reader_open = embedded_reader_open,
     .reader_next = embedded_reader_next,

@@ -58,6 +58,8 @@ static const Api apis[] = {
     {"Yield", API_YIELD, 0, 0, 0, &yield_request_layout, &yield_response_layout},
     {"DescribeRetention", API_DESCRIBE_RETENTION, 0, 0, 0, &describe_retention_request_layout,
      &describe_retention_response_layout},
+    {"CountConnections", API_COUNT_CONNECTIONS, 0, 0, 0, &count_connections_request_layout,
+     &count_connections_response_layout},
 };
 
 typedef struct {

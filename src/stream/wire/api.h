@@ -40,6 +40,7 @@ typedef enum {
     /* Varve's own, on the private socket only. */
     API_YIELD = 32000,
     API_DESCRIBE_RETENTION = 32001,
+    API_COUNT_CONNECTIONS = 32002,
 } ApiKey;
 
 typedef struct {

@@ -154,4 +154,10 @@ static const WireLayout retention_partition_layout = WIRE_LAYOUT(RetentionPartit
 const WireLayout describe_retention_response_layout = WIRE_LAYOUT(DescribeRetentionResponse,
     WIRE_FIELD(DescribeRetentionResponse, error_code),
     WIRE_LIST(DescribeRetentionResponse, partitions, partition_count, retention_partition_layout));
+
+const WireLayout count_connections_request_layout = WIRE_LAYOUT(CountConnectionsRequest,
+    WIRE_FIELD(CountConnectionsRequest, client_id));
+
+const WireLayout count_connections_response_layout = WIRE_LAYOUT(CountConnectionsResponse,
+    WIRE_FIELD(CountConnectionsResponse, count));
 /* clang-format on */

@@ -183,9 +183,19 @@ typedef struct {
     size_t partition_count;
 } DescribeRetentionResponse;
 
+/* Varve's own: how many connections of one client are open, or have requests under way. */
+typedef struct {
+    const char *client_id;
+} CountConnectionsRequest;
+
+typedef struct {
+    int32_t count;
+} CountConnectionsResponse;
+
 extern const WireLayout api_versions_request_layout, api_versions_response_layout,
     metadata_request_layout, metadata_response_layout, describe_cluster_request_layout,
     describe_cluster_response_layout, describe_log_dirs_request_layout,
     describe_log_dirs_response_layout, list_partition_reassignments_request_layout,
     list_partition_reassignments_response_layout, yield_request_layout, yield_response_layout,
-    describe_retention_request_layout, describe_retention_response_layout;
+    describe_retention_request_layout, describe_retention_response_layout,
+    count_connections_request_layout, count_connections_response_layout;

@@ -90,7 +90,7 @@ static void check_response(const Api *api, RequestHeader header, Random *random,
 static void every_message_round_trips_and_survives_damage(void **state) {
     (void)state;
     Random random = random_seeded(11);
-    for (int key = 0; key <= API_DESCRIBE_RETENTION; key++) {
+    for (int key = 0; key <= API_COUNT_CONNECTIONS; key++) {
         const Api *api = api_find(key);
         for (int round = 0; api != NULL && round < 5 * (api->max_version - api->min_version + 1);
              round++) {
