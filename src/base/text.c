@@ -156,10 +156,36 @@ void text_append_json(Buffer *out, Slice text) {
     buffer_append_byte(out, '"');
 }
 
+/* Escapes can make text six times as long, so base64 takes over where they add this much more. */
+#define ESCAPE_ALLOWANCE_BYTES MIB
+enum { LONGEST_ESCAPE_BYTES = 6 };
+
+size_t text_json_bytes_bound(size_t size_bytes) {
+    return MIN_OF(size_bytes * LONGEST_ESCAPE_BYTES,
+                  size_bytes + size_bytes / 3 + ESCAPE_ALLOWANCE_BYTES);
+}
+
+static bool escapes_within_bound(Slice text) {
+    size_t bound = text_json_bytes_bound(text.size);
+    if (bound == text.size * LONGEST_ESCAPE_BYTES) {
+        return true;
+    }
+    size_t size_bytes = text.size;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i];
+        if (byte == '"' || byte == '\\' || byte == '\n' || byte == '\r' || byte == '\t') {
+            size_bytes++;
+        } else if (byte < ' ') {
+            size_bytes += LONGEST_ESCAPE_BYTES - 1;
+        }
+    }
+    return size_bytes <= bound;
+}
+
 void text_append_json_bytes(Buffer *out, const char *name, Slice bytes) {
     if (bytes.data == NULL) {
         buffer_append_format(out, "\"%s\":null", name);
-    } else if (utf8_is_valid(bytes)) {
+    } else if (utf8_is_valid(bytes) && escapes_within_bound(bytes)) {
         buffer_append_byte(out, '"');
         buffer_append_string(out, name);
         buffer_append_string(out, "\":");

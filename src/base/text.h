@@ -23,9 +23,11 @@ const char *text_nearest(const char *word, const char *const *candidates, size_t
 
 /* Appends a JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD. */
 void text_append_json(Buffer *out, Slice text);
-/* Appends `"name":"text"`, or `"name_base64":"..."` if the bytes are not UTF-8, or
- * `"name":null`. */
+/* Appends `"name":"text"`, or `"name":null`, or `"name_base64":"..."` if the bytes are not UTF-8
+ * or their escapes would pass the bound. */
 void text_append_json_bytes(Buffer *out, const char *name, Slice bytes);
+/* The most that it puts between the value's quotes. */
+size_t text_json_bytes_bound(size_t size_bytes);
 void text_append_base64(Buffer *out, Slice bytes);
 /* Appends text that is safe on a terminal: controls and stray bytes are shown as escapes. */
 void text_append_printable(Buffer *out, Slice text);

@@ -3,6 +3,7 @@
 import base64
 import json
 
+import pytest
 from archive_helpers import TIME, archive, configure, produce, reasons, stored
 
 MIB = 1 << 20
@@ -69,6 +70,35 @@ def test_rules_see_typed_columns(varve):
     assert reasons(varve) == ["negative speed", "negative speed", "overheated"]
     assert stored(varve, "_offset") == [0, 4]
     assert '"sped"' in done.stderr
+
+
+@pytest.mark.parametrize("first", [{"speed": 1}, {"speed": "1"}, {"speed": [1]}, {"Speed": 1}])
+def test_a_rules_verdict_does_not_depend_on_the_first_value(varve, first):
+    configure(varve, "reject: [{when: speed > 200}, {when: fault IS NOT NULL}]")
+    speeds = [30, "30", "n/a", 1000, "1000"]
+    done = archive(varve, [first, *({"speed": speed} for speed in speeds), {"fault": 1}])
+    assert stored(varve, "_offset") == [0, 1, 2, 3]
+    assert "warning" not in done.stderr
+
+
+def test_a_huge_reject_takes_little_more_than_its_size(varve):
+    configure(varve, top="topics: {events: {max.message.bytes: 10000000}}")
+    controls = b"\x01" * (2 * MIB)
+    event = json.dumps({"t": TIME})
+    messages = [
+        {"value": controls},
+        {"value": event, "headers": [("h", b"\x01" * (MIB + 1))]},
+        {"value": event, "key": b"k" * (8 * MIB + 1)},
+    ]
+    server = varve.serve()
+    produce(server, messages, **{"message.max.bytes": 9_000_000})
+    server.stop()
+
+    value, headers, key = varve.rows("rejects", "list", "events")
+    assert base64.b64decode(value["data_base64"]) == controls
+    assert "the headers have" in headers["reason"]
+    assert "the key has" in key["reason"]
+    assert sum(file.stat().st_size for file in varve.data.glob("**/_rejects/**/*.jsonl")) < 13 * MIB
 
 
 def test_a_rule_that_is_not_sql_is_refused(varve):

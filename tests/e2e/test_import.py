@@ -223,6 +223,24 @@ def test_a_resumed_import_waits_for_what_a_slow_sync_still_holds(varve, sync):
     assert read_rows(varve, "t", "n") == [[n // 2] for n in range(3000)]
 
 
+def test_the_summary_is_of_the_file_whatever_else_the_topic_gets(varve):
+    varve.configure("tables: {t: {index: [{name: ts, type: timewindow, duration: 1h}]}}")
+    varve.write("f", numbered(10) + "broken\n")
+    server = varve.serve()
+    varve.run(
+        "import", "f", "--table", "t", env={"VARVE_TEST_FAULTS": "import.checkpoint=kill"}, code=-9
+    )
+    server.stop()
+    varve.run("produce", "t", "--raw", stdin="other\n" * 3)
+    [summary] = varve.rows("import", "f", "--table", "t")
+    assert (summary["rows"], summary["rejects"]) == (10, 1)
+
+    varve.run("produce", "t", "--raw", stdin="other\n" * 3)
+    repeated = varve.run("import", "f", "--table", "t")
+    assert "0 rows added, 0 rejects" in repeated.stdout
+    assert "3 other records" in repeated.stderr
+
+
 PUBLIC_FILES = {
     "capmetro-2015-03-08.csv": (
         "--index route_id --tile latitude,longitude,12",

@@ -263,7 +263,8 @@ static Status produce_file(Import *import, const ImportJob *job, Argument *argum
     return status;
 }
 
-static Status archive_and_finish(Import *import, const ImportJob *job, Error *error) {
+static Status archive_and_finish(Import *import, const ImportJob *job, ImportSummary *summary,
+                                 Error *error) {
     Progress progress = progress_begin("archiving", PROGRESS_RECORDS);
     ArchiveTotals totals;
     Status status = archive_once(&job->context, job->table,
@@ -271,7 +272,10 @@ static Status archive_and_finish(Import *import, const ImportJob *job, Error *er
     progress_end(&progress);
     for (size_t i = 0; i < import->call->argument_count && status == STATUS_OK; i++) {
         if (!import->arguments[i].is_repeat) {
-            status = import_finish(job, &import->arguments[i].import, error);
+            ImportFile *file = &import->arguments[i].import;
+            status = import_finish(job, file, error);
+            summary->rows += file->rows;
+            summary->rejects += file->rejects;
         }
     }
     return status;
@@ -301,15 +305,15 @@ static Status check_complete(const Import *import, Error *error) {
 static Status carry_out(Import *import, Error *error) {
     const Invocation *call = import->call;
     Table table;
-    TableCounts before;
-    TableCounts after;
+    ImportSummary summary = {0};
     ImportJob job = {
         .table = &table, .again = flag_is_set(call, "--again"), .progress = {report_bytes, import}};
     if (workspace_ensure_table(call->workspace, &import->definition, call->arena, &table, error) !=
             STATUS_OK ||
         workspace_archive_context(call->workspace, &job.context, error) != STATUS_OK ||
         import_prepare_topic(&job, error) != STATUS_OK ||
-        table_counts_load(job.context.catalog, &table, call->arena, &before, error) != STATUS_OK) {
+        table_counts_load(job.context.catalog, &table, call->arena, &summary.before, error) !=
+            STATUS_OK) {
         return error->status;
     }
     for (Argument *argument = import->arguments;
@@ -320,9 +324,10 @@ static Status carry_out(Import *import, Error *error) {
         }
         release_argument(argument);
     }
-    if (archive_and_finish(import, &job, error) != STATUS_OK ||
-        table_counts_load(job.context.catalog, &table, call->arena, &after, error) != STATUS_OK ||
-        import_summary_print(call, table.definition.name, &before, &after, error) != STATUS_OK) {
+    if (archive_and_finish(import, &job, &summary, error) != STATUS_OK ||
+        table_counts_load(job.context.catalog, &table, call->arena, &summary.after, error) !=
+            STATUS_OK ||
+        import_summary_print(call, table.definition.name, &summary, error) != STATUS_OK) {
         return error->status;
     }
     return check_complete(import, error);

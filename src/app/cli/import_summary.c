@@ -14,8 +14,7 @@ Status table_counts_load(Catalog *catalog, const Table *table, Arena *arena, Tab
         return error->status;
     }
     for (size_t i = 0; i < spans.count; i++) {
-        counts->rows += spans.items[i].archived;
-        counts->rejects += spans.items[i].rejected;
+        counts->records += spans.items[i].archived + spans.items[i].rejected;
     }
     return catalog_load_rescues(catalog, table->id, arena, &counts->rescues, error);
 }
@@ -52,13 +51,15 @@ static const char *counted(Arena *arena, int64_t count, const char *noun) {
                         count == 1 ? "" : "s");
 }
 
-Status import_summary_print(const Invocation *call, const char *table, const TableCounts *before,
-                            const TableCounts *after, Error *error) {
+Status import_summary_print(const Invocation *call, const char *table, const ImportSummary *summary,
+                            Error *error) {
     Arena *arena = call->arena;
-    int64_t rows = after->rows - before->rows;
-    int64_t rejects = after->rejects - before->rejects;
-    const char *fields;
-    int64_t rescued = count_rescued(before->rescues, after->rescues, arena, &fields);
+    int64_t rows = summary->rows;
+    int64_t rejects = summary->rejects;
+    const char *fields = "";
+    int64_t rescued =
+        rows == 0 ? 0
+                  : count_rescued(summary->before.rescues, summary->after.rescues, arena, &fields);
     if (call->format == OUTPUT_TABLE) {
         const char *line = arena_format(
             arena, "table %s: %s added, %s, %s\n", table, counted(arena, rows, "row"),
@@ -75,6 +76,12 @@ Status import_summary_print(const Invocation *call, const char *table, const Tab
         if (printer_finish(printer, printer_row(printer, cells, error), error) != STATUS_OK) {
             return error->status;
         }
+    }
+    int64_t others = summary->after.records - summary->before.records - rows - rejects;
+    if (others > 0) {
+        terminal_note("the table also took %s of its topic%s",
+                      counted(arena, others, "other record"),
+                      rescued > 0 ? ", whose rescued values are counted in" : "");
     }
     if (rescued > 0) {
         terminal_note("values that did not fit their column (%s) are kept in the column _rest",

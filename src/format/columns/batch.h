@@ -18,9 +18,6 @@ typedef struct {
     StringPool strings;
 } Column;
 
-/* In `present`, marks a long column's cell that holds a double while its row is being judged. */
-enum { PRESENT_AS_DOUBLE = 2 };
-
 /* A zeroed Batch has no fields and no rows. */
 typedef struct {
     Schema schema;

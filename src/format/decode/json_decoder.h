@@ -44,7 +44,7 @@ const JsonValue *json_decoder_watched(JsonDecoder *decoder, size_t watch);
 void json_decoder_rescue_watched(JsonDecoder *decoder, size_t watch);
 /* Null if everything fitted. */
 Slice json_decoder_finish_rest(JsonDecoder *decoder);
-/* A long column that met a fraction, or FIELD_NONE. Its cell is PRESENT_AS_DOUBLE, so the row
+/* A long column that met a fraction, or FIELD_NONE. Its cell is left empty, so the row
  * cannot be kept: discard it, widen the column or keep its type, and decode the record again. */
 int32_t json_decoder_field_to_widen(const JsonDecoder *decoder);
 /* Counts the row in. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "format/columns/batch.h"
 #include "format/decode/json_short_number.h"
 
 __extension__ typedef unsigned __int128 Wide;
@@ -142,6 +143,12 @@ static int copy_significant_digits(Slice text, char *digits) {
     return significant;
 }
 
+/* A long column would keep 9007199254740993.0 exactly, so a double column must not round it. */
+static bool is_large_long(const JsonNumber *number) {
+    int64_t integer = 0;
+    return json_number_to_long(number, &integer) && !integer_fits_double(integer);
+}
+
 /* For what is too long, large or small for integer arithmetic. Such a number fits if the double,
  * printed with as many digits, is the same number. */
 static bool convert_with_libc(const JsonNumber *number, Slice text, double *magnitude) {
@@ -157,7 +164,8 @@ static bool convert_with_libc(const JsonNumber *number, Slice text, double *magn
     if (isinf(*magnitude) || *magnitude == 0) {
         return false;
     }
-    if (!number->is_integer && count <= DBL_DECIMAL_DIG && isnormal(*magnitude)) {
+    if (!number->is_integer && count <= DBL_DECIMAL_DIG && isnormal(*magnitude) &&
+        !is_large_long(number)) {
         return true;
     }
     char printed[DECIDING_DIGITS + 2];
@@ -179,7 +187,7 @@ static bool to_magnitude(const JsonNumber *number, Slice text, double *magnitude
     JsonNumber short_form =
         number->digits < TEN_TO_THE_17 ? *number : without_trailing_zeros(*number);
     if (number->is_integer || number->is_truncated || short_form.digits >= TEN_TO_THE_17 ||
-        abs(short_form.exponent) > MAX_POWER_OF_FIVE) {
+        abs(short_form.exponent) > MAX_POWER_OF_FIVE || is_large_long(number)) {
         return convert_with_libc(number, text, magnitude);
     }
     *magnitude = scale_exactly(short_form.digits, short_form.exponent);

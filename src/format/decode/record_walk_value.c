@@ -85,9 +85,8 @@ static bool store(RecordWalk *walk, const Member *member, const JsonValue *value
     CellOutcome outcome = cell_store(column, batch->schema.fields[member->field].type,
                                      batch->row_count, value, &walk->value_scratch);
     if (outcome == CELL_WANTS_DOUBLE && !member->keeps_type) {
-        outcome = cell_store(column, COLUMN_DOUBLE, batch->row_count, value, &walk->value_scratch);
-        column->present[batch->row_count] = PRESENT_AS_DOUBLE;
         walk->field_to_widen = member->field;
+        return true;
     }
     return outcome == CELL_STORED;
 }

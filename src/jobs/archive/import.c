@@ -6,6 +6,7 @@
 #include "base/fault.h"
 #include "base/logging.h"
 #include "base/text.h"
+#include "jobs/archive/reject_file.h"
 #include "stream/client/admin.h"
 #include "table/catalog/leases.h"
 
@@ -323,10 +324,54 @@ Status import_produce(const ImportJob *job, ImportFile *file, Error *error) {
     return status;
 }
 
+static bool may_hold_rejects_of(const RejectFile *rejects, const ImportRecord *import) {
+    for (size_t i = 0; i < rejects->source_count; i++) {
+        const SourceRange *source = &rejects->sources[i];
+        if (uuid_equal(source->incarnation, import->incarnation) &&
+            source->partition == import->partition && source->first_offset < import->next_offset &&
+            source->next_offset > import->first_offset) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Status count_reject(void *context, const Reject *reject, Error *error) {
+    (void)error;
+    ImportFile *file = context;
+    const ImportRecord *import = &file->record;
+    file->rejects += reject->timestamp_ms == import->timestamp_ms &&
+                     reject->partition == import->partition &&
+                     reject->offset >= import->first_offset && reject->offset < import->next_offset;
+    return STATUS_OK;
+}
+
+/* Not from what the archiver did: a server may have done part of it, and the topic may have other
+ * producers. */
+static Status count_outcomes(const ImportJob *job, ImportFile *file, Error *error) {
+    Arena arena = {0};
+    RejectFileList files = {0};
+    Status status =
+        catalog_load_reject_files(job->context.catalog, job->table->id, &arena, &files, error);
+    for (size_t i = 0; i < files.count && status == STATUS_OK; i++) {
+        if (may_hold_rejects_of(&files.items[i], &file->record)) {
+            status =
+                reject_file_read(job->context.store, &files.items[i], count_reject, file, error);
+        }
+    }
+    file->rows = file->record.records_done - file->records_skipped - file->rejects;
+    arena_free(&arena);
+    return status;
+}
+
 Status import_finish(const ImportJob *job, ImportFile *file, Error *error) {
-    Status status = file->was_imported_before
-                        ? STATUS_OK
-                        : catalog_finish_import(job->context.catalog, &file->record, error);
+    if (file->was_imported_before) {
+        return STATUS_OK;
+    }
+    if (count_outcomes(job, file, error) != STATUS_OK) {
+        return error->status;
+    }
+    Status status = catalog_finish_import(job->context.catalog, &file->record, error);
     /* A second run that found everything sent may have finished it first. */
     return status == STATUS_CONFLICT ? STATUS_OK : status;
 }

@@ -30,7 +30,9 @@ typedef struct {
     bool was_imported_before;
     int64_t records_resumed; /* were in the topic already */
     int64_t records_skipped; /* too large */
-    Error damage;            /* unless STATUS_OK, why the file could not be read to its end */
+    int64_t rows;            /* these two are of the whole file, and set by import_finish */
+    int64_t rejects;
+    Error damage; /* unless STATUS_OK, why the file could not be read to its end */
 } ImportFile;
 
 /* Lets a topic that was made for the table take the largest records that the archiver does. */

@@ -5,8 +5,11 @@
 #include "base/checksum.h"
 #include "base/text.h"
 #include "format/decode/json_scan.h"
+#include "jobs/rows/record_limits.h"
 
 enum { REJECT_FORMAT_VERSION = 1 };
+/* More than a line's names and numbers take. */
+#define LINE_FRAME_BYTES (2 * KIB)
 #define READ_BYTES (256 * KIB)
 
 const char *reject_file_path(const Table *table, int64_t created_us, Uuid id, Arena *arena) {
@@ -18,6 +21,26 @@ const char *reject_file_path(const Table *table, int64_t created_us, Uuid id, Ar
 static void append_text(Buffer *lines, const char *name, const char *text) {
     buffer_append_format(lines, ",\"%s\":", name);
     text_append_json(lines, slice_of_string(text));
+}
+
+static void append_headers(Buffer *lines, Slice headers) {
+    if (headers.size <= ARCHIVE_MAX_HEADERS_BYTES) {
+        buffer_append_string(lines, ",\"headers\":");
+        record_append_headers_json(lines, headers);
+        return;
+    }
+    buffer_append_string(lines, ",\"headers_base64\":\"");
+    text_append_base64(lines, headers);
+    buffer_append_byte(lines, '"');
+}
+
+size_t reject_file_line_bound(const Record *record, const char *reason) {
+    size_t headers_bytes = record->headers.size <= ARCHIVE_MAX_HEADERS_BYTES
+                               ? record->headers.size * RECORD_HEADERS_JSON_GROWTH
+                               : text_json_bytes_bound(record->headers.size);
+    return LINE_FRAME_BYTES + text_json_bytes_bound(strlen(reason)) +
+           text_json_bytes_bound(record->key.size) + headers_bytes +
+           text_json_bytes_bound(record->value.size);
 }
 
 void reject_file_append(Buffer *lines, const Table *table, Uuid incarnation, int32_t partition,
@@ -32,8 +55,7 @@ void reject_file_append(Buffer *lines, const Table *table, Uuid incarnation, int
     append_text(lines, "reason", reason);
     buffer_append_format(lines, ",\"timestamp_ms\":%" PRId64 ",", record->timestamp_ms);
     text_append_json_bytes(lines, "key", record->key);
-    buffer_append_string(lines, ",\"headers\":");
-    record_append_headers_json(lines, record->headers);
+    append_headers(lines, record->headers);
     buffer_append_byte(lines, ',');
     text_append_json_bytes(lines, "data", record->value);
     buffer_append_string(lines, "}\n");
@@ -73,6 +95,8 @@ static int64_t parse_line(Reader *reader, const JsonValue *line, Arena *arena, R
             reject->partition = (int32_t)number;
         } else if (slice_is(name, "offset")) {
             reject->offset = number;
+        } else if (slice_is(name, "timestamp_ms")) {
+            reject->timestamp_ms = number;
         } else if (slice_is(name, "time")) {
             (void)instant_parse(NULL, text, &reject->time_us);
         } else if (slice_is(name, "reason")) {

@@ -3,7 +3,8 @@
  * A line per record, holding all that is needed to send it again:
  *   version, project, table, topic, incarnation, partition, offset, time (of the rejection),
  *   reason, timestamp_ms, key, headers, data
- * A key or data that is not UTF-8 is under key_base64 or data_base64. */
+ * A key or data that is not UTF-8, or is huge and mostly control characters, is under key_base64 or
+ * data_base64. Headers past their limit are under headers_base64, in Kafka's encoding. */
 #pragma once
 
 #include "stream/wire/record.h"
@@ -11,6 +12,8 @@
 #include "table/store/store.h"
 
 const char *reject_file_path(const Table *table, int64_t created_us, Uuid id, Arena *arena);
+/* The most that reject_file_append adds. */
+size_t reject_file_line_bound(const Record *record, const char *reason);
 void reject_file_append(Buffer *lines, const Table *table, Uuid incarnation, int32_t partition,
                         const Record *record, const char *reason);
 
@@ -22,6 +25,7 @@ typedef struct {
     int32_t partition;
     int64_t offset;
     int64_t time_us;
+    int64_t timestamp_ms;
     Slice reason;
     Slice data; /* text, or base64 */
     bool is_base64;

@@ -203,15 +203,14 @@ static Status take_reject(TableArchiver *archiver, Catalog *catalog, const Recor
                           const char *reason, bool *is_taken, Error *error) {
     Reading *reading = &archiver->reading;
     Gathered *gathered = &reading->gathered;
-    size_t size_before = gathered->reject_lines.size;
-    reject_file_append(&gathered->reject_lines, archiver->table, reading->topic.incarnation,
-                       reading->chunk.partition, record, reason);
-    size_t needed_bytes = row_builder_used_bytes(gathered->rows) + gathered->reject_lines.size;
+    size_t needed_bytes = row_builder_used_bytes(gathered->rows) + gathered->reject_lines.size +
+                          reject_file_line_bound(record, reason);
     *is_taken = needed_bytes <= reading->granted_bytes;
     if (!*is_taken) {
-        gathered->reject_lines.size = size_before;
         return grow_grant(archiver, catalog, needed_bytes + needed_bytes / 8, error);
     }
+    reject_file_append(&gathered->reject_lines, archiver->table, reading->topic.incarnation,
+                       reading->chunk.partition, record, reason);
     row_builder_set_allowance(gathered->rows, reading->granted_bytes - gathered->reject_lines.size);
     offset_tally_rejected(&gathered->offsets, reading->chunk.partition, record->offset);
     return STATUS_OK;

@@ -7,5 +7,7 @@
  * `produce` put it on lines that they could not read. */
 #define HEADER_INPUT_ERROR "varve.input.error"
 
-/* Of its value. */
+/* Of its value, and of its key. */
 #define ARCHIVE_MAX_RECORD_BYTES (8 * MIB)
+/* Of its headers together, as Kafka encodes them. */
+#define ARCHIVE_MAX_HEADERS_BYTES MIB

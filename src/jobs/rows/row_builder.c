@@ -114,7 +114,8 @@ size_t row_builder_used_bytes(const RowBuilder *builder) {
 /* About the most that a record adds to the strings: a short value's bookkeeping can outweigh its
  * text, and a kept value is there twice. */
 static size_t string_bytes_for(const Record *record) {
-    return 3 * record->value.size + 2 * record->key.size + 6 * record->headers.size;
+    return 3 * record->value.size + 2 * record->key.size +
+           RECORD_HEADERS_JSON_GROWTH * record->headers.size;
 }
 
 static RowOutcome ask_for_room(RowBuilder *builder, size_t needed_bytes) {
@@ -142,6 +143,12 @@ static bool make_room(RowBuilder *builder, size_t string_bytes) {
     return true;
 }
 
+static Status refuse_size(const char *subject, size_t size_bytes, size_t limit_bytes,
+                          Error *error) {
+    return error_set(error, STATUS_INVALID, "%s %zu bytes, and the limit is %zu", subject,
+                     size_bytes, limit_bytes);
+}
+
 static Status check_record(const Record *record, Error *error) {
     RecordHeader header;
     for (Slice headers = record->headers;
@@ -150,12 +157,17 @@ static Status check_record(const Record *record, Error *error) {
             return error_set(error, STATUS_INVALID, "%.*s", SLICE_PRINTF(header.value));
         }
     }
-    size_t size_bytes = record->value.size;
-    if (size_bytes <= ARCHIVE_MAX_RECORD_BYTES) {
-        return STATUS_OK;
+    if (UNLIKELY(record->value.size > ARCHIVE_MAX_RECORD_BYTES)) {
+        return refuse_size("the record has", record->value.size, ARCHIVE_MAX_RECORD_BYTES, error);
     }
-    return error_set(error, STATUS_INVALID, "the record has %zu bytes, and the limit is %zu",
-                     size_bytes, ARCHIVE_MAX_RECORD_BYTES);
+    if (UNLIKELY(record->key.size > ARCHIVE_MAX_RECORD_BYTES)) {
+        return refuse_size("the key has", record->key.size, ARCHIVE_MAX_RECORD_BYTES, error);
+    }
+    if (UNLIKELY(record->headers.size > ARCHIVE_MAX_HEADERS_BYTES)) {
+        return refuse_size("the headers have", record->headers.size, ARCHIVE_MAX_HEADERS_BYTES,
+                           error);
+    }
+    return STATUS_OK;
 }
 
 static void fill_record_columns(RowBuilder *builder, int32_t partition, const Record *record) {
@@ -185,13 +197,13 @@ static void fill_record_columns(RowBuilder *builder, int32_t partition, const Re
     }
 }
 
-static Status check_rules(RowBuilder *builder, Error *error) {
+static Status check_rules(RowBuilder *builder, const Record *record, Error *error) {
     const Batch *batch = &builder->batch;
     if (builder->bound_count != batch->schema.count) {
         rule_set_bind(builder->rules, &batch->schema);
         builder->bound_count = batch->schema.count;
     }
-    const char *reason = rule_set_match(builder->rules, batch, batch->row_count);
+    const char *reason = rule_set_match(builder->rules, batch, batch->row_count, record->value);
     return reason == NULL ? STATUS_OK : error_set(error, STATUS_INVALID, "%s", reason);
 }
 
@@ -225,7 +237,7 @@ static RowOutcome fill_row(RowBuilder *builder, int32_t partition, const Record 
         return ROW_REJECTED;
     }
     fill_record_columns(builder, partition, record);
-    if (builder->rules != NULL && check_rules(builder, error) != STATUS_OK) {
+    if (builder->rules != NULL && check_rules(builder, record, error) != STATUS_OK) {
         return ROW_REJECTED;
     }
     builder->field_to_widen = json_decoder_field_to_widen(builder->decoder);

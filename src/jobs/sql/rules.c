@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "jobs/sql/rule_field.h"
 #include "jobs/sql/sandbox.h"
 #include "jobs/sql/values.h"
 
@@ -15,7 +16,11 @@ enum { MAX_CHECKS_PER_ROW = 10000000 / SQL_STEPS_BETWEEN_CHECKS };
 typedef struct {
     const char *name;
     int32_t field;
-    ColumnType type; /* COLUMN_STRUCT while it is unknown */
+    ColumnType type;     /* COLUMN_STRUCT while it is unknown */
+    bool is_from_record; /* rather than from the row */
+    RuleFieldUse use;
+    bool was_seen;
+    Buffer scratch;
 } RuleColumn;
 
 typedef struct {
@@ -84,6 +89,17 @@ static bool is_time_column(const TableDefinition *definition, const char *name) 
            strcasecmp(name, definition->index.attributes[0].name) == 0;
 }
 
+static bool is_inferred(const TableDefinition *definition, const char *name) {
+    bool is_fixed = column_name_is_reserved(slice_of_string(name));
+    for (size_t i = 0; i < definition->column_count; i++) {
+        is_fixed |= strcasecmp(definition->columns[i].path, name) == 0;
+    }
+    for (size_t i = 0; i < definition->index.count; i++) {
+        is_fixed |= strcasecmp(definition->index.attributes[i].name, name) == 0;
+    }
+    return !is_fixed && definition->format == RECORD_FORMAT_JSON;
+}
+
 static bool has_column(const Rule *rule, const char *name) {
     for (size_t i = 0; i < rule->column_count; i++) {
         if (strcasecmp(rule->columns[i].name, name) == 0) {
@@ -105,9 +121,12 @@ static Status learn_columns(RuleSet *rules, const TableDefinition *definition, R
         }
         rule->columns = arena_grow(&rules->arena, rule->columns, &rule->column_capacity,
                                    rule->column_count + 1, sizeof *rule->columns);
-        rule->columns[rule->column_count++] =
-            (RuleColumn){arena_string(&rules->arena, name), FIELD_NONE,
-                         is_time_column(definition, name) ? COLUMN_TIMESTAMP : COLUMN_STRUCT};
+        rule->columns[rule->column_count++] = (RuleColumn){
+            .name = arena_string(&rules->arena, name),
+            .field = FIELD_NONE,
+            .type = is_time_column(definition, name) ? COLUMN_TIMESTAMP : COLUMN_STRUCT,
+            .is_from_record = is_inferred(definition, name),
+            .use = rule_field_use(rule->source.when, name)};
     }
     return STATUS_OK;
 }
@@ -145,6 +164,9 @@ void rule_set_free(RuleSet *rules) {
     }
     for (size_t i = 0; i < rules->count; i++) {
         sql_query_free(&rules->rules[i].query);
+        for (size_t j = 0; j < rules->rules[i].column_count; j++) {
+            buffer_free(&rules->rules[i].columns[j].scratch);
+        }
     }
     sandbox_close(rules->sandbox);
     buffer_free(&rules->reason);
@@ -159,7 +181,8 @@ void rule_set_bind(RuleSet *rules, const Schema *schema) {
         for (size_t j = 0; j < rule->column_count; j++) {
             RuleColumn *column = &rule->columns[j];
             column->field = schema_find_path(schema, column->name);
-            if (column->field != FIELD_NONE && column->type != schema->fields[column->field].type) {
+            if (column->field != FIELD_NONE && !column->is_from_record &&
+                column->type != schema->fields[column->field].type) {
                 column->type = schema->fields[column->field].type;
                 has_changed = true;
             }
@@ -173,17 +196,18 @@ void rule_set_bind(RuleSet *rules, const Schema *schema) {
     }
 }
 
-static void bind_row(const Rule *rule, const Batch *batch, size_t row) {
+static void bind_row(const Rule *rule, const Batch *batch, size_t row, Slice record) {
     sqlite3_stmt *statement = rule->query.statement;
     for (size_t i = 0; i < rule->column_count; i++) {
-        int32_t field = rule->columns[i].field;
+        RuleColumn *column = &rule->columns[i];
         int slot = (int)i + 1;
-        if (field == FIELD_NONE) {
+        if (column->is_from_record) {
+            column->was_seen |= rule_field_bind(statement, slot, record, column->name, column->use,
+                                                &column->scratch);
+        } else if (column->field == FIELD_NONE) {
             sqlite3_bind_null(statement, slot);
-        } else if (batch->columns[field].present[row] == PRESENT_AS_DOUBLE) {
-            sqlite3_bind_double(statement, slot, batch->columns[field].doubles[row]);
         } else {
-            sql_bind_cell(statement, slot, batch, (size_t)field, row);
+            sql_bind_cell(statement, slot, batch, (size_t)column->field, row);
         }
     }
 }
@@ -195,14 +219,14 @@ static const char *reason_of_failure(RuleSet *rules, const Rule *rule, const cha
     return buffer_string(&rules->reason);
 }
 
-const char *rule_set_match(RuleSet *rules, const Batch *batch, size_t row) {
+const char *rule_set_match(RuleSet *rules, const Batch *batch, size_t row, Slice record) {
     for (size_t i = 0; i < rules->count; i++) {
         Rule *rule = &rules->rules[i];
         if (rule->problem != NULL) {
             return reason_of_failure(rules, rule, rule->problem);
         }
         Error error;
-        bind_row(rule, batch, row);
+        bind_row(rule, batch, row, record);
         rules->checks_left = MAX_CHECKS_PER_ROW;
         Status status = sandbox_step(rules->sandbox, &rule->query, &error);
         sqlite3_reset(rule->query.statement);
@@ -222,7 +246,7 @@ const char *rule_set_missing_column(const RuleSet *rules, size_t index) {
     for (size_t i = 0; i < rules->count; i++) {
         for (size_t j = 0; j < rules->rules[i].column_count; j++) {
             const RuleColumn *column = &rules->rules[i].columns[j];
-            bool is_first_mention = column->field == FIELD_NONE;
+            bool is_first_mention = column->field == FIELD_NONE && !column->was_seen;
             for (size_t earlier = 0; earlier < i; earlier++) {
                 is_first_mention &= !has_column(&rules->rules[earlier], column->name);
             }

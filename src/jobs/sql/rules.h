@@ -13,7 +13,9 @@ void rule_set_free(RuleSet *rules);
 /* Finds the rules' columns. Needed before the first row, and after any change to the schema. */
 void rule_set_bind(RuleSet *rules, const Schema *schema);
 /* The reason of the first rule that is true of the row, or fails on it; NULL if there is none.
- * `row` may be `row_count`, the row being built. Valid until the next call. */
-const char *rule_set_match(RuleSet *rules, const Batch *batch, size_t row);
-/* The `index`th column that a rule names and the bound schema lacks, or NULL. */
+ * `row` may be `row_count`, the row being built. `record` is the value that it was decoded from,
+ * where undeclared fields are read (rule_field.h). Valid until the next call. */
+const char *rule_set_match(RuleSet *rules, const Batch *batch, size_t row, Slice record);
+/* The `index`th column that a rule names and that neither the bound schema nor a record has had, or
+ * NULL. */
 const char *rule_set_missing_column(const RuleSet *rules, size_t index);

@@ -22,3 +22,5 @@ void record_append_header(Buffer *headers, RecordHeader header);
 /* Appends [{"key":"k","value":"v"},...], the one form that headers have in JSON. Bytes that are
  * not UTF-8 go under "key_base64" or "value_base64". */
 void record_append_headers_json(Buffer *out, Slice headers);
+/* How many times as long as the headers that can be, besides its brackets. */
+enum { RECORD_HEADERS_JSON_GROWTH = 12 };

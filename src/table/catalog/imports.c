@@ -5,11 +5,11 @@
 Status catalog_find_import(Catalog *catalog, int64_t table_id, const char *content_hash,
                            ImportRecord *import, Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
-    Rows rows = transaction_query(
-        &transaction,
-        "SELECT incarnation, partition_id, timestamp_ms, records_done, next_offset, finished FROM "
-        "imports WHERE table_id = $1 AND content_hash = $2",
-        WITH(as_integer(table_id), as_text(content_hash)));
+    Rows rows = transaction_query(&transaction,
+                                  "SELECT incarnation, partition_id, timestamp_ms, records_done, "
+                                  "next_offset, finished, first_offset FROM "
+                                  "imports WHERE table_id = $1 AND content_hash = $2",
+                                  WITH(as_integer(table_id), as_text(content_hash)));
     if (rows_next(&rows)) {
         *import = (ImportRecord){
             .table_id = table_id, .content_hash = content_hash, .incarnation = rows_uuid(&rows)};
@@ -18,6 +18,7 @@ Status catalog_find_import(Catalog *catalog, int64_t table_id, const char *conte
         import->records_done = rows_integer(&rows);
         import->next_offset = rows_integer(&rows);
         import->finished = rows_integer(&rows) != 0;
+        import->first_offset = rows_integer(&rows);
     } else {
         transaction_fail(&transaction, STATUS_NOT_FOUND, "this content has not been imported");
     }
@@ -41,13 +42,14 @@ static Status begin_import(Catalog *catalog, bool again, ImportRecord *import, E
         transaction_fail(&transaction, STATUS_EXISTS,
                          "the import of this content has already begun");
     }
-    transaction_run(&transaction, "INSERT INTO imports VALUES ($1, $2, $3, $4, $5, 0, $6, 0)",
+    transaction_run(&transaction, "INSERT INTO imports VALUES ($1, $2, $3, $4, $5, 0, $6, 0, $6)",
                     WITH(table_id, content_hash, as_uuid(import->incarnation),
                          as_integer(import->partition), as_integer(timestamp_ms),
                          as_integer(import->next_offset)));
     if (transaction_end(&transaction) == STATUS_OK) {
         import->timestamp_ms = timestamp_ms;
         import->records_done = 0;
+        import->first_offset = import->next_offset;
         import->finished = false;
     }
     return transaction.status;

@@ -13,6 +13,7 @@ typedef struct {
     /* The Kafka timestamp of all its records. No other import into the table has it, so it tells
      * this import's records from any others past the checkpoint. */
     int64_t timestamp_ms;
+    int64_t first_offset; /* none of its records is before this */
     int64_t records_done; /* the checkpoint: this many of the file's records are in the topic... */
     int64_t next_offset;  /* ...before this offset */
     bool finished;

@@ -12,23 +12,19 @@ static Status rules_of(const char *when, RuleSet **rules) {
     return rule_set_new(&definition, rules, &error);
 }
 
-enum { AT, SPEED, NAME, DIAG, TEMP };
+enum { AT };
 
 static Batch one_row(void) {
     Batch batch = {0};
     batch_add_field(&batch, FIELD_NONE, slice_of_string("at"), COLUMN_TIMESTAMP, 1);
-    batch_add_field(&batch, FIELD_NONE, slice_of_string("speed"), COLUMN_LONG, 2);
-    batch_add_field(&batch, FIELD_NONE, slice_of_string("name"), COLUMN_STRING, 3);
-    batch_add_field(&batch, FIELD_NONE, slice_of_string("diag"), COLUMN_STRUCT, 4);
-    batch_add_field(&batch, DIAG, slice_of_string("temp"), COLUMN_DOUBLE, 5);
     batch_reserve(&batch, 1);
     column_set_integer(&batch.columns[AT], 0, INT64_C(1736935200000000));
-    column_set_integer(&batch.columns[SPEED], 0, 7);
-    column_set_bytes(&batch.columns[NAME], 0, slice_of_string("2025-01-15"));
-    batch.columns[DIAG].present[0] = 1;
-    column_set_double(&batch.columns[TEMP], 0, -0.5);
     return batch;
 }
+
+#define RECORD                                                                                     \
+    slice_of_string("{\"speed\":7,\"name\":\"2025-01-15\",\"diag\":{\"temp\":-0.5},\"quoted\":"    \
+                    "\"30\",\"on\":true,\"tags\":[1, 2],\"version\":1.10,\"empty\":\"\"}")
 
 static void rules_judge_a_row(void **state) {
     (void)state;
@@ -39,6 +35,12 @@ static void rules_judge_a_row(void **state) {
         {"\"diag.temp\" < 0 AND diag IS NOT NULL", "first"},
         {"at = '2025-01-15 11:00+01:00'", "first"},
         {"name = '2025-01-15'", "first"},
+        {"quoted > 200", "none"},
+        {"200 > quoted AND quoted BETWEEN -1 AND 30", "first"},
+        {"quoted = '30' AND quoted LIKE '3%'", "first"},
+        {"name > 200 OR empty < 0", "none"},
+        {"empty = '' OR empty < 0", "first"},
+        {"\"on\" AND json_array_length(tags) = 2 AND version = '1.10'", "first"},
         {"absent > 0", "none"},
         {"absent IS NULL", "first"},
         {"json_extract(name, '$.a')", "the rule for \"first\" failed: malformed JSON"},
@@ -50,30 +52,27 @@ static void rules_judge_a_row(void **state) {
         RuleSet *rules = NULL;
         assert_ok(rules_of(cases[i][0], &rules));
         rule_set_bind(rules, &batch.schema);
-        const char *reason = rule_set_match(rules, &batch, 0);
+        const char *reason = rule_set_match(rules, &batch, 0, RECORD);
         assert_string_equal(reason == NULL ? "none" : reason, cases[i][1]);
         rule_set_free(rules);
     }
     batch_free(&batch);
 }
 
-static void a_column_may_appear_later_or_hold_a_double(void **state) {
+static void a_field_may_appear_later(void **state) {
     (void)state;
     Batch batch = one_row();
     RuleSet *rules = NULL;
     assert_ok(rules_of("late", &rules));
     rule_set_bind(rules, &batch.schema);
+    assert_string_equal(rule_set_match(rules, &batch, 0, slice_of_string("{\"speed\":300.5}")),
+                        "second");
     assert_string_equal(rule_set_missing_column(rules, 0), "late");
     assert_null(rule_set_missing_column(rules, 1));
-    batch.columns[SPEED].doubles[0] = 300.5;
-    batch.columns[SPEED].present[0] = PRESENT_AS_DOUBLE;
-    assert_string_equal(rule_set_match(rules, &batch, 0), "second");
 
-    int32_t late = batch_add_field(&batch, FIELD_NONE, slice_of_string("late"), COLUMN_BOOL, 6);
-    column_set_bool(&batch.columns[late], 0, true);
-    rule_set_bind(rules, &batch.schema);
+    assert_string_equal(rule_set_match(rules, &batch, 0, slice_of_string("{\"Late\":true}")),
+                        "first");
     assert_null(rule_set_missing_column(rules, 0));
-    assert_string_equal(rule_set_match(rules, &batch, 0), "first");
     rule_set_free(rules);
     batch_free(&batch);
 }
@@ -99,7 +98,7 @@ static void what_is_no_condition_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rules_judge_a_row),
-        cmocka_unit_test(a_column_may_appear_later_or_hold_a_double),
+        cmocka_unit_test(a_field_may_appear_later),
         cmocka_unit_test(what_is_no_condition_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
