@@ -142,6 +142,13 @@ def test_a_truncated_file_gives_what_it_has_and_fails(varve):
         ("start,end\n2025-01-15,2025-01-16\n", "", 2, "start (2025-01-15), end (2025-01-16)"),
         ("at,a\n01/02/2025 10:00,1\n", "", 2, "--time-format '%d/%m/%Y %H:%M'"),
         ('{"ts":1736935200,"id":1,"a":{"id":2}}', "--index a.id", 2, "--index NAME=a.id"),
+        (CSV, "--index city,zip", 2, "once for each field"),
+        ("day,n\n45672.5,1\n", "--time day", 2, "around 1970"),
+        ('{"_timestamp":1736935200}', "", 2, "no field looks like an event time"),
+        ('{"next":null,"data":[{"ts":1736935200}]}', "", 2, "--records data"),
+        pytest.param(
+            "at,a\n" + "13/01/2025,1\n" * 1500 + "01/02/2025,1\n", "", 2, "line 1502", id="late"
+        ),
         ("", "", 1, "has no records"),
         (b"PK\x03\x04xl/workbook.xml", "", 1, "an Excel spreadsheet"),
     ],
@@ -190,6 +197,16 @@ def test_a_killed_import_resumes_to_exactly_the_files_rows(varve, kills):
     numbers = [n for [n] in read_rows(varve, "t", "n")]
     assert [n for n in numbers if n >= 0] == [n // 2 for n in range(count)]
     assert numbers.count(-1) == len(kills)
+
+
+def test_resuming_with_other_input_flags_is_refused(varve):
+    varve.write("f.csv", 'day,n\n2025-01-15,"1,313"\n')
+    command = ("import", "f.csv", "--table", "t")
+    kill = {"VARVE_TEST_FAULTS": "import.checkpoint=kill"}
+    varve.run(*command, "--decimal", "point", env=kill, code=-9)
+    assert "other input flags" in varve.run(*command, code=1).stderr
+    varve.run(*command, "--decimal", "point")
+    assert read_rows(varve, "t", "n") == [[1313]]
 
 
 def test_two_runs_beside_a_server_do_not_double_the_file(varve):
@@ -275,7 +292,8 @@ def test_public_files_equal_duckdbs_reading(varve, shared_data, name):
     assert read_parts(varve, "t") == parts
 
     def totals(relation, argument):
-        return duckdb.execute(f"SELECT count(*), {sums} FROM {relation}", [argument]).fetchone()
+        [row] = duckdb.execute(f"SELECT count(*), {sums} FROM {relation}", [argument]).fetchall()
+        return row
 
     expected = totals(source, str(shared_data / name))
     found = totals("read_parquet($1, union_by_name = true)", list(map(str, parts)))

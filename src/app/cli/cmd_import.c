@@ -200,12 +200,15 @@ static Status judge_sample(Import *import, const ImportSample *sample, Error *er
 
 static Status plan(Import *import, Error *error) {
     InstantParser *parser;
-    if (instant_parser_new(import->is_defined ? &import->definition.index.attributes[0].spelling
-                                              : &import->wishes.time.spelling,
-                           &parser, error) != STATUS_OK) {
+    const TimeSpelling *spelling = import->is_defined
+                                       ? &import->definition.index.attributes[0].spelling
+                                       : &import->wishes.time.spelling;
+    if (instant_parser_new(spelling, &parser, error) != STATUS_OK) {
         return error->status;
     }
-    ImportSample sample = {.arena = import->call->arena, .time_parser = parser};
+    ImportSample sample = {.arena = import->call->arena,
+                           .time_parser = parser,
+                           .has_time_format = spelling->format != NULL};
     const char *guesses = NULL;
     Status status = sample_files(import, &sample, &guesses, error);
     status = status == STATUS_OK ? judge_sample(import, &sample, error) : status;
@@ -306,8 +309,10 @@ static Status carry_out(Import *import, Error *error) {
     const Invocation *call = import->call;
     Table table;
     ImportSummary summary = {0};
-    ImportJob job = {
-        .table = &table, .again = flag_is_set(call, "--again"), .progress = {report_bytes, import}};
+    ImportJob job = {.table = &table,
+                     .reading_hash = input_flags_hash(call),
+                     .again = flag_is_set(call, "--again"),
+                     .progress = {report_bytes, import}};
     if (workspace_ensure_table(call->workspace, &import->definition, call->arena, &table, error) !=
             STATUS_OK ||
         workspace_archive_context(call->workspace, &job.context, error) != STATUS_OK ||

@@ -182,6 +182,11 @@ static Status check_call(const Parser *parser) {
     if (call->argument_count > command->max_arguments) {
         error_set(parser->error, STATUS_USAGE, "unexpected argument \"%s\"",
                   text_excerpt(slice_of_string(call->arguments[command->max_arguments])).text);
+        if (command->arguments != NULL && strcmp(command->arguments, "SQL") == 0) {
+            return error_hint(parser->error,
+                              "put the whole statement in quotes: varve %s \"SELECT ...\"",
+                              command->name);
+        }
         return hint_usage(parser);
     }
     for (const Flag *flag = command->flags; flag != NULL && flag->name != NULL; flag++) {

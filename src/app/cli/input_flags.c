@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "app/cli/terminal.h"
+#include "base/checksum.h"
 #include "base/file.h"
 
 static Status read_form(const Invocation *call, InputOptions *options, Error *error) {
@@ -30,6 +31,19 @@ static Status read_form(const Invocation *call, InputOptions *options, Error *er
         return error_hint(error, "give one ASCII character, as in --delimiter ';', or tab");
     }
     return STATUS_OK;
+}
+
+uint64_t input_flags_hash(const Invocation *call) {
+    static const Flag FLAGS[] = {INPUT_FLAGS};
+    uint64_t sum = 0;
+    for (const Flag *flag = FLAGS; flag < FLAGS + COUNT_OF(FLAGS); flag++) {
+        FlagValues values = flag_values(call, flag->name);
+        for (size_t i = 0; i < values.count; i++) {
+            sum += checksum_xxh3(
+                slice_of_string(arena_format(call->arena, "%s=%s", flag->name, values.items[i])));
+        }
+    }
+    return sum;
 }
 
 Status input_flags_read(const Invocation *call, InputOptions *options, Error *error) {

@@ -18,6 +18,8 @@
 /* clang-format on */
 
 MUST_CHECK Status input_flags_read(const Invocation *call, InputOptions *options, Error *error);
+/* Of those that were given, in whatever order. */
+uint64_t input_flags_hash(const Invocation *call);
 
 typedef struct {
     const char *name;

@@ -73,9 +73,25 @@ static bool walk_struct(RecordWalk *walk, Member *member, bool is_new) {
     return true;
 }
 
-static bool is_at_empty_object(JsonCursor cursor) {
-    cursor.at++;
-    return json_peek(&cursor) == '}';
+/* Steps over an object with only nulls in it, however nested. Making a struct for one and dropping
+ * it again would cost many times the rest of the record. */
+static bool skip_valueless_object(JsonCursor *cursor) {
+    JsonValue item;
+    if (!json_enter(cursor)) {
+        return false;
+    }
+    for (bool is_first = true; json_next_member(cursor, is_first, &item); is_first = false) {
+        uint8_t first = json_peek(cursor);
+        if (first == '{' ? !skip_valueless_object(cursor)
+                         : first != 'n' || !json_scan_value(cursor, &item)) {
+            return false;
+        }
+    }
+    return cursor->problem == NULL;
+}
+
+static bool is_at_valueless_object(JsonCursor cursor) {
+    return skip_valueless_object(&cursor);
 }
 
 /* False if the value belongs in `_rest`, instead or as well. */
@@ -93,7 +109,7 @@ static bool store(RecordWalk *walk, const Member *member, const JsonValue *value
 
 bool record_walk_value(RecordWalk *walk, Member *member) {
     if (json_peek(&walk->cursor) == '{') {
-        bool is_new = may_add_column(walk, member) && !is_at_empty_object(walk->cursor);
+        bool is_new = may_add_column(walk, member) && !is_at_valueless_object(walk->cursor);
         if (is_new) {
             add_column(walk, member, COLUMN_STRUCT);
         }

@@ -240,6 +240,9 @@ static const char *obstacle(const Run *run) {
     if (!uuid_equal(import->incarnation, run->topic.incarnation)) {
         return "its topic has been created anew";
     }
+    if (import->reading_hash != (int64_t)run->job->reading_hash) {
+        return "it was begun with other input flags, which it needs again";
+    }
     return run->topic.partitions[import->partition].start_offset > import->next_offset
                ? "its last records have left the topic"
                : NULL;
@@ -266,6 +269,7 @@ static Status find_or_begin(Run *run, bool *resumes, Error *error) {
     int32_t partition = (int32_t)(file->content_hash % (uint64_t)run->topic.partition_count);
     file->record = (ImportRecord){.table_id = job->table->id,
                                   .content_hash = file->hash_text,
+                                  .reading_hash = (int64_t)job->reading_hash,
                                   .incarnation = run->topic.incarnation,
                                   .partition = partition,
                                   .next_offset = run->topic.partitions[partition].end_offset};

@@ -103,7 +103,7 @@ static Status plan_time(Attribute time, const ImportSample *sample, TableDefinit
         Status status = time.field != NULL
                             ? import_sample_require(sample, "--time", time.field, &field, error)
                             : import_time_find(sample, &field, error);
-        if (status != STATUS_OK || import_time_check(field, error) != STATUS_OK) {
+        if (status != STATUS_OK || import_time_check(field, &time.spelling, error) != STATUS_OK) {
             return error->status;
         }
         time.field = time.field != NULL ? time.field : field->path;

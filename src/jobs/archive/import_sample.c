@@ -46,8 +46,42 @@ static SampledField *field_at(ImportSample *sample, Slice path) {
     return field;
 }
 
+/* As in 13/01/2025, which can be read though 02/01/2025 further on cannot. */
+static bool starts_with_day_or_month(Slice text) {
+    size_t digits = 0;
+    while (digits < text.size && is_digit(text.data[digits])) {
+        digits++;
+    }
+    return digits > 0 && digits <= 2 && digits + 1 < text.size &&
+           strchr("/.-", text.data[digits]) != NULL && is_digit(text.data[digits + 1]);
+}
+
+static void observe_time(Walk *walk, SampledField *field, Slice text, bool is_number) {
+    ImportSample *sample = walk->sample;
+    int64_t instant_us = 0;
+    InstantOutcome outcome = instant_parse(sample->time_parser, text, &instant_us);
+    bool is_epoch = is_number && instant_is_valid(outcome);
+    field->times += instant_is_valid(outcome) || outcome == INSTANT_AMBIGUOUS;
+    field->recent_epochs += is_epoch && instant_us >= RECENT_US;
+    field->early_epochs += is_epoch && instant_us < RECENT_US && instant_us > -RECENT_US;
+    if (field->ambiguous_time != NULL) {
+        return;
+    }
+    if (outcome == INSTANT_AMBIGUOUS) {
+        field->ambiguous_time = arena_string(sample->arena, text_excerpt(text).text);
+        field->ambiguous_line = walk->line;
+        sample->open_order_count -= field->has_open_order;
+        field->has_open_order = false;
+    } else if (!sample->has_time_format && !field->has_open_order && !is_number &&
+               instant_is_valid(outcome) && starts_with_day_or_month(text)) {
+        field->has_open_order = true;
+        sample->open_order_count++;
+    }
+}
+
 static void observe(Walk *walk, SampledField *field, const JsonValue *value) {
     field->is_container |= value->kind == JSON_KIND_OBJECT || value->kind == JSON_KIND_ARRAY;
+    field->is_array |= value->kind == JSON_KIND_ARRAY;
     if (value->kind == JSON_KIND_NULL || field->is_container) {
         return;
     }
@@ -71,14 +105,7 @@ static void observe(Walk *walk, SampledField *field, const JsonValue *value) {
     if (field->example == NULL) {
         field->example = arena_string(walk->sample->arena, text_excerpt(text).text);
     }
-    int64_t instant_us = 0;
-    InstantOutcome outcome = instant_parse(walk->sample->time_parser, text, &instant_us);
-    field->times += instant_is_valid(outcome) || outcome == INSTANT_AMBIGUOUS;
-    field->recent_epochs += is_number && instant_is_valid(outcome) && instant_us >= RECENT_US;
-    if (outcome == INSTANT_AMBIGUOUS && field->ambiguous_time == NULL) {
-        field->ambiguous_time = arena_string(walk->sample->arena, text_excerpt(text).text);
-        field->ambiguous_line = walk->line;
-    }
+    observe_time(walk, field, text, is_number);
 }
 
 static void observe_members(Walk *walk, const JsonValue *object) {
@@ -158,7 +185,8 @@ Status import_sample_read(ImportSample *sample, Input *input, NameList wanted, E
         if (!parse_object(sample, &record, &root)) {
             continue;
         }
-        bool is_in_sample = objects++ < SAMPLE_RECORDS && size_bytes < SAMPLE_MAX_BYTES;
+        bool is_in_sample = (objects++ < SAMPLE_RECORDS && size_bytes < SAMPLE_MAX_BYTES) ||
+                            sample->open_order_count > 0;
         size_bytes += record.value.size;
         walk.line = record.line;
         walk.path.size = 0;
@@ -206,6 +234,9 @@ Status import_sample_require(const ImportSample *sample, const char *flag, const
         return STATUS_OK;
     }
     error_set(error, STATUS_USAGE, "%s: no record has a field \"%s\"", flag, path);
+    if (strchr(path, ',') != NULL && strcmp(flag, "--index") == 0) {
+        return error_hint(error, "give --index once for each field");
+    }
     const char *nearest = nearest_field(sample, path);
     if (nearest != NULL) {
         return error_hint(error, "did you mean \"%s\"?",

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "config/column_names.h"
 
 typedef enum { CLAIM_NONE, CLAIM_POSSIBLE, CLAIM_TIME, CLAIM_EVENT_TIME } Claim;
 
@@ -44,7 +45,8 @@ static Claim claim_of_name(const char *path) {
 static Claim claim_of(const ImportSample *sample, const SampledField *field) {
     int64_t written_times = field->times - MIN_OF(field->numbers, field->times);
     int64_t times = written_times + field->recent_epochs;
-    if (times == 0) {
+    /* As the event time, "_timestamp" would mean the time of the import. */
+    if (times == 0 || column_name_is_reserved(slice_of_string(field->path))) {
         return CLAIM_NONE;
     }
     if (times * 2 < sample->objects) {
@@ -52,6 +54,16 @@ static Claim claim_of(const ImportSample *sample, const SampledField *field) {
     }
     Claim claim = claim_of_name(field->path);
     return written_times * 2 > times ? MAX_OF(claim, CLAIM_TIME) : claim;
+}
+
+/* An API's reply is one object, with the events in an array. */
+static const SampledField *find_wrapped_records(const ImportSample *sample) {
+    for (size_t i = 0; i < sample->field_count && sample->objects == 1; i++) {
+        if (sample->fields[i]->is_array && strchr(sample->fields[i]->path, '.') == NULL) {
+            return sample->fields[i];
+        }
+    }
+    return NULL;
 }
 
 Status import_time_find(const ImportSample *sample, const SampledField **field, Error *error) {
@@ -70,6 +82,12 @@ Status import_time_find(const ImportSample *sample, const SampledField **field, 
     }
     if (best == CLAIM_NONE) {
         error_set(error, STATUS_USAGE, "no field looks like an event time");
+        const SampledField *wrapped = find_wrapped_records(sample);
+        if (wrapped != NULL) {
+            return error_hint(error, "if the events are the array \"%s\", give --records %s",
+                              text_excerpt(slice_of_string(wrapped->path)).text,
+                              text_excerpt(slice_of_string(wrapped->path)).text);
+        }
         return error_hint(error, "name it with --time FIELD, with --time-format or --time-unit if "
                                  "it is unusual; --time _timestamp takes the time of the import");
     }
@@ -143,7 +161,18 @@ Status import_time_check_order(const SampledField *field, Error *error) {
         format_for(example, 'd', 'm').text, format_for(example, 'm', 'd').text);
 }
 
-Status import_time_check(const SampledField *field, Error *error) {
+Status import_time_check(const SampledField *field, const TimeSpelling *spelling, Error *error) {
+    /* Years, a spreadsheet's day numbers and seconds since a start would all land there. */
+    if (field->early_epochs * 2 > field->times && spelling->unit == TIME_UNIT_BY_MAGNITUDE &&
+        spelling->format == NULL) {
+        error_set(
+            error, STATUS_USAGE,
+            "field \"%s\" holds small numbers such as %s, which as times would all be around 1970",
+            text_excerpt(slice_of_string(field->path)).text, field->example);
+        return error_hint(
+            error,
+            "name another field with --time, or give --time-unit if they do count from 1970");
+    }
     if (field->times > 0) {
         return import_time_check_order(field, error);
     }

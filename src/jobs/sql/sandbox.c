@@ -168,6 +168,9 @@ static Status check_start(const Tokens *tokens, Error *error) {
         return error_set(error, STATUS_USAGE, "the query is empty");
     }
     refuse_as_change(error);
+    if (token_is(first, "SHOW DESCRIBE DESC PRAGMA")) {
+        return error_hint(error, "see `varve table list` and `varve table describe TABLE`");
+    }
     return error_hint(error, "this statement starts with \"%s\"", text_excerpt(first->text).text);
 }
 

@@ -95,7 +95,8 @@ static Expression *read_case(Translator *translator, size_t first) {
     return expression_since(translator, first, kind_of_choice(results));
 }
 
-/* Left to SQLite, a cast to a type of time would give the year as a number. */
+/* Left to SQLite, a cast to a type of time would give the year as a number, and so would a time's
+ * cast to any type that it does not take for text. */
 static Expression *read_cast(Translator *translator, size_t first) {
     const Token *opener = translator_take(translator);
     const Expression *operand = translate_expression(translator);
@@ -106,6 +107,8 @@ static Expression *read_cast(Translator *translator, size_t first) {
         expression_wrap(translator, operand, is_time ? "instant(" : "date(instant(",
                         is_time ? ")" : "))");
         type->replacement = "TEXT";
+    } else if (!token_is(type, "TEXT VARCHAR CHAR CHARACTER CLOB BLOB")) {
+        times_refuse_arithmetic(translator, operand);
     }
     translator_leave(translator, opener);
     return expression_since(translator, first, is_time ? SQL_KIND_TIME : SQL_KIND_PLAIN);
@@ -129,6 +132,9 @@ static void apply_function(Translator *translator, Token *name, ExpressionList a
     } else if (token_is(name, "timewindow") && arguments.count == 2) {
         call->kind = SQL_KIND_TIME;
         note_window(call, arguments);
+    } else if (token_is(name, "datetime") && items[0]->kind == SQL_KIND_TIME) {
+        /* Its text has a space where an ISO constant has a T. */
+        call->kind = SQL_KIND_MIXED_TIME;
     } else if (token_is(name, "in_box") && arguments.count == 5) {
         call->kind = SQL_KIND_BOOL;
         name->replacement = SQL_TOUCHES_BOX;

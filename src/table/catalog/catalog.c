@@ -76,9 +76,8 @@ static const char *const layout[] = {
 
     ("CREATE TABLE imports (" OF_TABLE ", content_hash TEXT NOT NULL, incarnation TEXT NOT NULL,"
      " partition_id BIGINT NOT NULL, timestamp_ms BIGINT NOT NULL, records_done BIGINT NOT NULL,"
-     " next_offset BIGINT NOT NULL, finished BIGINT NOT NULL, first_offset BIGINT NOT NULL, "
-     "PRIMARY KEY (table_id, "
-     "content_hash))"),
+     " next_offset BIGINT NOT NULL, finished BIGINT NOT NULL, reading_hash BIGINT NOT NULL,"
+     " first_offset BIGINT NOT NULL, PRIMARY KEY (table_id, content_hash))"),
     "CREATE UNIQUE INDEX imports_by_timestamp ON imports (table_id, timestamp_ms)",
 };
 

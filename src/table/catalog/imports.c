@@ -7,7 +7,7 @@ Status catalog_find_import(Catalog *catalog, int64_t table_id, const char *conte
     Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
     Rows rows = transaction_query(&transaction,
                                   "SELECT incarnation, partition_id, timestamp_ms, records_done, "
-                                  "next_offset, finished, first_offset FROM "
+                                  "next_offset, finished, first_offset, reading_hash FROM "
                                   "imports WHERE table_id = $1 AND content_hash = $2",
                                   WITH(as_integer(table_id), as_text(content_hash)));
     if (rows_next(&rows)) {
@@ -19,6 +19,7 @@ Status catalog_find_import(Catalog *catalog, int64_t table_id, const char *conte
         import->next_offset = rows_integer(&rows);
         import->finished = rows_integer(&rows) != 0;
         import->first_offset = rows_integer(&rows);
+        import->reading_hash = rows_integer(&rows);
     } else {
         transaction_fail(&transaction, STATUS_NOT_FOUND, "this content has not been imported");
     }
@@ -42,10 +43,11 @@ static Status begin_import(Catalog *catalog, bool again, ImportRecord *import, E
         transaction_fail(&transaction, STATUS_EXISTS,
                          "the import of this content has already begun");
     }
-    transaction_run(&transaction, "INSERT INTO imports VALUES ($1, $2, $3, $4, $5, 0, $6, 0, $6)",
+    transaction_run(&transaction,
+                    "INSERT INTO imports VALUES ($1, $2, $3, $4, $5, 0, $6, 0, $7, $6)",
                     WITH(table_id, content_hash, as_uuid(import->incarnation),
                          as_integer(import->partition), as_integer(timestamp_ms),
-                         as_integer(import->next_offset)));
+                         as_integer(import->next_offset), as_integer(import->reading_hash)));
     if (transaction_end(&transaction) == STATUS_OK) {
         import->timestamp_ms = timestamp_ms;
         import->records_done = 0;

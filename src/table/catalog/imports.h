@@ -8,6 +8,7 @@
 typedef struct {
     int64_t table_id;
     const char *content_hash; /* borrowed from the caller */
+    int64_t reading_hash;     /* of the options that turn the content into records */
     Uuid incarnation;         /* of the topic that the records go to */
     int32_t partition;
     /* The Kafka timestamp of all its records. No other import into the table has it, so it tells
@@ -22,7 +23,7 @@ typedef struct {
 /* STATUS_NOT_FOUND if this content's import has never begun. */
 MUST_CHECK Status catalog_find_import(Catalog *catalog, int64_t table_id, const char *content_hash,
                                       ImportRecord *import, Error *error);
-/* The caller sets table, hash, incarnation, partition and `next_offset`, the partition's present
+/* The caller sets table, hashes, incarnation, partition and `next_offset`, the partition's present
  * end; this sets the rest. STATUS_EXISTS if the content has a record. */
 MUST_CHECK Status catalog_begin_import(Catalog *catalog, ImportRecord *import, Error *error);
 /* The same, in place of any record that the content has, and with a new timestamp. */

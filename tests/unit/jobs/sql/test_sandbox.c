@@ -75,6 +75,7 @@ static void times_compare_as_instants(void **state) {
         "nullif(t, s) IS NULL",
         "max(t, '2025-01-15 11:00') > t",
         "t < datetime(t, '+1 second')",
+        "datetime(t, '+1 hour') > '2025-01-15T10:30:00Z'",
         "t = CAST('2025-01-15 10:00' AS TIMESTAMP)",
         "CAST(t AS DATE) = '2025-01-15'",
         "t /* ' */ = -- \"\n '2025-01-15 ' || '10:00'",
@@ -138,6 +139,7 @@ static void what_is_no_time_is_an_error(void **state) {
     assert_fails(run(ROW "SELECT t > s || 'x' FROM r"), STATUS_INVALID, "is not a time");
     assert_fails(run(ROW "SELECT max(t) - min(t) FROM r"), STATUS_USAGE,
                  "max(t) is a time, not a number");
+    assert_fails(run(ROW "SELECT CAST(t AS INTEGER) FROM r"), STATUS_USAGE, "not a number");
 }
 
 static void functions_give_windows_and_tiles(void **state) {
