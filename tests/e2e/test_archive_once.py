@@ -25,8 +25,8 @@ from harness import Varve, wait_until
 EARLIER = [{"n": 0, "v": 1}]
 LATER = [{"n": 1, "v": 2}, "broken", {"n": 2, "v": 2.5, "t": "2025-01-16T00:00:00Z", "new": True}]
 STEPS = [
-    "widen.written",
-    "widen.committed",
+    "alter.written",
+    "alter.committed",
     "flush.reserve",
     "flush.reserved",
     "store.put@data.parquet",
@@ -121,7 +121,7 @@ def paused_worker(varve, point):
     return worker
 
 
-@pytest.mark.parametrize("point", ["widen.written", "flush.reserved", "flush.written"])
+@pytest.mark.parametrize("point", ["alter.written", "flush.reserved", "flush.written"])
 def test_a_stale_worker_commits_nothing(varve, point):
     prepare(varve)
     worker = paused_worker(varve, point)

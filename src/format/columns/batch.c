@@ -118,3 +118,59 @@ void batch_widen(Batch *batch, int32_t field, int32_t new_id) {
     batch->schema.fields[field].type = COLUMN_DOUBLE;
     batch->schema.fields[field].id = new_id;
 }
+
+Column *batch_column(const Batch *batch, const char *path) {
+    int32_t field = schema_find_path(&batch->schema, path);
+    ASSERT(field != FIELD_NONE);
+    return &batch->columns[field];
+}
+
+static void append_strings(Column *into, size_t first_row, const Column *from, size_t row_count) {
+    uint32_t *new_codes = memory_zeroed(from->strings.count, sizeof *new_codes); /* plus 1 */
+    for (size_t row = 0; row < row_count; row++) {
+        if (!from->present[row]) {
+            continue;
+        }
+        uint32_t *code = &new_codes[from->codes[row]];
+        if (*code == 0) {
+            *code = string_pool_intern(&into->strings, column_bytes(from, row)) + 1;
+        }
+        into->codes[first_row + row] = *code - 1;
+    }
+    free(new_codes);
+}
+
+void batch_append(Batch *batch, const Batch *rows) {
+    ASSERT(batch->schema.count == rows->schema.count &&
+           batch->row_count + rows->row_count <= batch->row_capacity);
+    for (size_t i = 0; i < batch->schema.count; i++) {
+        const Column *from = &rows->columns[i];
+        Column *into = &batch->columns[i];
+        ColumnType type = batch->schema.fields[i].type;
+        if (memchr(from->present, 1, rows->row_count) == NULL) {
+            continue;
+        }
+        memcpy(into->present + batch->row_count, from->present, rows->row_count);
+        if (column_type_is_bytes(type)) {
+            append_strings(into, batch->row_count, from, rows->row_count);
+        } else if (type != COLUMN_STRUCT) {
+            memcpy(into->bools + batch->row_count * value_bytes(type), from->values,
+                   rows->row_count * value_bytes(type));
+        }
+    }
+    batch->row_count += rows->row_count;
+}
+
+void batch_swap_columns(Batch *a, int32_t a_field, Batch *b, int32_t b_field) {
+    ASSERT(a->row_capacity == b->row_capacity);
+    Column column = a->columns[a_field];
+    a->columns[a_field] = b->columns[b_field];
+    b->columns[b_field] = column;
+    Field *left = &a->schema.fields[a_field];
+    Field *right = &b->schema.fields[b_field];
+    Field was = *left;
+    left->id = right->id;
+    left->type = right->type;
+    right->id = was.id;
+    right->type = was.type;
+}

@@ -38,6 +38,13 @@ int32_t batch_add_field(Batch *batch, int32_t parent, Slice name, ColumnType typ
 /* Drops the fields from position `count` on. */
 void batch_truncate_fields(Batch *batch, size_t count);
 
+/* The batch must have it. */
+Column *batch_column(const Batch *batch, const char *path);
+/* Copies the rows of a batch with the same fields. There must be room for them. */
+void batch_append(Batch *batch, const Batch *rows);
+/* Exchanges two columns with their ids and types. The batches have the same capacity. */
+void batch_swap_columns(Batch *a, int32_t a_field, Batch *b, int32_t b_field);
+
 /* What one more row of capacity takes, strings aside. */
 size_t column_row_bytes(ColumnType type);
 size_t batch_row_bytes(const Batch *batch);
@@ -76,4 +83,19 @@ static inline void column_set_double(Column *column, size_t row, double value) {
 static inline void column_set_bytes(Column *column, size_t row, Slice value) {
     column->codes[row] = string_pool_intern(&column->strings, value);
     column->present[row] = 1;
+}
+
+/* For bool, integer and byte columns. Null comes first. */
+static inline int cell_order(ColumnType type, const Column *a, size_t a_row, const Column *b,
+                             size_t b_row) {
+    if (!a->present[a_row] || !b->present[b_row]) {
+        return a->present[a_row] - b->present[b_row];
+    }
+    if (column_type_is_bytes(type)) {
+        return slice_compare(column_bytes(a, a_row), column_bytes(b, b_row));
+    }
+    if (type == COLUMN_BOOL) {
+        return a->bools[a_row] - b->bools[b_row];
+    }
+    return (a->integers[a_row] > b->integers[b_row]) - (a->integers[a_row] < b->integers[b_row]);
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/logging.h"
+#include "jobs/archive/column_change.h"
 #include "jobs/archive/reject_file.h"
-#include "jobs/archive/widen.h"
 
 #define UNREADABLE_RETRY_US US_PER_MINUTE
 #define REVIEW_INTERVAL_US (2 * US_PER_SECOND)

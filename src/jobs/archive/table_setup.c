@@ -1,6 +1,6 @@
 /* Creates tables, and brings stored ones in line with their definitions. */
 #include "jobs/archive/archiver.h"
-#include "jobs/archive/widen.h"
+#include "jobs/archive/column_change.h"
 #include "jobs/rows/row_builder.h"
 
 /* Building rows checks what only it can: columns against the schema, rules, time zones. */

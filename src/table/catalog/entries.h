@@ -47,6 +47,15 @@ typedef struct {
     size_t source_count;
 } Part;
 
+static inline uint64_t part_size_bytes(const Part *part) {
+    return part->data.size_bytes + part->index.size_bytes + part->manifest.size_bytes;
+}
+
+/* A row does not name its incarnation, so a part never mixes two. */
+static inline Uuid part_incarnation(const Part *part) {
+    return part->source_count > 0 ? part->sources[0].incarnation : (Uuid){0};
+}
+
 typedef struct {
     const Part *items;
     size_t count;

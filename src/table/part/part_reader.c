@@ -181,13 +181,6 @@ Status part_page_statistics(PartReader *reader, int32_t field_id, PageStatistics
     return parquet_page_statistics(&reader->data, field_id, pages, error);
 }
 
-Status part_has_values(PartReader *reader, int32_t field_id, bool *has_values, Error *error) {
-    ValueStatistics statistics = {0};
-    Status status = part_column_statistics(reader, field_id, &statistics, error);
-    *has_values = !statistics_all_null(&statistics);
-    return status;
-}
-
 Status part_scan_begin(PartReader *reader, const ScanRequest *request, Error *error) {
     parquet_scan_free(reader->scan);
     reader->scan = NULL;

@@ -32,9 +32,6 @@ MUST_CHECK Status part_column_statistics(PartReader *reader, int32_t field_id,
                                          ValueStatistics *statistics, Error *error);
 MUST_CHECK Status part_page_statistics(PartReader *reader, int32_t field_id, PageStatistics *pages,
                                        Error *error);
-/* Reads only the footer. `field_id` is not a struct's. */
-MUST_CHECK Status part_has_values(PartReader *reader, int32_t field_id, bool *has_values,
-                                  Error *error);
 
 /* Starts a scan, and ends the reader's previous one. Only the pages that hold the chosen fields
  * and rows will be read. */

@@ -1,22 +1,39 @@
-/* The one rewriter: streams a part into a new one, in about 24 MiB whatever its size. */
+/* The one rewriter: streams sorted parts into one new sorted part, within its memory whatever
+ * their sizes, and with one input open at a time. Of the inputs it reads only data.parquet. */
 #pragma once
 
-#include "format/columns/schema.h"
+#include "format/columns/batch.h"
 #include "table/catalog/entries.h"
 #include "table/store/store.h"
 
+#define REWRITE_DEFAULT_MEMORY_BYTES (24 * MIB)
+
 typedef struct {
     const Table *table;
-    const Part *input;
-    /* The table's fields now, which the input may lack some of. */
+    /* Of one day and one incarnation. Rows that tie in key and time keep this order. */
+    PartList inputs;
+    /* What is read: fields that an input lacks are null, and those that this lacks are left out. */
     const Schema *schema;
-    /* The same fields at the same positions, except that a long may have become a double with a
-     * new id. */
+    /* What is written, if it differs: the same fields at the same positions, as `change` leaves
+     * their ids and types. */
     const Schema *target;
+    /* For a single input: a bit for each row, set to leave it out. One row must stay. May be NULL.
+     */
+    const uint8_t *omitted;
+    size_t memory_bytes; /* beside the Parquet writer's own; 0 for the default */
+    /* Gets each row group before it is written, and may change any column but the attributes',
+     * `_partition` and `_offset`. Anything but STATUS_OK ends the rewrite. May be NULL. */
+    Status (*change)(void *context, Batch *rows, Error *error);
+    void *context;
 } PartRewrite;
 
-/* `output` arrives with its id and path, and leaves complete. STATUS_INVALID, naming the field and
- * the value, if a value would change. After any failure the output has no manifest.
- * part_has_values (part_reader.h) tells cheaply whether a part needs rewriting for a field. */
+static inline bool row_is_marked(const uint8_t *bits, int64_t row) {
+    return bits[row / 8] >> (row % 8) & 1;
+}
+
+/* The most inputs that suit this memory. */
+size_t part_rewrite_max_inputs(size_t memory_bytes);
+/* `output` arrives with its id and path, and leaves complete. After a failure it has no manifest.
+ * STATUS_CORRUPT if the rows are not those that the inputs' entries say. */
 MUST_CHECK Status part_rewrite(Store *store, const PartRewrite *rewrite, Arena *arena, Part *output,
                                Error *error);

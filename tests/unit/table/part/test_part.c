@@ -170,39 +170,113 @@ static void a_part_describes_its_rows(void **state) {
     assert_int_equal(first.offsets_digest + second.offsets_digest, whole.offsets_digest);
 }
 
-/* Enough rows that the index and the rewritten data each take several row groups. */
-static void a_long_becomes_a_double_in_a_part_with_a_key_for_each_row(void **state) {
+/* Deals the rows out to `count` parts, by their place in the batch, so that ties keep their order.
+ */
+static PartList write_slices(Fixture *f, size_t count) {
+    Part *parts = arena_zeroed(&f->arena, count, sizeof *parts);
+    size_t row_count = f->batch.row_count;
+    uint32_t *rows = arena_zeroed(&f->arena, row_count, sizeof *rows);
+    uint32_t *starts = arena_zeroed(&f->arena, row_count + 1, sizeof *starts);
+    for (size_t i = 0; i < count; i++) {
+        SortedRows slice = {rows, starts, 0};
+        for (size_t key = 0; key < f->sorted.key_count; key++) {
+            uint32_t end = starts[slice.key_count];
+            for (size_t at = f->sorted.key_starts[key]; at < f->sorted.key_starts[key + 1]; at++) {
+                if (f->sorted.rows[at] * count / row_count == i) {
+                    rows[end++] = f->sorted.rows[at];
+                }
+            }
+            if (end > starts[slice.key_count]) {
+                starts[++slice.key_count] = end;
+            }
+        }
+        parts[i] = write_part(f, slice);
+    }
+    return (PartList){parts, count};
+}
+
+/* With so little memory that every input is read in many ranges. */
+static Part check_merge(Fixture *f, PartList inputs) {
+    Error error;
+    Part whole = write_part(f, f->sorted);
+    Part merged = new_part(f);
+    PartRewrite rewrite = {
+        .table = &f->table, .inputs = inputs, .schema = &f->batch.schema, .memory_bytes = 1};
+    assert_ok(part_rewrite(f->store, &rewrite, &f->arena, &merged, &error));
+    check_part(f, &merged, f->sorted);
+    assert_int_equal(merged.index.checksum, whole.index.checksum);
+    assert_true(merged.min_time_us == whole.min_time_us && merged.max_time_us == whole.max_time_us);
+    assert_true(merged.offsets_digest == whole.offsets_digest && merged.source_count == 3);
+    assert_true(merged.sources[2].count == whole.sources[2].count &&
+                merged.sources[2].next_offset == whole.sources[2].next_offset);
+    return merged;
+}
+
+static void a_merge_equals_one_flush_of_the_same_rows(void **state) {
+    Fixture *f = *state;
+    fill(f, 20000, 3000, 8);
+    check_merge(f, write_slices(f, 7));
+}
+
+static void a_merge_has_a_key_for_each_row_and_fields_that_its_inputs_lack(void **state) {
+    Fixture *f = *state;
+    fill(f, 70000, 80000 * (size_t)WINDOW_US, 0);
+    PartList inputs = write_slices(f, 2);
+    batch_add_field(&f->batch, FIELD_NONE, slice_of_string("later"), COLUMN_STRING, NEW_ID);
+    assert_true(check_merge(f, inputs).key_count > 1 << 16);
+}
+
+static Status note_group_size(void *largest, Batch *rows, Error *error) {
+    (void)error;
+    *(size_t *)largest = MAX_OF(*(size_t *)largest, batch_memory_bytes(rows));
+    return STATUS_OK;
+}
+
+static void large_values_make_row_groups_shorter(void **state) {
     Fixture *f = *state;
     Error error;
-    fill(f, 70000, 80000 * (size_t)WINDOW_US, 2);
-    Part input = write_part(f, f->sorted);
-    assert_true(input.key_count > 1 << 16);
-    for (int32_t id = 100; id < 110; id++) {
-        batch_add_field(&f->batch, FIELD_NONE,
-                        slice_of_string(arena_format(&f->arena, "later%d", id)), COLUMN_LONG, id);
+    fill(f, 300, 3000, 0);
+    int32_t text =
+        batch_add_field(&f->batch, FIELD_NONE, slice_of_string("text"), COLUMN_STRING, NEW_ID);
+    for (size_t row = 0; row < 300; row++) {
+        column_set_bytes(&f->batch.columns[text], row,
+                         slice_of_string(arena_format(&f->arena, "%020000zu", row)));
+        column_set_bytes(&f->batch.columns[NAME], row,
+                         slice_of_string(arena_format(&f->arena, "%01000zu", row % 97)));
     }
-    Schema before = schema_copy(&f->batch.schema);
-    batch_widen(&f->batch, AMOUNT, NEW_ID);
-    Part output = new_part(f);
-    assert_ok(part_rewrite(f->store, &(PartRewrite){&f->table, &input, &before, &f->batch.schema},
-                           &f->arena, &output, &error));
-    check_part(f, &output, f->sorted);
-    assert_int_equal(output.offsets_digest, input.offsets_digest);
-    assert_int_equal(output.sources[2].count, input.sources[2].count);
+    sorted_rows_free(&f->sorted);
+    f->sorted = sorted_rows_new(&f->batch, &f->table.definition.index);
+    size_t largest = 0;
+    Part merged = new_part(f);
+    PartRewrite rewrite = {.table = &f->table,
+                           .inputs = write_slices(f, 3),
+                           .schema = &f->batch.schema,
+                           .memory_bytes = 1,
+                           .change = note_group_size,
+                           .context = &largest};
+    assert_ok(part_rewrite(f->store, &rewrite, &f->arena, &merged, &error));
+    check_part(f, &merged, f->sorted);
+    assert_in_range(largest, 1, MIB);
+}
 
-    PartReader *reader = part_reader_new(f->store, &output);
-    const struct {
-        int32_t id;
-        bool has_values;
-    } cases[] = {{NEW_ID, true}, {5, false}, {100, false}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        bool has_values;
-        assert_ok(part_has_values(reader, cases[i].id, &has_values, &error));
-        assert_int_equal(has_values, cases[i].has_values);
+static void omitted_rows_leave_the_index_and_the_sources(void **state) {
+    Fixture *f = *state;
+    fill(f, 3000, 3000, 3);
+    Error error;
+    Part input = write_part(f, f->sorted);
+    SortedRows tail = {f->sorted.rows, f->sorted.key_starts + 9, f->sorted.key_count - 9};
+    uint8_t omitted[3000 / 8] = {0};
+    for (size_t row = 0; row < tail.key_starts[0]; row++) {
+        omitted[row / 8] |= (uint8_t)(1 << row % 8);
     }
-    assert_true(part_reader_bytes_read(reader) < output.data.size_bytes / 20);
-    part_reader_free(reader);
-    schema_free(&before);
+    Part output = new_part(f);
+    PartRewrite rewrite = {
+        .table = &f->table, .inputs = {&input, 1}, .schema = &f->batch.schema, .omitted = omitted};
+    assert_ok(part_rewrite(f->store, &rewrite, &f->arena, &output, &error));
+    check_part(f, &output, tail);
+    Part expected = write_part(f, tail);
+    assert_true(output.offsets_digest == expected.offsets_digest &&
+                output.min_time_us == expected.min_time_us);
 }
 
 static Status get_file(Fixture *f, const Part *part, const char *name) {
@@ -213,22 +287,18 @@ static Status get_file(Fixture *f, const Part *part, const char *name) {
     return status;
 }
 
-static void a_rewrite_that_would_round_writes_nothing(void **state) {
+static void a_rewrite_of_other_rows_than_the_catalog_lists_writes_nothing(void **state) {
     Fixture *f = *state;
     Error error;
     fill(f, 10, 10, 0);
-    column_set_integer(&f->batch.columns[AMOUNT], 3, (INT64_C(1) << 53) + 1);
     Part input = write_part(f, f->sorted);
-    Schema target = schema_copy(&f->batch.schema);
-    target.fields[AMOUNT].type = COLUMN_DOUBLE;
-    target.fields[AMOUNT].id = NEW_ID;
+    input.offsets_digest++;
     Part output = new_part(f);
-    assert_fails(part_rewrite(f->store,
-                              &(PartRewrite){&f->table, &input, &f->batch.schema, &target},
-                              &f->arena, &output, &error),
-                 STATUS_INVALID, "\"amount\" holds 9007199254740993");
+    PartRewrite rewrite = {.table = &f->table, .inputs = {&input, 1}, .schema = &f->batch.schema};
+    assert_fails(part_rewrite(f->store, &rewrite, &f->arena, &output, &error), STATUS_CORRUPT,
+                 input.path);
     assert_int_equal(get_file(f, &output, PART_DATA_FILE), STATUS_NOT_FOUND);
-    schema_free(&target);
+    assert_int_equal(get_file(f, &output, PART_INDEX_FILE), STATUS_NOT_FOUND);
 }
 
 static void whichever_write_fails_there_is_no_manifest(void **state) {
@@ -286,10 +356,15 @@ static void damage_names_the_file(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_part_describes_its_rows, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_long_becomes_a_double_in_a_part_with_a_key_for_each_row,
-                                        set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_rewrite_that_would_round_writes_nothing, set_up,
+        cmocka_unit_test_setup_teardown(a_merge_equals_one_flush_of_the_same_rows, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(
+            a_merge_has_a_key_for_each_row_and_fields_that_its_inputs_lack, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(large_values_make_row_groups_shorter, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(omitted_rows_leave_the_index_and_the_sources, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(
+            a_rewrite_of_other_rows_than_the_catalog_lists_writes_nothing, set_up, tear_down),
         cmocka_unit_test_setup_teardown(whichever_write_fails_there_is_no_manifest, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(damage_names_the_file, set_up, tear_down),
