@@ -142,6 +142,7 @@ def test_a_truncated_file_gives_what_it_has_and_fails(varve):
         ("start,end\n2025-01-15,2025-01-16\n", "", 2, "start (2025-01-15), end (2025-01-16)"),
         ("at,a\n01/02/2025 10:00,1\n", "", 2, "--time-format '%d/%m/%Y %H:%M'"),
         ('{"ts":1736935200,"id":1,"a":{"id":2}}', "--index a.id", 2, "--index NAME=a.id"),
+        (CSV, "--index speed", 2, "--index speed_text=speed"),
         (CSV, "--index city,zip", 2, "once for each field"),
         ("day,n\n45672.5,1\n", "--time day", 2, "around 1970"),
         ('{"_timestamp":1736935200}', "", 2, "no field looks like an event time"),

@@ -25,6 +25,7 @@ typedef struct Followed {
     int64_t retry_us;
     int64_t failed_us;
     bool is_busy;
+    bool is_outdated; /* gets no more turns: with a backlog it would never be idle between them */
 } Followed;
 
 typedef struct {
@@ -87,7 +88,8 @@ static int64_t take_turn(Followed *followed, Catalog *catalog) {
 static Followed *first_due(const Archiver *archiver) {
     Followed *first = NULL;
     for (Followed *followed = archiver->tables; followed != NULL; followed = followed->next) {
-        if (!followed->is_busy && (first == NULL || followed->due_us < first->due_us)) {
+        if (!followed->is_busy && !followed->is_outdated &&
+            (first == NULL || followed->due_us < first->due_us)) {
             first = followed;
         }
     }
@@ -144,6 +146,7 @@ static void drop_outdated(Archiver *archiver, TableList tables, Arena *arena) {
             continue;
         }
         pthread_mutex_lock(&archiver->mutex);
+        followed->is_outdated = true;
         while (followed->is_busy) {
             thread_wait_for(&archiver->changed, &archiver->mutex, US_PER_MS);
         }

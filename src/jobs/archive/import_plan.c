@@ -150,6 +150,17 @@ static Status plan_other(Attribute attribute, const ImportSample *sample,
     } else if (field != NULL && field->values > 0 && field->booleans == field->values) {
         attribute.type = ATTRIBUTE_BOOL;
     }
+    /* The attribute would stand in for the field, and `speed > 50` would compare text. */
+    if (attribute.type == ATTRIBUTE_STRING && attribute.name == NULL && field != NULL &&
+        field->fractions > 0 && field->numbers == field->values &&
+        strpbrk(attribute.field, ".[") == NULL) {
+        error_set(error, STATUS_USAGE,
+                  "--index: field \"%s\" holds fractions, which an index can only hold as text",
+                  attribute.field);
+        return error_hint(
+            error, "queries filter on it without an index too; --index %s_text=%s indexes a copy",
+            attribute.field, attribute.field);
+    }
     return add_attribute(definition, sample, "--index", attribute, error);
 }
 

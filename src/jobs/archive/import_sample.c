@@ -98,6 +98,7 @@ static void observe(Walk *walk, SampledField *field, const JsonValue *value) {
         field->latitudes += tile_is_position(real, 0);
         field->longitudes += tile_is_position(0, real);
         field->numbers++;
+        field->fractions += value->kind == JSON_KIND_NUMBER && !number.is_integer;
         field->integers +=
             value->kind == JSON_KIND_NUMBER && json_number_to_long(&number, &integer);
     }

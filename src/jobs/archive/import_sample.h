@@ -12,8 +12,9 @@ typedef struct {
     bool is_array;
     int64_t values; /* that are not null; the counts below are among these */
     int64_t booleans;
-    int64_t integers; /* JSON numbers only */
-    int64_t numbers;  /* also in strings */
+    int64_t integers;  /* JSON numbers only */
+    int64_t fractions; /* likewise */
+    int64_t numbers;   /* also in strings */
     int64_t times;
     int64_t recent_epochs; /* times that are numbers, and fall after 1973 */
     int64_t early_epochs;  /* those within three years of 1970 */

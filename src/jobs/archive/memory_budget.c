@@ -4,6 +4,8 @@
 
 /* The Parquet writer's own buffers. */
 #define FLUSH_WORKING_BYTES (8 * MIB)
+/* A column addresses its strings with 32 bits. */
+#define MAX_SHARE_BYTES (3072 * MIB)
 
 void budget_init(MemoryBudget *budget, size_t total_bytes) {
     *budget = (MemoryBudget){.half_bytes = total_bytes / 2};
@@ -56,7 +58,13 @@ BudgetAnswer budget_grow(MemoryBudget *budget, BudgetShare *share, size_t size_b
                          bool can_flush) {
     pthread_mutex_lock(&budget->mutex);
     bool fits = budget->gathering_bytes - share->size_bytes + size_bytes <= budget->half_bytes;
+    /* Busy tables would never all be empty at once, so one record may overdraw a half that is not
+     * overdrawn yet. */
+    fits |= !can_flush && budget->gathering_bytes <= budget->half_bytes;
     BudgetShare *largest = fits ? NULL : largest_share(budget, can_flush ? NULL : share);
+    if (can_flush && size_bytes > MAX_SHARE_BYTES) {
+        largest = share;
+    }
     BudgetAnswer answer = BUDGET_GRANTED;
     if (largest == NULL) {
         resize(budget, share, size_bytes);

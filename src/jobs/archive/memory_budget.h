@@ -34,8 +34,8 @@ typedef enum {
     BUDGET_WAIT,  /* another table has been asked to flush */
 } BudgetAnswer;
 
-/* Asks for the share to become `size_bytes`. A table with nothing to flush gets it once it is
- * alone, however large, so that any record within the limits can be archived. */
+/* Asks for the share to become `size_bytes`. A table with nothing to flush gets it, however large,
+ * unless the half is overdrawn already, so that any record can be archived. */
 BudgetAnswer budget_grow(MemoryBudget *budget, BudgetShare *share, size_t size_bytes,
                          bool can_flush);
 /* Gives the share back. */

@@ -22,17 +22,30 @@ static void the_largest_table_flushes_when_the_half_is_full(void **state) {
     assert_int_equal(budget_grow(&budget, &small, 21 * MIB, true), BUDGET_GRANTED);
     budget_end_flush(&budget, writing_bytes);
 
-    /* One record larger than the half: the other table makes way, and then it goes through. */
-    assert_int_equal(budget_grow(&budget, &large, 150 * MIB, false), BUDGET_WAIT);
-    assert_true(small.is_asked_to_flush);
-    budget_leave(&budget, &small);
+    /* A record larger than the half does not wait for a busy table, but a second one waits. */
     assert_int_equal(budget_grow(&budget, &large, 150 * MIB, false), BUDGET_GRANTED);
+    assert_int_equal(budget_grow(&budget, &small, 150 * MIB, false), BUDGET_WAIT);
+    assert_true(large.is_asked_to_flush);
+    budget_leave(&budget, &small);
     budget_leave(&budget, &large);
+    budget_destroy(&budget);
+}
+
+static void no_batch_outgrows_32_bits_however_large_the_budget(void **state) {
+    (void)state;
+    MemoryBudget budget;
+    BudgetShare share = {0};
+    budget_init(&budget, 65536 * MIB);
+    budget_join(&budget, &share);
+    assert_int_equal(budget_grow(&budget, &share, 2048 * MIB, true), BUDGET_GRANTED);
+    assert_int_equal(budget_grow(&budget, &share, 4096 * MIB, true), BUDGET_FLUSH);
+    budget_leave(&budget, &share);
     budget_destroy(&budget);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_largest_table_flushes_when_the_half_is_full)};
+        cmocka_unit_test(the_largest_table_flushes_when_the_half_is_full),
+        cmocka_unit_test(no_batch_outgrows_32_bits_however_large_the_budget)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
