@@ -26,6 +26,7 @@ static char *rule_text;
 static Rule rules[MAX_RULES];
 static _Atomic size_t rule_count;
 static atomic_bool has_fired;
+static _Thread_local const char *required_text;
 
 static Rule parse_rule(char *text) {
     char *subject_text = strsep(&text, "=");
@@ -60,12 +61,20 @@ __attribute__((constructor)) static void configure_from_environment(void) {
     }
 }
 
+void fault_narrow_thread(const char *text) {
+    required_text = text;
+}
+
 static bool rule_fires(Rule *rule, const char *point, const char *subject) {
     if (strcmp(rule->point, point) != 0) {
         return false;
     }
     if (rule->subject_text != NULL &&
         (subject == NULL || strstr(subject, rule->subject_text) == NULL)) {
+        return false;
+    }
+    if (required_text != NULL &&
+        (rule->subject_text == NULL || strstr(rule->subject_text, required_text) == NULL)) {
         return false;
     }
     rule->hits_left--;

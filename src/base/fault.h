@@ -18,6 +18,10 @@ int fault_point(const char *point, const char *subject);
 /* The same, for a place that is no operation of its own. */
 MUST_CHECK Status fault_check(const char *point, const char *subject, Error *error);
 
+/* From now on this thread's hits count only for rules whose TEXT contains `text`, so that work in
+ * the background does not use up a rule meant for another. */
+void fault_narrow_thread(const char *text);
+
 /* Replaces the rules; "" clears them. */
 void fault_configure(const char *rules);
 /* Whether any rule has fired since they were set, which is how a sweep knows it is done. */

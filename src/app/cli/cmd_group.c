@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/position_flag.h"
 #include "app/cli/terminal.h"
+#include "base/logging.h"
 #include "base/text.h"
 #include "stream/client/groups.h"
 
@@ -204,6 +205,10 @@ static Status apply_reset(const Invocation *call, Stream *stream, const ResetPla
     for (size_t t = 0; t < plan->topic_count && status == STATUS_OK; t++) {
         status = stream_commit_offsets(stream, plan->group, &plan->topics[t].topic,
                                        plan->topics[t].new_offsets, error);
+        if (status == STATUS_OK) {
+            logging_audit("group", "moved group \"%s\" to %s in topic \"%s\"", plan->group,
+                          flag_value(call, "--to"), plan->topics[t].topic.name);
+        }
     }
     return status;
 }

@@ -4,9 +4,19 @@
 #include "app/cli/commands.h"
 #include "app/cli/help.h"
 #include "app/cli/terminal.h"
+#include "app/service/log_spool.h"
 #include "base/logging.h"
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_USAGE };
+
+static bool is_dry_run(const Invocation *call) {
+    for (size_t i = 0; i < call->flag_count; i++) {
+        if (strcmp(call->flags[i].flag->name, "--dry-run") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
 
 static Status run_command(Invocation call, Error *error) {
     SettingsFlags flags = {
@@ -17,6 +27,9 @@ static Status run_command(Invocation call, Error *error) {
     Settings settings;
     Status status = settings_load(&flags, &settings, error);
     if (status == STATUS_OK) {
+        if (!is_dry_run(&call)) {
+            log_spool_start(&settings, call.command->name);
+        }
         call.settings = &settings;
         call.workspace = workspace_new(&settings, call.command->mode);
         status = call.command->run(&call, error);
@@ -25,6 +38,7 @@ static Status run_command(Invocation call, Error *error) {
             status = terminal_flush(error);
         }
         workspace_close(call.workspace);
+        log_spool_stop(status == STATUS_OK ? NULL : error);
     }
     settings_free(&settings);
     return status;

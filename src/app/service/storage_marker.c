@@ -69,28 +69,32 @@ static Status check_marker(Slice text, Uuid expected, const char *location, Erro
     return STATUS_OK;
 }
 
-Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error) {
+Status storage_marker_check(Store *store, const Catalog *catalog, Error *error) {
     Arena arena = {0};
     Buffer text = {0};
-    Uuid own = catalog_uuid(catalog);
     Status status = store_get(store, MARKER_PATH, MARKER_MAX_BYTES, &text, error);
-    if (status == STATUS_NOT_FOUND) {
-        status = check_parts_are_here(store, catalog, &arena, error);
-        const char *marker = arena_format(&arena, "{\"version\": %d, \"catalog\": \"%s\"}\n",
-                                          MARKER_VERSION, uuid_text(own).text);
-        if (status == STATUS_OK) {
-            status = store_put(store, MARKER_PATH, slice_of_string(marker), error);
-        }
-        /* Another process may have been first. */
-        if (status == STATUS_OK || status == STATUS_EXISTS) {
-            status = store_get(store, MARKER_PATH, MARKER_MAX_BYTES, &text, error);
-        }
-    }
     if (status == STATUS_OK) {
-        status =
-            check_marker(buffer_slice(&text), own, store_locate(store, MARKER_PATH, &arena), error);
+        status = check_marker(buffer_slice(&text), catalog_uuid(catalog),
+                              store_locate(store, MARKER_PATH, &arena), error);
     }
     buffer_free(&text);
     arena_free(&arena);
     return status;
+}
+
+Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error) {
+    Status status = storage_marker_check(store, catalog, error);
+    if (status != STATUS_NOT_FOUND) {
+        return status;
+    }
+    Arena arena = {0};
+    status = check_parts_are_here(store, catalog, &arena, error);
+    const char *marker = arena_format(&arena, "{\"version\": %d, \"catalog\": \"%s\"}\n",
+                                      MARKER_VERSION, uuid_text(catalog_uuid(catalog)).text);
+    if (status == STATUS_OK) {
+        status = store_put(store, MARKER_PATH, slice_of_string(marker), error);
+    }
+    arena_free(&arena);
+    /* Another process may have been first. */
+    return status == STATUS_EXISTS ? storage_marker_check(store, catalog, error) : status;
 }

@@ -10,3 +10,5 @@
 /* Marks an unmarked root. STATUS_USAGE for another catalog's root, and for an unmarked one that
  * lacks the parts which the catalog lists. */
 MUST_CHECK Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error);
+/* Writes nothing: STATUS_NOT_FOUND for an unmarked root. */
+MUST_CHECK Status storage_marker_check(Store *store, const Catalog *catalog, Error *error);

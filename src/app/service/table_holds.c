@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "jobs/archive/archiver.h"
+
 struct TableHolds {
     pthread_mutex_t mutex; /* guards the connection */
     Catalog *catalog;
@@ -55,7 +57,14 @@ Status table_holds_lookup(void *context, const char *topic, Uuid incarnation, in
     TableList tables = {0};
     int64_t *offsets = arena_zeroed(&arena, (size_t)partition + 1, sizeof *offsets);
     pthread_mutex_lock(&holds->mutex);
-    Status status = catalog_list_tables(holds->catalog, NULL, &arena, &tables, error);
+    bool is_creating = false;
+    Status status = archive_is_creating_table(holds->catalog, topic, &is_creating, error);
+    if (is_creating) {
+        lower_hold(hold, 0, &(TableDefinition){.name = "(being created)"});
+    }
+    if (status == STATUS_OK) {
+        status = catalog_list_tables(holds->catalog, NULL, &arena, &tables, error);
+    }
     for (size_t i = 0; status == STATUS_OK && i < tables.count; i++) {
         const Table *table = &tables.items[i];
         if (strcmp(table->definition.topic, topic) == 0) {

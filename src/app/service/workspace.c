@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "app/service/log_spool.h"
 #include "app/service/storage_marker.h"
 #include "app/service/table_holds.h"
 #include "base/file.h"
@@ -89,6 +90,9 @@ static Status open_store(Workspace *workspace, Error *error) {
         return error->status;
     }
     workspace->store = store;
+    if (workspace->mode != WORKSPACE_READ) {
+        log_spool_keep();
+    }
     return STATUS_OK;
 }
 

@@ -19,6 +19,12 @@ MUST_CHECK Status archive_ensure_table(const ArchiveContext *context,
                                        const TableDefinition *definition, bool owns_topic,
                                        Arena *arena, Table *table, Error *error);
 
+/* Whether a table on the topic is being created, in any process. Retention must then keep all of
+ * it, since the table's start has been read but not yet stored. Ask this before listing the tables.
+ */
+MUST_CHECK Status archive_is_creating_table(Catalog *catalog, const char *topic, bool *is_creating,
+                                            Error *error);
+
 /* What one run committed. */
 typedef struct {
     int64_t rows;

@@ -376,6 +376,10 @@ Status import_finish(const ImportJob *job, ImportFile *file, Error *error) {
         return error->status;
     }
     Status status = catalog_finish_import(job->context.catalog, &file->record, error);
+    if (status == STATUS_OK && !file->was_imported_before) {
+        logging_audit("import", "imported %s into table \"%s\"", file->name,
+                      job->table->definition.name);
+    }
     /* A second run that found everything sent may have finished it first. */
     return status == STATUS_CONFLICT ? STATUS_OK : status;
 }

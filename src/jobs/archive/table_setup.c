@@ -1,7 +1,13 @@
 /* Creates tables, and brings stored ones in line with their definitions. */
+#include "base/fault.h"
+#include "base/logging.h"
 #include "jobs/archive/archiver.h"
 #include "jobs/archive/column_change.h"
 #include "jobs/rows/row_builder.h"
+#include "stream/client/admin.h"
+#include "table/catalog/leases.h"
+
+#define CREATION_HOLD_US (5 * US_PER_MINUTE)
 
 /* Building rows checks what only it can: columns against the schema, rules, time zones. */
 static Status complete_schema(const TableDefinition *definition, Schema *schema, Error *error) {
@@ -64,21 +70,60 @@ static Status check_location_is_free(Store *store, const TableDefinition *defini
         error, "restore the catalog that wrote them, move them away, or choose another name");
 }
 
+static const char *creation_lease_prefix(const char *topic, Arena *arena) {
+    return arena_format(arena, "create/%s/", topic);
+}
+
+Status archive_is_creating_table(Catalog *catalog, const char *topic, bool *is_creating,
+                                 Error *error) {
+    Arena arena = {0};
+    Status status =
+        catalog_has_lease(catalog, creation_lease_prefix(topic, &arena), is_creating, error);
+    arena_free(&arena);
+    return status;
+}
+
+/* A lease holds the topic until the table does. Describing retention makes the log look at its
+ * holds afresh, and waits for any deletion that is under way. */
+static Status store_table(const ArchiveContext *context, Schema *schema, Arena *arena, Table *table,
+                          Error *error) {
+    const TableDefinition *definition = &table->definition;
+    const char *name = arena_format(arena, "%s%s", creation_lease_prefix(definition->topic, arena),
+                                    uuid_text(uuid_random()).text);
+    Lease hold;
+    if (catalog_take_lease(context->catalog, name, CREATION_HOLD_US, &hold, error) != STATUS_OK) {
+        return error->status;
+    }
+    DescribeRetentionResponse retention;
+    LedgerSpanList start = {0};
+    bool is_stored = stream_describe_retention(context->stream, definition->topic, arena,
+                                               &retention, error) == STATUS_OK &&
+                     find_start(context->stream, definition, arena, &start, error) == STATUS_OK &&
+                     fault_check("table.create", definition->name, error) == STATUS_OK &&
+                     catalog_create_table(context->catalog, table, schema, start.items, start.count,
+                                          error) == STATUS_OK;
+    Error unreleased;
+    if (catalog_release_lease(context->catalog, &hold, &unreleased) != STATUS_OK) {
+        logging_write_error(LOG_LEVEL_WARNING, "table", &unreleased);
+    }
+    if (!is_stored) {
+        return error->status;
+    }
+    logging_audit("table", "created table \"%s\" on topic \"%s\"", definition->name,
+                  definition->topic);
+    return STATUS_OK;
+}
+
 static Status create_table(const ArchiveContext *context, Arena *arena, Table *table,
                            Error *error) {
     const TableDefinition *definition = &table->definition;
     Schema schema = {0};
-    LedgerSpanList start = {0};
     Status status = complete_schema(definition, &schema, error);
     if (status == STATUS_OK) {
         status = check_location_is_free(context->store, definition, arena, error);
     }
     if (status == STATUS_OK) {
-        status = find_start(context->stream, definition, arena, &start, error);
-    }
-    if (status == STATUS_OK) {
-        status =
-            catalog_create_table(context->catalog, table, &schema, start.items, start.count, error);
+        status = store_table(context, &schema, arena, table, error);
     }
     schema_free(&schema);
     return status;
@@ -129,6 +174,8 @@ static Status update_table(const ArchiveContext *context, const TableDefinition 
     }
     if (status == STATUS_OK) {
         table->definition = updated;
+        logging_audit("table", "changed the definition of table \"%s\" to %s", updated.name,
+                      table_definition_to_json(&updated, arena));
     }
     schema_free(&schema);
     return status;

@@ -55,6 +55,10 @@ static void create_missing_topics(Request *request) {
         Status status = topics_create(services->log, message->topics[i].name,
                                       services->options.default_partitions, (TopicSettingList){0},
                                       LOG_APPLY, &error);
+        if (status == STATUS_OK) {
+            request_audit(request, "created topic \"%s\" by asking for it",
+                          message->topics[i].name);
+        }
         if (status != STATUS_OK && status != STATUS_EXISTS) {
             logging_write_error(LOG_LEVEL_WARNING, "broker", &error);
             return;

@@ -136,11 +136,15 @@ void answer_alter_configs(Request *request) {
         Error error;
         Status status = STATUS_OK;
         if (resource->type == RESOURCE_TOPIC) {
-            status = log_alter_topic(
-                request->services->log, resource->name,
-                topic_settings_from_wire(request, resource->configs, resource->config_count),
-                LOG_RESET_OTHER_SETTINGS, message->validate_only ? LOG_CHECK_ONLY : LOG_APPLY,
-                &error);
+            TopicSettingList settings =
+                topic_settings_from_wire(request, resource->configs, resource->config_count);
+            status = log_alter_topic(request->services->log, resource->name, settings,
+                                     LOG_RESET_OTHER_SETTINGS,
+                                     message->validate_only ? LOG_CHECK_ONLY : LOG_APPLY, &error);
+            if (status == STATUS_OK && !message->validate_only) {
+                request_audit(request, "replaced the settings of topic \"%s\"%s", resource->name,
+                              topic_settings_text(settings, &request->arena));
+            }
         }
         results[i] = report(request, resource->type, resource->name, status, &error);
     }
@@ -212,8 +216,9 @@ static Status resolve_edit(const ConfigEdit *edit, SettingDescriptions present, 
     return error_set(error, STATUS_USAGE, "setting \"%s\" is not a list", name.text);
 }
 
-static Status edit_topic(Log *log, const ConfigEdits *resource, LogIntent intent, Arena *arena,
-                         Error *error) {
+static Status edit_topic(const Request *request, const ConfigEdits *resource, LogIntent intent,
+                         Arena *arena, Error *error) {
+    Log *log = request->services->log;
     if (resource->edit_count > MAX_EDITS) {
         return error_set(error, STATUS_USAGE, "at most %d settings can be altered at once",
                          MAX_EDITS);
@@ -232,8 +237,14 @@ static Status edit_topic(Log *log, const ConfigEdits *resource, LogIntent intent
             return error->status;
         }
     }
-    return log_alter_topic(log, resource->name, (TopicSettingList){changes, resource->edit_count},
-                           LOG_KEEP_OTHER_SETTINGS, intent, error);
+    TopicSettingList settings = {changes, resource->edit_count};
+    Status status =
+        log_alter_topic(log, resource->name, settings, LOG_KEEP_OTHER_SETTINGS, intent, error);
+    if (status == STATUS_OK && intent == LOG_APPLY) {
+        request_audit(request, "altered topic \"%s\"%s", resource->name,
+                      topic_settings_text(settings, arena));
+    }
+    return status;
 }
 
 void answer_incremental_alter_configs(Request *request) {
@@ -246,8 +257,8 @@ void answer_incremental_alter_configs(Request *request) {
         Status status = STATUS_OK;
         if (resource->type == RESOURCE_TOPIC) {
             status =
-                edit_topic(request->services->log, resource,
-                           message->validate_only ? LOG_CHECK_ONLY : LOG_APPLY, &scratch, &error);
+                edit_topic(request, resource, message->validate_only ? LOG_CHECK_ONLY : LOG_APPLY,
+                           &scratch, &error);
         }
         arena_free(&scratch);
         results[i] = report(request, resource->type, resource->name, status, &error);

@@ -102,6 +102,10 @@ static void finish_delete_groups(Request *request) {
         if (response->groups[i].error_code == KAFKA_NONE) {
             response->groups[i].error_code = group_offsets_outcome(request);
         }
+        if (response->groups[i].error_code == KAFKA_NONE) {
+            request_audit(request, "deleted group \"%s\" and its offsets",
+                          response->groups[i].group_id);
+        }
     }
     request_answer(request);
 }

@@ -230,7 +230,22 @@ static TopicResults add_deletions(Request *request, OffsetChange *change,
 }
 
 static void finish_delete(Request *request) {
+    const OffsetDeleteRequest *message = request->message;
     const OffsetDeleteResponse *response = request->response;
+    for (size_t t = 0; t < response->topic_count && group_offsets_outcome(request) == KAFKA_NONE;
+         t++) {
+        const TopicResults *topic = &response->topics[t];
+        size_t count = 0;
+        for (size_t p = 0; p < topic->partition_count; p++) {
+            count += topic->partitions[p].error_code == KAFKA_NONE;
+        }
+        if (count > 0) {
+            request_audit(
+                request,
+                "deleted the offsets of group \"%s\" in %zu of the partitions of topic \"%s\"",
+                message->group_id, count, topic->name);
+        }
+    }
     answer_with_outcome(request, response->topics, response->topic_count);
 }
 

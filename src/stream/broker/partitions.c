@@ -121,6 +121,11 @@ void answer_delete_records(Request *request) {
         LogTopic *topic = request_acquire_topic(request, wanted->name);
         for (size_t p = 0; p < wanted->partition_count; p++) {
             partitions[p] = trim(topic, &wanted->partitions[p]);
+            if (partitions[p].error_code == KAFKA_NONE) {
+                request_audit(
+                    request, "deleted the records before offset %lld of topic \"%s\", partition %d",
+                    (long long)partitions[p].start_offset, wanted->name, partitions[p].index);
+            }
         }
         log_topic_release(topic);
         results[t] = (TrimmedTopic){wanted->name, partitions, wanted->partition_count};

@@ -1,5 +1,10 @@
 #include "stream/broker/request.h"
 
+#include "base/logging.h"
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 Request *request_new(Services *services, const Peer *peer, size_t frame_bytes,
@@ -116,4 +121,18 @@ int16_t partition_error_code(Status status) {
     default:
         return KAFKA_STORAGE_ERROR;
     }
+}
+
+void request_audit(const Request *request, const char *format, ...) {
+    if (request->peer->is_local) {
+        return;
+    }
+    char change[ERROR_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(change, sizeof change, format, arguments);
+    va_end(arguments);
+    const char *client = request->header.client_id != NULL ? request->header.client_id : "";
+    logging_audit("broker", "client \"%s\" at %s %s", text_excerpt(slice_of_string(client)).text,
+                  request->peer->address, change);
 }

@@ -101,6 +101,9 @@ void *request_array(Request *request, size_t count, size_t item_bytes);
 bool request_repeats(Request *request, const char *name);
 /* The message and hint as one line. */
 const char *request_error_text(Request *request, const Error *error);
+/* An audit line that names the client. Varve's own commands, on the private socket, write theirs
+ * themselves. */
+PRINTF_LIKE(2) void request_audit(const Request *request, const char *format, ...);
 /* NULL if there is no such topic. */
 LogTopic *request_acquire_topic(const Request *request, const char *name);
 

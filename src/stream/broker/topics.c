@@ -33,6 +33,18 @@ TopicSettingList topic_settings_from_wire(Request *request, const ConfigValue *c
     return (TopicSettingList){items, count};
 }
 
+const char *topic_settings_text(TopicSettingList settings, Arena *arena) {
+    Buffer text = {0};
+    for (size_t i = 0; i < settings.count && text.size < ERROR_MESSAGE_BYTES; i++) {
+        const TopicSetting *setting = &settings.items[i];
+        buffer_append_format(&text, ", %s=%s", setting->name,
+                             setting->value != NULL ? setting->value : "(default)");
+    }
+    const char *copy = arena_string(arena, buffer_string(&text));
+    buffer_free(&text);
+    return copy;
+}
+
 /* Whether the topic `name` may have that many partitions, given those of the others. */
 static Status check_room(Log *log, const char *name, int32_t partition_count, Error *error) {
     Arena arena = {0};
@@ -138,6 +150,10 @@ static CreatedTopic create_topic(Request *request, const CreatableTopic *topic, 
                               .partition_count = -1,
                               .replication_factor = -1};
     }
+    if (intent == LOG_APPLY) {
+        request_audit(request, "created topic \"%s\", partitions=%d%s", topic->name,
+                      partition_count, topic_settings_text(settings, &request->arena));
+    }
     CreatedTopic result = {
         .name = topic->name, .partition_count = partition_count, .replication_factor = 1};
     describe_created(request, settings, &result);
@@ -168,6 +184,9 @@ void answer_delete_topics(Request *request) {
     for (size_t i = 0; i < message->name_count; i++) {
         Error error;
         Status status = log_delete_topic(request->services->log, message->names[i], &error);
+        if (status == STATUS_OK) {
+            request_audit(request, "deleted topic \"%s\"", message->names[i]);
+        }
         results[i] =
             (DeletedTopic){message->names[i], topic_error_code(status),
                            status == STATUS_OK ? NULL : request_error_text(request, &error)};
@@ -197,6 +216,10 @@ void answer_create_partitions(Request *request) {
         Error error;
         int16_t code = grow_topic(request->services->log, &message->topics[i],
                                   message->validate_only ? LOG_CHECK_ONLY : LOG_APPLY, &error);
+        if (code == KAFKA_NONE && !message->validate_only) {
+            request_audit(request, "altered topic \"%s\", partitions=%d", message->topics[i].name,
+                          message->topics[i].partition_count);
+        }
         results[i] = (GrownTopic){message->topics[i].name, code,
                                   code == KAFKA_NONE ? NULL : request_error_text(request, &error)};
     }

@@ -9,5 +9,7 @@ MUST_CHECK Status topics_create(Log *log, const char *name, int32_t partition_co
 
 /* Kafka's code for how the creation or change of a topic went. */
 int16_t topic_error_code(Status status);
+/* ", name=value" for each, for an audit line. */
+const char *topic_settings_text(TopicSettingList settings, Arena *arena);
 TopicSettingList topic_settings_from_wire(Request *request, const ConfigValue *configs,
                                           size_t count);

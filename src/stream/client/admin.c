@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/buffer.h"
+#include "base/logging.h"
 #include "stream/client/request.h"
 
 Status stream_list_topics(Stream *stream, Arena *arena, TopicSummaries *topics, Error *error) {
@@ -22,6 +24,19 @@ Status stream_list_topics(Stream *stream, Arena *arena, TopicSummaries *topics, 
     qsort(items, count, sizeof *items, compare_by_leading_name);
     *topics = (TopicSummaries){items, count};
     return STATUS_OK;
+}
+
+/* ", name=value" for each. */
+static const char *settings_text(StreamSettings settings, Arena *arena) {
+    Buffer text = {0};
+    for (size_t i = 0; i < settings.count; i++) {
+        const StreamSetting *setting = &settings.items[i];
+        buffer_append_format(&text, ", %s=%s", setting->name,
+                             setting->value != NULL ? setting->value : "(default)");
+    }
+    const char *copy = arena_string(arena, buffer_string(&text));
+    buffer_free(&text);
+    return copy;
 }
 
 Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) {
@@ -47,6 +62,10 @@ Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) 
         request_expect_one(response.topic_count, error) == STATUS_OK &&
         request_outcome(response.topics[0].error_code, response.topics[0].error_message, "topic",
                         topic->name, error) == STATUS_OK;
+    if (is_done) {
+        logging_audit("topic", "created topic \"%s\", partitions=%d%s", topic->name,
+                      response.topics[0].partition_count, settings_text(topic->settings, &scratch));
+    }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
 }
@@ -62,6 +81,9 @@ Status stream_delete_topic(Stream *stream, const char *topic, Error *error) {
         request_expect_one(response.topic_count, error) == STATUS_OK &&
         request_outcome(response.topics[0].error_code, response.topics[0].error_message, "topic",
                         topic, error) == STATUS_OK;
+    if (is_done) {
+        logging_audit("topic", "deleted topic \"%s\"", topic);
+    }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
 }
@@ -78,6 +100,9 @@ Status stream_grow_topic(Stream *stream, const char *topic, int32_t partition_co
         request_expect_one(response.topic_count, error) == STATUS_OK &&
         request_outcome(response.topics[0].error_code, response.topics[0].error_message, "topic",
                         topic, error) == STATUS_OK;
+    if (is_done) {
+        logging_audit("topic", "altered topic \"%s\", partitions=%d", topic, partition_count);
+    }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
 }
@@ -129,6 +154,9 @@ Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings chan
         request_expect_one(response.resource_count, error) == STATUS_OK &&
         request_outcome(response.resources[0].error_code, response.resources[0].error_message,
                         "topic", topic, error) == STATUS_OK;
+    if (is_done) {
+        logging_audit("topic", "altered topic \"%s\"%s", topic, settings_text(changes, &scratch));
+    }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/logging.h"
 #include "stream/client/request.h"
 
 Status stream_list_groups(Stream *stream, Arena *arena, GroupNames *groups, Error *error) {
@@ -196,6 +197,9 @@ Status stream_delete_group(Stream *stream, const char *group, Error *error) {
                                    &scratch, error) == STATUS_OK &&
                    request_expect_one(response.group_count, error) == STATUS_OK &&
                    change_outcome(response.groups[0].error_code, group, error) == STATUS_OK;
+    if (is_done) {
+        logging_audit("group", "deleted group \"%s\" and its offsets", group);
+    }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
 }

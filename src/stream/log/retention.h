@@ -17,8 +17,8 @@ typedef struct {
 void log_set_group_holds(Log *log, GroupHoldSource source);
 
 /* Blocks. Asks for the topic's holds afresh and deletes what is due. No deletion that began
- * earlier is still under way when it returns, so call it after creating a table and before
- * reading the offsets that the table starts from. */
+ * earlier is still under way when it returns, so call it once a new table holds the topic and
+ * before reading the offsets that the table starts from. */
 void log_apply_retention(LogTopic *topic);
 
 /* Blocks. Moves the start offset up to `offset` (-1: the high watermark), durably, and gives the

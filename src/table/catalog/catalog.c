@@ -74,6 +74,11 @@ static const char *const layout[] = {
      "NULL,"
      " machine TEXT NOT NULL, process_id BIGINT NOT NULL, process_start BIGINT NOT NULL)"),
 
+    "CREATE TABLE schedules (job TEXT PRIMARY KEY, served_us BIGINT NOT NULL)",
+    ("CREATE TABLE job_runs (job TEXT NOT NULL, run_number BIGINT NOT NULL,"
+     " started_us BIGINT NOT NULL, finished_us BIGINT NOT NULL, has_failed BIGINT NOT NULL,"
+     " result TEXT NOT NULL, PRIMARY KEY (job, run_number))"),
+
     ("CREATE TABLE imports (" OF_TABLE ", content_hash TEXT NOT NULL, incarnation TEXT NOT NULL,"
      " partition_id BIGINT NOT NULL, timestamp_ms BIGINT NOT NULL, records_done BIGINT NOT NULL,"
      " next_offset BIGINT NOT NULL, finished BIGINT NOT NULL, reading_hash BIGINT NOT NULL,"

@@ -126,3 +126,13 @@ Status catalog_release_lease(Catalog *catalog, const Lease *lease, Error *error)
                     WITH(as_text(lease->name), as_integer(lease->token)));
     return transaction_end(&transaction);
 }
+
+Status catalog_has_lease(Catalog *catalog, const char *prefix, bool *is_held, Error *error) {
+    Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
+    int64_t now_us = transaction_now_us(&transaction);
+    *is_held = transaction_run(
+        &transaction,
+        "SELECT 1 FROM leases WHERE expires_us > $2 AND substr(name, 1, length($1)) = $1 LIMIT 1",
+        WITH(as_text(prefix), as_integer(now_us)));
+    return transaction_end(&transaction);
+}

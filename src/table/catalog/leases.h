@@ -17,3 +17,6 @@ MUST_CHECK Status catalog_renew_lease(Catalog *catalog, const Lease *lease, int6
                                       Error *error);
 /* A lease that was already lost is no error, and stays with its new holder. */
 MUST_CHECK Status catalog_release_lease(Catalog *catalog, const Lease *lease, Error *error);
+/* Whether a lease whose name starts with `prefix` has been neither released nor outlived. */
+MUST_CHECK Status catalog_has_lease(Catalog *catalog, const char *prefix, bool *is_held,
+                                    Error *error);

@@ -39,7 +39,7 @@ static Status decode_url(const char *url, Buffer *path, Error *error) {
 }
 
 /* The state is the root's canonical path. */
-static Status open_root(const char *location, void **state, Error *error) {
+static Status open_root(const char *location, bool may_create, void **state, Error *error) {
     Buffer path = {0};
     Status status = STATUS_OK;
     if (*location == '\0') {
@@ -49,7 +49,7 @@ static Status open_root(const char *location, void **state, Error *error) {
     } else {
         buffer_append_string(&path, location);
     }
-    if (status == STATUS_OK) {
+    if (status == STATUS_OK && may_create) {
         status = directory_create(buffer_string(&path), error);
     }
     if (status == STATUS_OK) {

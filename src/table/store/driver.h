@@ -6,7 +6,7 @@
 #include "table/store/store.h"
 
 typedef struct {
-    Status (*open)(const char *location, void **state, Error *error);
+    Status (*open)(const char *location, bool may_create, void **state, Error *error);
     void (*close)(void *state);
     const char *(*locate)(const void *state, const char *path, Arena *arena);
 

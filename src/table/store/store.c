@@ -43,7 +43,7 @@ static Status pass_fault_point(const char *point, const char *verb, const char *
     return code == 0 ? STATUS_OK : error_from_errno(error, code, "cannot %s %s", verb, path);
 }
 
-Status store_open(const char *location, Store **store, Error *error) {
+static Status open_location(const char *location, bool may_create, Store **store, Error *error) {
     *store = NULL;
     const char *scheme_end = strstr(location, "://");
     if (scheme_end != NULL && strncmp(location, "file://", strlen("file://")) != 0) {
@@ -53,12 +53,20 @@ Status store_open(const char *location, Store **store, Error *error) {
         return error_hint(error, "name a directory");
     }
     Store opened = {.driver = &store_directory_driver};
-    if (opened.driver->open(location, &opened.state, error) != STATUS_OK) {
+    if (opened.driver->open(location, may_create, &opened.state, error) != STATUS_OK) {
         return error_prefix(error, "storage");
     }
     *store = memory_zeroed(1, sizeof **store);
     **store = opened;
     return STATUS_OK;
+}
+
+Status store_open(const char *location, Store **store, Error *error) {
+    return open_location(location, true, store, error);
+}
+
+Status store_open_existing(const char *location, Store **store, Error *error) {
+    return open_location(location, false, store, error);
 }
 
 void store_close(Store *store) {

@@ -11,6 +11,8 @@ typedef struct Store Store;
 
 /* `location` is a directory, plain or as a file:// URL; it is created if need be. */
 MUST_CHECK Status store_open(const char *location, Store **store, Error *error);
+/* Creates nothing: STATUS_NOT_FOUND if the location is not there. */
+MUST_CHECK Status store_open_existing(const char *location, Store **store, Error *error);
 void store_close(Store *store);
 /* The path as other programs know it: absolute, or a URL. */
 const char *store_locate(const Store *store, const char *path, Arena *arena);

@@ -1,0 +1,86 @@
+#include "jobs/maintain/log_vacuum.h"
+
+#include <stdlib.h>
+
+#include "base/instant.h"
+#include "base/units.h"
+#include "jobs/maintain/dated_file.h"
+#include "jobs/maintain/log_file.h"
+#include "jobs/maintain/sweep.h"
+
+typedef struct {
+    Sweep sweep;
+    int64_t cutoff_us;
+    Arena arena;
+    StoreEntry *files;
+    size_t count;
+    size_t capacity;
+} Plan;
+
+static Status consider(void *context, const StoreEntry *entry, Error *error) {
+    Plan *plan = context;
+    DatedFile file;
+    if (dated_file_parse(entry, 2, &file) && file.written_us <= plan->cutoff_us) {
+        plan->files =
+            arena_grow(&plan->arena, plan->files, &plan->capacity, plan->count + 1, sizeof *entry);
+        plan->files[plan->count++] = (StoreEntry){arena_string(&plan->arena, entry->path),
+                                                  entry->size_bytes, file.written_us};
+    }
+    return sweep_continue(&plan->sweep, error);
+}
+
+static int compare_ages(const void *a, const void *b) {
+    const StoreEntry *first = a;
+    const StoreEntry *second = b;
+    return first->modified_us != second->modified_us
+               ? (first->modified_us > second->modified_us ? 1 : -1)
+               : strcmp(first->path, second->path);
+}
+
+static Status print_plan(const Plan *plan, Error *error) {
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < plan->count && status == STATUS_OK; i++) {
+        status = sweep_report(&plan->sweep, FINDING_LOG, plan->files[i].path,
+                              plan->files[i].size_bytes, error);
+    }
+    return status;
+}
+
+/* The oldest go first, so that one audit line can say exactly what has gone. */
+static Status apply_plan(Plan *plan, Error *error) {
+    Status status = STATUS_OK;
+    size_t deleted = 0;
+    uint64_t size_bytes = 0;
+    while (deleted < plan->count && status == STATUS_OK) {
+        const StoreEntry *file = &plan->files[deleted];
+        status = sweep_delete(&plan->sweep, file->path, error);
+        if (status == STATUS_OK) {
+            deleted++;
+            size_bytes += file->size_bytes;
+            status = sweep_report(&plan->sweep, FINDING_LOG, file->path, file->size_bytes, error);
+        }
+    }
+    if (deleted > 0) {
+        logging_audit("vacuum", "deleted %zu log file%s (%s), written from %s to %s", deleted,
+                      deleted == 1 ? "" : "s", units_size_text((int64_t)size_bytes).text,
+                      instant_text(plan->files[0].modified_us).text,
+                      instant_text(plan->files[deleted - 1].modified_us).text);
+    }
+    return status;
+}
+
+Status log_vacuum(const ArchiveContext *context, int64_t max_age_us, const VacuumRun *run,
+                  Error *error) {
+    Plan plan = {.cutoff_us = clock_wall_us() - max_age_us};
+    if (sweep_begin(&plan.sweep, context, run, "vacuum.logs", error) != STATUS_OK) {
+        return error->status;
+    }
+    Status status = store_list(context->store, LOG_FOLDER, consider, &plan, error);
+    if (status == STATUS_OK && plan.count > 0) {
+        qsort(plan.files, plan.count, sizeof *plan.files, compare_ages);
+        status = run->is_dry_run ? print_plan(&plan, error) : apply_plan(&plan, error);
+    }
+    sweep_end(&plan.sweep);
+    arena_free(&plan.arena);
+    return status;
+}

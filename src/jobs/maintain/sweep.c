@@ -1,0 +1,47 @@
+#include "jobs/maintain/sweep.h"
+
+#include "base/clock.h"
+#include "base/logging.h"
+
+#define LEASE_US (10 * US_PER_MINUTE)
+
+Status sweep_begin(Sweep *sweep, const ArchiveContext *context, const VacuumRun *run,
+                   const char *lease_name, Error *error) {
+    *sweep = (Sweep){.context = context, .run = run, .renewed_us = clock_wall_us()};
+    return run->is_dry_run
+               ? STATUS_OK
+               : catalog_take_lease(context->catalog, lease_name, LEASE_US, &sweep->lease, error);
+}
+
+Status sweep_continue(Sweep *sweep, Error *error) {
+    const VacuumRun *run = sweep->run;
+    if (run->is_cancelled != NULL && run->is_cancelled(run->context)) {
+        return error_set(error, STATUS_CANCELLED, "the vacuum was interrupted");
+    }
+    int64_t now_us = clock_wall_us();
+    if (run->is_dry_run || now_us - sweep->renewed_us < LEASE_US / 10) {
+        return STATUS_OK;
+    }
+    sweep->renewed_us = now_us;
+    return catalog_renew_lease(sweep->context->catalog, &sweep->lease, LEASE_US, error);
+}
+
+Status sweep_delete(Sweep *sweep, const char *path, Error *error) {
+    return sweep_continue(sweep, error) == STATUS_OK
+               ? store_delete(sweep->context->store, path, error)
+               : error->status;
+}
+
+Status sweep_report(const Sweep *sweep, FindingKind kind, const char *path, uint64_t size_bytes,
+                    Error *error) {
+    Finding finding = {kind, path, size_bytes, sweep->run->is_dry_run ? "would delete" : "deleted"};
+    return sweep->run->visit(sweep->run->context, &finding, error);
+}
+
+void sweep_end(Sweep *sweep) {
+    Error error;
+    if (!sweep->run->is_dry_run &&
+        catalog_release_lease(sweep->context->catalog, &sweep->lease, &error) != STATUS_OK) {
+        logging_write_error(LOG_LEVEL_WARNING, "vacuum", &error);
+    }
+}
