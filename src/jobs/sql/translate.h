@@ -15,6 +15,7 @@ typedef enum {
     SQL_KIND_PLAIN,
     SQL_KIND_NULL,
     SQL_KIND_BOOL,
+    SQL_KIND_STRING, /* a string column's value */
     SQL_KIND_TIME,
     SQL_KIND_MIXED_TIME, /* a time in some rows, and in others what may spell one */
 } SqlKind;

@@ -282,6 +282,23 @@ static ExpressionList read_set(Translator *translator, Expression *subject) {
     return (ExpressionList){0};
 }
 
+/* One stray word makes a column of numbers a string column, where '100' sorts before '50'. */
+static void refuse_text_order(Translator *translator, const Expression *text,
+                              const Expression *other) {
+    const Token *last = &translator->tokens->items[other->last];
+    bool is_number = last->kind == TOKEN_NUMBER && other->last - other->first <= 1;
+    if (text->kind != SQL_KIND_STRING || text->column == NULL || !is_number ||
+        translator->status != STATUS_OK) {
+        return;
+    }
+    const char *name = sql_quote_name(text->column, translator->arena);
+    error_set(translator->error, STATUS_USAGE,
+              "%s is a string column, so it would be compared with a number as text", name);
+    translator->status = error_hint(
+        translator->error,
+        "write CAST(%s AS REAL) to compare numbers, or put the number in 'single quotes'", name);
+}
+
 static Expression *read_comparison(Translator *translator, Expression *subject, Level level) {
     bool is_negated = translator_accept(translator, "NOT");
     const Token *verb = translator_take(translator);
@@ -304,6 +321,10 @@ static Expression *read_comparison(Translator *translator, Expression *subject, 
         if (is_range && translator_accept(translator, "AND")) {
             expression_list_add(translator, &others, read_above(translator, level));
         }
+    }
+    for (size_t i = 0; i < others.count && token_is(verb, "< <= > >= BETWEEN"); i++) {
+        refuse_text_order(translator, subject, others.items[i]);
+        refuse_text_order(translator, others.items[i], subject);
     }
     ExpressionList compared = others;
     expression_list_add(translator, &compared, subject);

@@ -107,6 +107,7 @@ static Relation relation_named(Translator *translator, const char *name) {
         const Field *field = &schema->fields[i];
         SqlKind kind = field->type == COLUMN_TIMESTAMP ? SQL_KIND_TIME
                        : field->type == COLUMN_BOOL    ? SQL_KIND_BOOL
+                       : field->type == COLUMN_STRING  ? SQL_KIND_STRING
                                                        : SQL_KIND_PLAIN;
         if (field->type != COLUMN_STRUCT) {
             add_column(translator, &relation, (RelationColumn){.name = field->path, .kind = kind});

@@ -153,6 +153,7 @@ static const char *random_time(void) {
                             .text);
 }
 
+/* Text meets numbers as sums, since ordering it against a bare number is refused. */
 static const char *random_value(const char *column) {
     static const char *const texts[] = {"''",
                                         "'a'",
@@ -160,8 +161,8 @@ static const char *random_value(const char *column) {
                                         "'b'",
                                         "'10'",
                                         "'é'",
-                                        "10",
-                                        "9.0",
+                                        "5 + 5",
+                                        "9.0 * 1",
                                         "NULL",
                                         "x'ff'",
                                         "'a' COLLATE NOCASE"};
