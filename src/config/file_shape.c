@@ -134,7 +134,7 @@ static const Shape rule_keys[] = {
 
 static const Shape snapshot_keys[] = {
     {"max_age", .read = read_age},
-    {"max_count", .read = shape_integer, .min = 1},
+    {"max_count", .read = shape_integer, .min = 1, .max = SNAPSHOTS_MAX_COUNT},
     {0},
 };
 
@@ -154,7 +154,7 @@ static const Shape table_keys[] = {
     {"reject", .item = &(const Shape){.keys = rule_keys}},
     {"ttl", .read = shape_duration, .min = 1, .is_idle = true},
     {"merge_target", .read = shape_size, .min = 1, .is_idle = true},
-    {"snapshots", .keys = snapshot_keys, .is_idle = true},
+    {"snapshots", .keys = snapshot_keys},
     {0},
 };
 

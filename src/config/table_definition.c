@@ -42,6 +42,8 @@ TableDefinition table_definition_default(Arena *arena, const char *project, cons
         .flush_window_us = 60 * US_PER_SECOND,
         .index = {.attributes = {window}, .count = 1},
         .infer = true,
+        .snapshot_max_age_us = US_PER_DAY,
+        .snapshot_max_count = 100,
     };
 }
 

@@ -6,7 +6,7 @@
 #include "base/instant_parse.h"
 #include "config/column_type.h"
 
-enum { INDEX_MAX_ATTRIBUTES = 4, HERETILE_MAX_ZOOM = 24 };
+enum { INDEX_MAX_ATTRIBUTES = 4, HERETILE_MAX_ZOOM = 24, SNAPSHOTS_MAX_COUNT = 10000 };
 
 /* Fields that an attribute takes from the Kafka record rather than from its value. */
 #define FIELD_RECORD_TIMESTAMP "_timestamp" /* for the timewindow */
@@ -71,6 +71,8 @@ typedef struct {
     bool keep_raw;
     const RejectRule *reject_rules;
     size_t reject_rule_count;
+    int64_t snapshot_max_age_us; /* the current snapshot is kept whatever its age */
+    int64_t snapshot_max_count;
     const char *origin; /* "varve.yaml:31", for messages; or NULL. Not stored */
 } TableDefinition;
 

@@ -60,6 +60,8 @@ const char *table_definition_to_json(const TableDefinition *definition, Arena *a
         "start_us", (json_int_t)definition->start_us, "flush_window_us",
         (json_int_t)definition->flush_window_us, "index", index, "columns", columns, "infer",
         definition->infer, "keep_raw", definition->keep_raw, "reject", rules);
+    json_object_set_new(root, "snapshot_max_age_us", json_integer(definition->snapshot_max_age_us));
+    json_object_set_new(root, "snapshot_max_count", json_integer(definition->snapshot_max_count));
     char *text = json_dumps(root, JSON_COMPACT);
     ASSERT(text != NULL);
     const char *copy = arena_string(arena, text);
@@ -169,6 +171,9 @@ Status table_definition_from_json(const char *json, Arena *arena, TableDefinitio
         .start = (TableStart)choice(&unpacker, root, "start", start_names, COUNT_OF(start_names)),
         .start_us = integer(&unpacker, root, "start_us", INSTANT_MIN_US, INSTANT_MAX_US),
         .flush_window_us = integer(&unpacker, root, "flush_window_us", 0, US_PER_DAY),
+        .snapshot_max_age_us = integer(&unpacker, root, "snapshot_max_age_us", 0, INT64_MAX),
+        .snapshot_max_count =
+            integer(&unpacker, root, "snapshot_max_count", 1, SNAPSHOTS_MAX_COUNT),
         .infer = json_is_true(json_object_get(root, "infer")),
         .keep_raw = json_is_true(json_object_get(root, "keep_raw")),
     };

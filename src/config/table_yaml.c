@@ -140,6 +140,11 @@ Status table_yaml_read(const Node *node, const char *file, const char *project, 
         table->start = TABLE_START_AT_TIME;
         table->start_us = start;
     }
+    const Node *snapshots = node_get(node, "snapshots");
+    if (snapshots != NULL) {
+        table->snapshot_max_age_us = node_number(snapshots, "max_age", table->snapshot_max_age_us);
+        table->snapshot_max_count = node_number(snapshots, "max_count", table->snapshot_max_count);
+    }
     const Node *index = node_get(node, "index");
     const Node *columns = node_get(node, "columns");
     const Node *rules = node_get(node, "reject");

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "jobs/archive/archiver.h"
+#include "table/catalog/publications.h"
 
 struct TableHolds {
     pthread_mutex_t mutex; /* guards the connection */
@@ -68,8 +69,8 @@ Status table_holds_lookup(void *context, const char *topic, Uuid incarnation, in
     for (size_t i = 0; status == STATUS_OK && i < tables.count; i++) {
         const Table *table = &tables.items[i];
         if (strcmp(table->definition.topic, topic) == 0) {
-            status = catalog_load_positions(holds->catalog, table->id, incarnation, partition + 1,
-                                            offsets, error);
+            status = catalog_load_published_positions(holds->catalog, table->id, incarnation,
+                                                      partition + 1, offsets, error);
             lower_hold(hold, offsets[partition], &table->definition);
         }
     }

@@ -1,4 +1,5 @@
-/* Tells the log's retention how far tables still need a partition. */
+/* Tells the log's retention how far tables still need a partition: from their published offsets,
+ * which is where a rebuilt catalog would go on. */
 #pragma once
 
 #include "config/settings.h"

@@ -1,6 +1,7 @@
 /* Archives one table up to its topic's present end, on the caller's thread. */
 #include "base/fault.h"
 #include "base/logging.h"
+#include "jobs/archive/catch_up.h"
 #include "jobs/archive/table_archiver.h"
 
 enum { MAX_FAILURES = 3, MAX_CONFLICTS_WITHOUT_PROGRESS = 100 };
@@ -76,8 +77,22 @@ static Status attempt_until_done(Run *run, Error *error) {
     }
 }
 
+/* Flushes only warn of a publish that failed. Here it is tried for the last time. */
+static Status publish_at_end(const ArchiveContext *context, const Table *table, Error *error) {
+    Status status = table_catch_up(context, context->catalog, table, CATCH_UP_AND_MEND, error);
+    if (status == STATUS_OK || *error->hint != '\0') {
+        return status;
+    }
+    return error_hint(error, "what was archived is committed, and the next run publishes it");
+}
+
 Status archive_once(const ArchiveContext *context, const Table *table, ArchiveProgress progress,
                     ArchiveTotals *totals, Error *error) {
+    *totals = (ArchiveTotals){0};
+    /* Nothing is added to storage that is not this catalog's. Any other failure can wait. */
+    if (table_catch_up(context, context->catalog, table, CATCH_UP_CHANGES, error) == STATUS_USAGE) {
+        return STATUS_USAGE;
+    }
     Flusher *flusher = flusher_start(context);
     Run run = {.context = context,
                .table = table,
@@ -94,6 +109,9 @@ Status archive_once(const ArchiveContext *context, const Table *table, ArchivePr
     }
     *totals = table_archiver_free(run.archiver);
     flusher_stop(flusher);
+    if (status == STATUS_OK) {
+        status = publish_at_end(context, table, error);
+    }
     arena_free(&run.arena);
     return status == STATUS_OK ? fault_check("archive.done", table->definition.name, error)
                                : status;

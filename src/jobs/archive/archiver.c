@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/logging.h"
+#include "jobs/archive/catch_up.h"
 #include "jobs/archive/table_archiver.h"
 
 #define TURN_US (50 * US_PER_MS)
@@ -12,6 +13,8 @@
 #define FIRST_RETRY_US (500 * US_PER_MS)
 #define LONGEST_RETRY_US US_PER_MINUTE
 #define LISTING_INTERVAL_US US_PER_SECOND
+#define CATCH_UP_INTERVAL_US (5 * US_PER_SECOND)
+#define MEND_INTERVAL_US (10 * US_PER_MINUTE)
 /* How long all tables together may read on when asked to stop. */
 #define DRAIN_US (2 * US_PER_SECOND)
 
@@ -24,6 +27,9 @@ typedef struct Followed {
     int64_t due_us;
     int64_t retry_us;
     int64_t failed_us;
+    int64_t catch_up_due_us;
+    int64_t catch_up_retry_us;
+    int64_t mend_due_us;
     bool is_busy;
     bool is_outdated; /* gets no more turns: with a backlog it would never be idle between them */
 } Followed;
@@ -54,6 +60,30 @@ static Status read_for_a_while(Followed *followed, Catalog *catalog, int64_t unt
         status = table_archiver_read(followed->archiver, catalog, 0, error);
     } while (status == STATUS_OK && clock_steady_us() < until_us);
     return status;
+}
+
+/* For what no flush of this process follows: a crash or a failure after a commit, snapshots that
+ * grow old, and metadata that has been moved or deleted. */
+static void catch_up_if_due(const ArchiveContext *context, Followed *followed, Catalog *catalog) {
+    int64_t now_us = clock_steady_us();
+    if (now_us < followed->catch_up_due_us) {
+        return;
+    }
+    Error error;
+    bool is_mend_due = now_us >= followed->mend_due_us;
+    Status status = table_catch_up(context, catalog, &followed->table,
+                                   is_mend_due ? CATCH_UP_AND_MEND : CATCH_UP_CHANGES, &error);
+    /* A table that is not found has just been dropped. */
+    if (status == STATUS_OK || status == STATUS_NOT_FOUND) {
+        followed->catch_up_retry_us = 0;
+        followed->mend_due_us = is_mend_due ? now_us + MEND_INTERVAL_US : followed->mend_due_us;
+    } else {
+        followed->catch_up_retry_us =
+            MIN_OF(2 * followed->catch_up_retry_us + US_PER_SECOND, LONGEST_RETRY_US);
+        logging_write_error(LOG_LEVEL_ERROR, "archiver", &error);
+    }
+    followed->catch_up_due_us =
+        clock_steady_us() + MAX_OF(followed->catch_up_retry_us, CATCH_UP_INTERVAL_US);
 }
 
 /* Returns how long until the table's next turn. */
@@ -110,6 +140,7 @@ static void *work(void *argument) {
         }
         followed->is_busy = true;
         pthread_mutex_unlock(&archiver->mutex);
+        catch_up_if_due(&archiver->context, followed, worker->catalog);
         wait_us = take_turn(followed, worker->catalog);
         pthread_mutex_lock(&archiver->mutex);
         followed->due_us = clock_steady_us() + wait_us;

@@ -42,7 +42,7 @@ typedef struct {
     void *context;
 } ArchiveProgress;
 
-/* Archives up to the topic's present end and commits. */
+/* Archives up to the topic's present end, commits and publishes. `totals` is set either way. */
 MUST_CHECK Status archive_once(const ArchiveContext *context, const Table *table,
                                ArchiveProgress progress, ArchiveTotals *totals, Error *error);
 

@@ -208,6 +208,10 @@ Status flush_write_and_commit(Flush *flush, Store *store, Catalog *catalog, Arch
     return pass("flush.committed", flush, error);
 }
 
+const Table *flush_table(const Flush *flush) {
+    return flush->table;
+}
+
 void flush_free(Flush *flush) {
     batch_free(&flush->batch);
     buffer_free(&flush->reject_lines);

@@ -32,4 +32,5 @@ MUST_CHECK Status flush_reserve(Catalog *catalog, const Table *table, Uuid incar
 /* Steps (b) and (c), on any thread. Adds what was committed to `totals`. */
 MUST_CHECK Status flush_write_and_commit(Flush *flush, Store *store, Catalog *catalog,
                                          ArchiveTotals *totals, Error *error);
+const Table *flush_table(const Flush *flush);
 void flush_free(Flush *flush);

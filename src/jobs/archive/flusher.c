@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "jobs/archive/catch_up.h"
+
 struct Flusher {
     ArchiveContext context;
     MemoryBudget budget;
@@ -66,9 +68,13 @@ static void run_flush(void *argument) {
                                         &slot->error);
     }
     slot->error.status = status;
+    const Table *table = flush_table(slot->flush);
     flush_free(slot->flush);
     malloc_trim(0);
     budget_end_flush(&flusher->budget, slot->budget_bytes);
+    if (status == STATUS_OK) {
+        table_catch_up_or_warn(&flusher->context, catalog, table);
+    }
 
     pthread_mutex_lock(&flusher->mutex);
     if (has_catalog) {

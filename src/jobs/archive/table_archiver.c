@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/logging.h"
+#include "jobs/archive/catch_up.h"
 #include "jobs/archive/column_change.h"
 #include "jobs/archive/reject_file.h"
 
@@ -234,6 +235,9 @@ static Status widen(TableArchiver *archiver, Catalog *catalog, Error *error) {
     }
     if (status == STATUS_OK) {
         row_builder_widen(rows, position, new_id);
+        if (new_id != 0) {
+            table_catch_up_or_warn(archiver->context, catalog, archiver->table);
+        }
     } else if (status == STATUS_INVALID || status == STATUS_LIMIT) {
         logging_write(
             LOG_LEVEL_WARNING, "archiver",

@@ -2,6 +2,7 @@
 #include "base/fault.h"
 #include "base/logging.h"
 #include "jobs/archive/archiver.h"
+#include "jobs/archive/catch_up.h"
 #include "jobs/archive/column_change.h"
 #include "jobs/rows/row_builder.h"
 #include "stream/client/admin.h"
@@ -67,7 +68,8 @@ static Status check_location_is_free(Store *store, const TableDefinition *defini
               "cannot create table \"%s\": %s has files that this catalog does not know",
               definition->name, store_locate(store, folder, arena));
     return error_hint(
-        error, "restore the catalog that wrote them, move them away, or choose another name");
+        error,
+        "restore or rebuild the catalog that wrote them, move them away, or choose another name");
 }
 
 static const char *creation_lease_prefix(const char *topic, Arena *arena) {
@@ -198,5 +200,9 @@ Status archive_ensure_table(const ArchiveContext *context, const TableDefinition
     } else if (status != STATUS_OK) {
         return status;
     }
-    return update_table(context, definition, arena, table, error);
+    status = update_table(context, definition, arena, table, error);
+    if (status == STATUS_OK) {
+        table_catch_up_or_warn(context, context->catalog, table);
+    }
+    return status;
 }

@@ -44,6 +44,8 @@ static const char *const layout[] = {
     "CREATE INDEX parts_by_addition ON parts (table_id, added_in)",
     "CREATE INDEX parts_by_retirement ON parts (table_id, retired_in, day, min_time_us)",
 
+    "CREATE INDEX lost_parts ON parts (table_id, id) WHERE retired_for = 'loss'",
+
     ("CREATE TABLE reject_files (id TEXT PRIMARY KEY, " OF_TABLE ", path TEXT NOT NULL,"
      " created_us BIGINT NOT NULL, record_count BIGINT NOT NULL, size_bytes BIGINT NOT NULL,"
      " checksum BIGINT NOT NULL, sources TEXT NOT NULL, added_in BIGINT NOT NULL)"),
@@ -62,6 +64,15 @@ static const char *const layout[] = {
 
     ("CREATE TABLE rescues (" OF_TABLE ", path TEXT NOT NULL, value_count BIGINT NOT NULL,"
      " PRIMARY KEY (table_id, path))"),
+
+    /* `rejects_changed_in` is the last revision that did more to the reject files than add one. */
+    ("CREATE TABLE publications (" OF_TABLE ", claimed_version BIGINT NOT NULL,"
+     " version BIGINT NOT NULL, checksum BIGINT NOT NULL, revision BIGINT NOT NULL,"
+     " oldest_revision BIGINT NOT NULL, rejects_changed_in BIGINT NOT NULL,"
+     " PRIMARY KEY (table_id))"),
+    ("CREATE TABLE published_offsets (" OF_TABLE ", incarnation TEXT NOT NULL,"
+     " partition_id BIGINT NOT NULL, next_offset BIGINT NOT NULL,"
+     " PRIMARY KEY (table_id, incarnation, partition_id))"),
 
     /* A reservation stands while it has its row. */
     ("CREATE TABLE reservations (id TEXT PRIMARY KEY, " OF_TABLE ", created_us BIGINT NOT NULL)"),

@@ -7,6 +7,7 @@ Status catalog_remove_reject_files(Catalog *catalog, int64_t table_id, const Lea
     Transaction transaction = commit_begin(catalog, "rejects", error);
     lease_require(&transaction, lease);
     revision_raise(&transaction, table_id);
+    publication_note_changed_rejects(&transaction, table_id);
     *record_count = 0;
     for (size_t i = 0; i < files.count; i++) {
         const RejectFile *file = &files.items[i];

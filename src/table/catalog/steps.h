@@ -2,6 +2,7 @@
 #pragma once
 
 #include "table/catalog/life_cycle.h"
+#include "table/catalog/publications.h"
 #include "table/catalog/transaction.h"
 
 /* A write transaction between the fault points catalog.commit and catalog.commit.reply. */
@@ -58,3 +59,8 @@ void ledger_append(Transaction *transaction, int64_t table_id, int64_t revision,
 void outcome_add(Transaction *transaction, int64_t table_id, const LedgerOutcome *outcome);
 LedgerOutcomeList outcomes_load(Transaction *transaction, int64_t table_id, Arena *arena);
 void rescues_add(Transaction *transaction, int64_t table_id, RescueCountList rescues);
+
+void publication_store(Transaction *transaction, int64_t table_id, const Publication *publication,
+                       PositionList positions);
+/* Whatever removes or changes a reject file calls this, having raised the revision. */
+void publication_note_changed_rejects(Transaction *transaction, int64_t table_id);

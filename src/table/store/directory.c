@@ -131,6 +131,21 @@ static void upload_abandon(void *upload) {
     free(upload);
 }
 
+static Status replace(void *state, const char *path, Slice bytes, Error *error) {
+    void *upload = NULL;
+    Status status = upload_begin(state, path, &upload, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+    if (upload_append(upload, bytes, error) != STATUS_OK) {
+        upload_abandon(upload);
+        return error->status;
+    }
+    status = durable_file_commit(upload, DURABLE_REPLACE, error);
+    free(upload);
+    return status;
+}
+
 static Status object_open(void *state, const char *path, void **object, Error *error) {
     File file = {0};
     char *absolute = NULL;
@@ -244,6 +259,7 @@ const StoreDriver store_directory_driver = {
     .upload_append = upload_append,
     .upload_finish = upload_finish,
     .upload_abandon = upload_abandon,
+    .replace = replace,
     .object_open = object_open,
     .object_read = object_read,
     .object_close = object_close,

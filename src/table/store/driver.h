@@ -14,6 +14,7 @@ typedef struct {
     Status (*upload_append)(void *upload, Slice bytes, Error *error);
     Status (*upload_finish)(void *upload, Error *error);
     void (*upload_abandon)(void *upload);
+    Status (*replace)(void *state, const char *path, Slice bytes, Error *error);
 
     Status (*object_open)(void *state, const char *path, void **object, Error *error);
     Status (*object_read)(void *object, uint64_t position, void *into, size_t size, Error *error);

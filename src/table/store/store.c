@@ -128,6 +128,15 @@ Status store_put(Store *store, const char *path, Slice bytes, Error *error) {
     return store_upload_finish(upload, error);
 }
 
+Status store_replace(Store *store, const char *path, Slice bytes, Error *error) {
+    if (check_path(path, error) != STATUS_OK ||
+        pass_fault_point("store.put", "store", path, error) != STATUS_OK ||
+        store->driver->replace(store->state, path, bytes, error) != STATUS_OK) {
+        return error->status;
+    }
+    return pass_fault_point("store.put.reply", "store", path, error);
+}
+
 Status store_object_open(Store *store, const char *path, StoreObject **object, Error *error) {
     *object = NULL;
     void *handle = NULL;

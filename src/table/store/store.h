@@ -29,6 +29,9 @@ MUST_CHECK Status store_upload_finish(StoreUpload *upload, Error *error);
 void store_upload_abandon(StoreUpload *upload);
 MUST_CHECK Status store_put(Store *store, const char *path, Slice bytes, Error *error);
 
+/* For the rare object that changes: a reader gets the old bytes or the new, never a mix. */
+MUST_CHECK Status store_replace(Store *store, const char *path, Slice bytes, Error *error);
+
 /* An object opened for ranged reads. */
 typedef struct StoreObject StoreObject;
 

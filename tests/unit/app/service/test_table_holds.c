@@ -1,10 +1,11 @@
 #include "app/service/table_holds.h"
 #include "support/testing.h"
+#include "table/catalog/publications.h"
 
 static Error error;
 
-static void create_table(Catalog *catalog, TableDefinition definition, Uuid incarnation,
-                         int64_t offset) {
+static int64_t create_table(Catalog *catalog, TableDefinition definition, Uuid incarnation,
+                            int64_t offset) {
     Table table = {.definition = definition};
     Schema schema = {0};
     LedgerSpan start = {.incarnation = incarnation,
@@ -12,6 +13,13 @@ static void create_table(Catalog *catalog, TableDefinition definition, Uuid inca
                         .kind = LEDGER_BEFORE_START,
                         .next_offset = offset};
     assert_ok(catalog_create_table(catalog, &table, &schema, &start, 1, &error));
+    return table.id;
+}
+
+static void publish(Catalog *catalog, int64_t table_id, Uuid incarnation, int64_t offset) {
+    Position position = {incarnation, 1, offset};
+    assert_ok(catalog_record_publication(catalog, table_id, NULL, &(Publication){.version = 1},
+                                         (PositionList){&position, 1}, &error));
 }
 
 static void expect_hold(TableHolds *holds, const char *topic, Uuid incarnation, int64_t offset,
@@ -36,9 +44,11 @@ static void the_table_furthest_behind_holds_the_topic(void **state) {
     assert_ok(table_holds_open(catalog, &settings, &holds, &error));
 
     expect_hold(holds, "events", incarnation, 0, "events");
-    create_table(catalog, configured, incarnation, 70);
+    int64_t id = create_table(catalog, configured, incarnation, 70);
+    expect_hold(holds, "events", incarnation, 0, "events");
+    publish(catalog, id, incarnation, 70);
     expect_hold(holds, "events", incarnation, 70, "events");
-    create_table(catalog, slow, incarnation, 30);
+    publish(catalog, create_table(catalog, slow, incarnation, 50), incarnation, 30);
     expect_hold(holds, "events", incarnation, 30, "slow");
     expect_hold(holds, "events", uuid_random(), 0, "events");
     expect_hold(holds, "unarchived", incarnation, INT64_MAX, "");

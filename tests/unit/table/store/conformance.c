@@ -147,11 +147,23 @@ static void a_lost_reply_leaves_the_object(void **state) {
     store_close(store);
 }
 
+static void a_replace_leaves_the_old_bytes_or_the_new(void **state) {
+    Store *store = open_store(state);
+    assert_ok(store_replace(store, "p/hint", slice_of_string("100"), &error));
+    assert_ok(store_replace(store, "p/hint", slice_of_string("2"), &error));
+    fault_configure("store.put=error");
+    assert_fails(store_replace(store, "p/hint", slice_of_string("3"), &error), STATUS_IO, "p/hint");
+    assert_holds(store, "p/hint", "2");
+    store_close(store);
+}
+
 int store_conformance_run(const char *driver, CMFixtureFunction set_up,
                           CMFixtureFunction tear_down) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(an_object_appears_whole_or_not_at_all, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_object_is_never_replaced, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_replace_leaves_the_old_bytes_or_the_new, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(reads_are_exact_and_bounded, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_prefix_is_a_folder, set_up, tear_down),
         cmocka_unit_test_setup_teardown(deleting_can_be_repeated, set_up, tear_down),
