@@ -4,6 +4,7 @@ const Command *const all_commands[] = {
     /* Running */
     &serve_command,
     &archive_command,
+    &status_command,
     &logs_command,
 
     /* Events in */

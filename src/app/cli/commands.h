@@ -7,7 +7,7 @@
 extern const Command *const all_commands[];
 
 /* Running */
-extern const Command serve_command, archive_command, logs_command;
+extern const Command serve_command, archive_command, status_command, logs_command;
 
 /* Events in */
 extern const Command import_command, produce_command;

@@ -299,6 +299,18 @@ Status workspace_archive_context(Workspace *workspace, ArchiveContext *context, 
                : error->status;
 }
 
+Status workspace_catalog_as_is(Workspace *workspace, Catalog **catalog, Error *error) {
+    Status status = open_catalog(workspace, error);
+    *catalog = workspace->catalog;
+    return status;
+}
+
+Status workspace_stream_as_is(Workspace *workspace, Stream **stream, Error *error) {
+    Status status = open_stream(workspace, error);
+    *stream = workspace->stream;
+    return status;
+}
+
 Status workspace_ensure_topic(Workspace *workspace, const char *name, bool *was_created,
                               Error *error) {
     Stream *stream = NULL;

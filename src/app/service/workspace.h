@@ -31,6 +31,10 @@ MUST_CHECK Status workspace_store(Workspace *workspace, Store **store, Error *er
 MUST_CHECK Status workspace_archive_context(Workspace *workspace, ArchiveContext *context,
                                             Error *error);
 
+/* These two create no topic or table, so they need no storage. */
+MUST_CHECK Status workspace_catalog_as_is(Workspace *workspace, Catalog **catalog, Error *error);
+MUST_CHECK Status workspace_stream_as_is(Workspace *workspace, Stream **stream, Error *error);
+
 /* A configured table on a `managed: false` topic waits, with a warning, until that topic exists.
  * A command that runs for long calls this now and then. */
 MUST_CHECK Status workspace_create_waiting_tables(Workspace *workspace, Error *error);
