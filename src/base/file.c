@@ -71,6 +71,23 @@ Status file_open(File *file, const char *path, int flags, Error *error) {
     return STATUS_OK;
 }
 
+Status file_open_temporary(File *file, Error *error) {
+    const char *directory = getenv("TMPDIR");
+    char *path = string_format("%s/varve-XXXXXX", directory != NULL ? directory : "/tmp");
+    *file = (File){.descriptor = mkostemp(path, O_CLOEXEC), .path = path};
+    if (file->descriptor < 0) {
+        error_from_errno(error, errno, "cannot create %s", path);
+        free(path);
+        *file = (File){0};
+        return error->status;
+    }
+    Status status = file_remove(path, error);
+    if (status != STATUS_OK) {
+        file_close(file);
+    }
+    return status;
+}
+
 void file_close(File *file) {
     if (file_is_open(file)) {
         close(file->descriptor);

@@ -14,6 +14,8 @@ typedef struct {
 
 /* `flags` are those of open(2). */
 MUST_CHECK Status file_open(File *file, const char *path, int flags, Error *error);
+/* A new file in TMPDIR that has no name, and so goes when it is closed. */
+MUST_CHECK Status file_open_temporary(File *file, Error *error);
 void file_close(File *file);
 static inline bool file_is_open(const File *file) {
     return file->path != NULL;

@@ -197,9 +197,29 @@ void text_append_json_bytes(Buffer *out, const char *name, Slice bytes) {
     }
 }
 
+static const char base64_digits[] =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+bool text_append_from_base64(Buffer *out, Slice text) {
+    size_t count = text.size;
+    while (count > 0 && text.size - count < 2 && text.data[count - 1] == '=') {
+        count--;
+    }
+    uint32_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *digit = memchr(base64_digits, text.data[i], sizeof base64_digits - 1);
+        if (digit == NULL) {
+            return false;
+        }
+        bits = bits << 6 | (uint32_t)(digit - base64_digits);
+        if (i % 4 != 0) {
+            buffer_append_byte(out, (uint8_t)(bits >> (6 - 2 * (i % 4))));
+        }
+    }
+    return text.size % 4 == 0;
+}
+
 void text_append_base64(Buffer *out, Slice bytes) {
-    static const char alphabet[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     for (size_t at = 0; at < bytes.size; at += 3) {
         size_t count = MIN_OF(bytes.size - at, 3);
         uint32_t group = 0;
@@ -208,7 +228,7 @@ void text_append_base64(Buffer *out, Slice bytes) {
         }
         for (size_t i = 0; i < 4; i++) {
             buffer_append_byte(
-                out, (uint8_t)(i <= count ? alphabet[(group >> (18 - 6 * i)) & 63] : '='));
+                out, (uint8_t)(i <= count ? base64_digits[(group >> (18 - 6 * i)) & 63] : '='));
         }
     }
 }

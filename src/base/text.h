@@ -29,6 +29,8 @@ void text_append_json_bytes(Buffer *out, const char *name, Slice bytes);
 /* The most that it puts between the value's quotes. */
 size_t text_json_bytes_bound(size_t size_bytes);
 void text_append_base64(Buffer *out, Slice bytes);
+/* Undoes it. False for what is not padded base64. */
+bool text_append_from_base64(Buffer *out, Slice text);
 /* Appends text that is safe on a terminal: controls and stray bytes are shown as escapes. */
 void text_append_printable(Buffer *out, Slice text);
 

@@ -1,11 +1,14 @@
 """Shared by the archiver's tests, which read its files with PyArrow rather than with Varve."""
 
+import json
+import signal
 import textwrap
 from pathlib import Path
+from subprocess import PIPE
 
 import pyarrow.parquet as pq
 from confluent_kafka import Producer
-from harness import json_lines
+from harness import json_lines, wait_until
 
 TIME = "2025-01-15T10:00:00Z"
 TIMEWINDOW = "{name: t, type: timewindow, duration: 10m}"
@@ -62,3 +65,21 @@ def reasons(varve):
 def has_stopped(process):
     """Whether a `stop` fault has frozen the process."""
     return Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+
+
+def start_stopped(varve, point, *arguments):
+    """Start a command and wait until it has frozen at a fault point."""
+    process = varve.start(
+        *arguments, "--format", "json", env={"VARVE_TEST_FAULTS": f"{point}=stop"}, stdout=PIPE
+    )
+    wait_until(lambda: has_stopped(process) or process.poll() is not None, point, seconds=240)
+    assert process.poll() is None, f"it never came to {point}"
+    return process
+
+
+def resume(process):
+    """Let a frozen command finish, and return its rows."""
+    process.send_signal(signal.SIGCONT)
+    stdout, _ = process.communicate(timeout=240)
+    assert process.returncode == 0
+    return [json.loads(line) for line in stdout.splitlines()]

@@ -20,6 +20,8 @@ const Command *const all_commands[] = {
     &table_parts_command,
     &table_index_command,
     &rejects_list_command,
+    &rejects_replay_command,
+    &restore_command,
 
     /* Topics and groups */
     &consume_command,

@@ -26,3 +26,5 @@ extern const Command query_command;
 extern const Command table_list_command, table_describe_command, table_parts_command,
     table_index_command;
 extern const Command rejects_list_command;
+extern const Command rejects_replay_command;
+extern const Command restore_command;

@@ -107,11 +107,11 @@ void input_file_close(InputFile *file) {
 }
 
 Status input_file_spool(InputFile *file, Error *error) {
-    const char *directory = getenv("TMPDIR");
-    char *path = string_format("%s/varve-import-XXXXXX", directory != NULL ? directory : "/tmp");
-    File copy = {.descriptor = mkostemp(path, O_CLOEXEC), .path = path};
-    Status status = copy.descriptor >= 0 ? file_remove(path, error)
-                                         : error_from_errno(error, errno, "cannot create %s", path);
+    File copy;
+    if (file_open_temporary(&copy, error) != STATUS_OK) {
+        return error->status;
+    }
+    Status status = STATUS_OK;
     uint8_t chunk[64 * KIB];
     file->size_bytes = 0;
     for (ssize_t size;
@@ -124,7 +124,7 @@ Status input_file_spool(InputFile *file, Error *error) {
     input_file_close(file);
     file->descriptor = copy.descriptor;
     file->can_rewind = true;
-    free(path);
+    free(copy.path);
     return status;
 }
 

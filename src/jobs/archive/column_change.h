@@ -7,6 +7,7 @@
 #pragma once
 
 #include "jobs/archive/column_values.h"
+#include "jobs/rows/widening_check.h"
 #include "table/catalog/leases.h"
 #include "table/store/store.h"
 
@@ -37,9 +38,6 @@ MUST_CHECK Status column_change_survey(Catalog *catalog, Store *store, const Col
 /* STATUS_CONFLICT, changing nothing, if another worker has changed a column meanwhile. */
 MUST_CHECK Status column_change_apply(Catalog *catalog, Store *store, const ColumnChange *change,
                                       ColumnOutcome *outcome, Error *error);
-
-#define WIDEN_MAX_BYTES GIB
-#define WIDEN_WOULD_CHANGE "it holds an integer that a double would round"
 
 /* The automatic change of a long column into a double column. Two more failures change nothing:
  * STATUS_INVALID if a value would change, and STATUS_LIMIT past WIDEN_MAX_BYTES of parts. */

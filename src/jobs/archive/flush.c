@@ -3,11 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/checksum.h"
 #include "base/fault.h"
 #include "base/logging.h"
+#include "jobs/archive/new_rows.h"
 #include "jobs/archive/reject_file.h"
-#include "table/part/part_writer.h"
 
 struct Flush {
     const Table *table;
@@ -19,8 +18,7 @@ struct Flush {
     Buffer reject_lines;
     RejectFile reject_file;
     TalliedOffsets offsets;
-    RescueCount *rescues;
-    size_t rescue_count;
+    RescueCountList rescues;
     Arena arena;
 };
 
@@ -28,59 +26,25 @@ static Status pass(const char *point, const Flush *flush, Error *error) {
     return fault_check(point, flush->table->definition.name, error);
 }
 
-static int compare_days(const void *left, const void *right) {
-    int64_t a = ((const Part *)left)->day;
-    int64_t b = ((const Part *)right)->day;
-    return (a > b) - (a < b);
+static FlushCommit commit_of(const Flush *flush) {
+    return (FlushCommit){
+        .reservation_id = flush->reservation_id,
+        .table_id = flush->table->id,
+        .schema = &flush->batch.schema,
+        .parts = {flush->parts, flush->part_count},
+        .reject_files = &flush->reject_file,
+        .reject_file_count = flush->reject_file.record_count > 0,
+        .spans = flush->offsets.spans,
+        .span_count = flush->offsets.span_count,
+        .rescues = flush->rescues.items,
+        .rescue_count = flush->rescues.count,
+    };
 }
 
-static void name_parts(Flush *flush, const RowBuilder *rows) {
-    const int64_t *days = row_builder_days(rows, &flush->part_count);
-    flush->parts = arena_zeroed(&flush->arena, flush->part_count, sizeof *flush->parts);
-    for (size_t i = 0; i < flush->part_count; i++) {
-        Uuid id = uuid_random();
-        flush->parts[i] = (Part){
-            .id = id, .day = days[i], .path = part_path(flush->table, days[i], id, &flush->arena)};
-    }
-    qsort(flush->parts, flush->part_count, sizeof *flush->parts, compare_days);
-}
-
-static void take_rejects(Flush *flush, Gathered *gathered) {
-    flush->reject_lines = gathered->reject_lines;
-    gathered->reject_lines = (Buffer){0};
-    RejectFile *file = &flush->reject_file;
-    *file = (RejectFile){.id = uuid_random(),
-                         .created_us = clock_wall_us(),
-                         .sources = flush->offsets.reject_sources,
-                         .source_count = flush->offsets.reject_source_count};
-    file->path = reject_file_path(flush->table, file->created_us, file->id, &flush->arena);
-    for (size_t i = 0; i < file->source_count; i++) {
-        file->record_count += file->sources[i].count;
-    }
-}
-
-static void take_rescues(Flush *flush, RowBuilder *rows) {
-    RescueCounter *counters = NULL;
-    flush->rescue_count = rescue_tally_take(row_builder_rescues(rows), &flush->arena, &counters);
-    flush->rescues = arena_zeroed(&flush->arena, flush->rescue_count, sizeof *flush->rescues);
-    for (size_t i = 0; i < flush->rescue_count; i++) {
-        flush->rescues[i] = (RescueCount){
-            counters[i].path != NULL ? counters[i].path : RESCUE_OTHER_PATHS, counters[i].count};
-    }
-}
-
-static Status reserve(Flush *flush, Catalog *catalog, Schema *schema, Error *error) {
-    const char **paths = arena_zeroed(&flush->arena, flush->part_count + 1, sizeof *paths);
-    Reservation reservation = {
-        .id = flush->reservation_id, .table_id = flush->table->id, .paths = paths};
-    for (size_t i = 0; i < flush->part_count; i++) {
-        paths[reservation.path_count++] = flush->parts[i].path;
-    }
-    if (flush->reject_file.record_count > 0) {
-        paths[reservation.path_count++] = flush->reject_file.path;
-    }
+static Status reserve(const Flush *flush, Catalog *catalog, Schema *schema, Error *error) {
+    FlushCommit planned = commit_of(flush);
     if (pass("flush.reserve", flush, error) != STATUS_OK ||
-        catalog_reserve(catalog, &reservation, schema, error) != STATUS_OK) {
+        new_rows_reserve(catalog, &planned, schema, error) != STATUS_OK) {
         return error->status;
     }
     return pass("flush.reserved", flush, error);
@@ -91,9 +55,12 @@ Status flush_reserve(Catalog *catalog, const Table *table, Uuid incarnation, Gat
     Flush *made = memory_zeroed(1, sizeof *made);
     *made = (Flush){.table = table, .incarnation = incarnation, .reservation_id = uuid_random()};
     made->offsets = offset_tally_take(&gathered->offsets, &made->arena);
-    name_parts(made, gathered->rows);
-    take_rejects(made, gathered);
-    take_rescues(made, gathered->rows);
+    made->parts = new_rows_name_parts(gathered->rows, table, &made->arena, &made->part_count);
+    made->rescues = new_rows_take_rescues(gathered->rows, &made->arena);
+    made->reject_file = reject_file_new(table, clock_wall_us(), made->offsets.reject_sources,
+                                        made->offsets.reject_source_count, &made->arena);
+    made->reject_lines = gathered->reject_lines;
+    gathered->reject_lines = (Buffer){0};
     /* Before the rows are taken, so that the builder's next batch has the new ids too. */
     if (reserve(made, catalog, &row_builder_batch(gathered->rows)->schema, error) != STATUS_OK) {
         flush_free(made);
@@ -104,68 +71,27 @@ Status flush_reserve(Catalog *catalog, const Table *table, Uuid incarnation, Gat
     return STATUS_OK;
 }
 
-/* A window never crosses midnight, so each day's keys are next to each other. */
-static Status write_parts(Flush *flush, Store *store, Error *error) {
-    if (flush->part_count == 0) {
-        return STATUS_OK;
+static Status write_files(Flush *flush, Store *store, Error *error) {
+    if (new_rows_write(store, flush->table, &flush->batch, flush->incarnation, flush->parts,
+                       flush->part_count, &flush->arena, error) != STATUS_OK) {
+        return error->status;
     }
-    const TableIndex *index = &flush->table->definition.index;
-    const Batch *batch = &flush->batch;
-    const int64_t *times =
-        batch->columns[schema_find_path(&batch->schema, index->attributes[0].name)].integers;
-    SortedRows sorted = sorted_rows_new(batch, index);
-    Status status = STATUS_OK;
-    size_t key = 0;
-    for (size_t i = 0; i < flush->part_count && status == STATUS_OK; i++) {
-        Part *part = &flush->parts[i];
-        SortedRows of_day = {.rows = sorted.rows, .key_starts = sorted.key_starts + key};
-        for (; key < sorted.key_count &&
-               instant_day(times[sorted.rows[sorted.key_starts[key]]]) == part->day;
-             key++) {
-            of_day.key_count++;
-        }
-        ASSERT(of_day.key_count > 0);
-        status = part_write(store, flush->table, batch, of_day, flush->incarnation, &flush->arena,
-                            part, error);
-        if (status == STATUS_OK) {
-            status = pass("flush.part", flush, error);
-        }
-    }
-    ASSERT(status != STATUS_OK || key == sorted.key_count);
-    sorted_rows_free(&sorted);
-    return status;
-}
-
-static Status write_rejects(Flush *flush, Store *store, Error *error) {
-    if (flush->reject_file.record_count == 0) {
-        return STATUS_OK;
-    }
-    Slice lines = buffer_slice(&flush->reject_lines);
-    flush->reject_file.file = (FileFacts){lines.size, checksum_xxh3(lines)};
-    return store_put(store, flush->reject_file.path, lines, error);
+    return flush->reject_file.record_count == 0
+               ? STATUS_OK
+               : reject_file_write(store, &flush->reject_file, buffer_slice(&flush->reject_lines),
+                                   error);
 }
 
 static Status commit(const Flush *flush, Catalog *catalog, Error *error) {
-    FlushCommit flush_commit = {
-        .reservation_id = flush->reservation_id,
-        .table_id = flush->table->id,
-        .schema = &flush->batch.schema,
-        .parts = {flush->parts, flush->part_count},
-        .reject_files = &flush->reject_file,
-        .reject_file_count = flush->reject_file.record_count > 0,
-        .spans = flush->offsets.spans,
-        .span_count = flush->offsets.span_count,
-        .rescues = flush->rescues,
-        .rescue_count = flush->rescue_count,
-    };
-    return catalog_commit_flush(catalog, &flush_commit, error);
+    FlushCommit written = commit_of(flush);
+    return catalog_commit_flush(catalog, &written, error);
 }
 
 static void report(const Flush *flush, ArchiveTotals *totals) {
     const TableDefinition *table = &flush->table->definition;
     int64_t rescued_values = 0;
-    for (size_t i = 0; i < flush->rescue_count; i++) {
-        rescued_values += flush->rescues[i].count;
+    for (size_t i = 0; i < flush->rescues.count; i++) {
+        rescued_values += flush->rescues.items[i].count;
     }
     for (size_t i = 0; i < flush->part_count; i++) {
         const Part *part = &flush->parts[i];
@@ -198,8 +124,7 @@ static void report(const Flush *flush, ArchiveTotals *totals) {
 
 Status flush_write_and_commit(Flush *flush, Store *store, Catalog *catalog, ArchiveTotals *totals,
                               Error *error) {
-    if (write_parts(flush, store, error) != STATUS_OK ||
-        write_rejects(flush, store, error) != STATUS_OK ||
+    if (write_files(flush, store, error) != STATUS_OK ||
         pass("flush.written", flush, error) != STATUS_OK ||
         commit(flush, catalog, error) != STATUS_OK) {
         return error->status;

@@ -344,9 +344,10 @@ static Status count_reject(void *context, const Reject *reject, Error *error) {
     (void)error;
     ImportFile *file = context;
     const ImportRecord *import = &file->record;
-    file->rejects += reject->timestamp_ms == import->timestamp_ms &&
+    file->rejects += reject->record.timestamp_ms == import->timestamp_ms &&
                      reject->partition == import->partition &&
-                     reject->offset >= import->first_offset && reject->offset < import->next_offset;
+                     reject->record.offset >= import->first_offset &&
+                     reject->record.offset < import->next_offset;
     return STATUS_OK;
 }
 

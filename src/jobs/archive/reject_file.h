@@ -11,25 +11,31 @@
 #include "table/catalog/entries.h"
 #include "table/store/store.h"
 
-const char *reject_file_path(const Table *table, int64_t created_us, Uuid id, Arena *arena);
 /* The most that reject_file_append adds. */
 size_t reject_file_line_bound(const Record *record, const char *reason);
 void reject_file_append(Buffer *lines, const Table *table, Uuid incarnation, int32_t partition,
-                        const Record *record, const char *reason);
+                        const Record *record, int64_t time_us, const char *reason);
+/* The entry of a file that is yet to be written. It borrows `sources`. */
+RejectFile reject_file_new(const Table *table, int64_t created_us, const SourceRange *sources,
+                           size_t source_count, Arena *arena);
+/* Completes the entry. */
+MUST_CHECK Status reject_file_write(Store *store, RejectFile *file, Slice lines, Error *error);
 
 /* Valid during the visit only. */
 typedef struct {
     const char *project;
     const char *table;
     const char *topic;
+    Uuid incarnation;
     int32_t partition;
-    int64_t offset;
     int64_t time_us;
-    int64_t timestamp_ms;
     Slice reason;
-    Slice data; /* text, or base64 */
-    bool is_base64;
+    Record record;
+    Slice data_base64; /* the value again, if that is how the file has it; or null */
 } Reject;
+
+/* Whether a line written with `reason` would have the reject's. */
+bool reject_has_reason(const Reject *reject, const char *reason);
 
 /* Returns STATUS_OK to go on; anything else ends the reading and is its result. */
 typedef Status (*RejectVisitor)(void *context, const Reject *reject, Error *error);

@@ -4,7 +4,7 @@
 
 #include "base/logging.h"
 #include "jobs/archive/catch_up.h"
-#include "jobs/archive/column_change.h"
+#include "jobs/archive/new_rows.h"
 #include "jobs/archive/reject_file.h"
 
 #define UNREADABLE_RETRY_US US_PER_MINUTE
@@ -211,40 +211,22 @@ static Status take_reject(TableArchiver *archiver, Catalog *catalog, const Recor
         return grow_grant(archiver, catalog, needed_bytes + needed_bytes / 8, error);
     }
     reject_file_append(&gathered->reject_lines, archiver->table, reading->topic.incarnation,
-                       reading->chunk.partition, record, reason);
+                       reading->chunk.partition, record, clock_wall_us(), reason);
     row_builder_set_allowance(gathered->rows, reading->granted_bytes - gathered->reject_lines.size);
     offset_tally_rejected(&gathered->offsets, reading->chunk.partition, record->offset);
     return STATUS_OK;
 }
 
 static Status widen(TableArchiver *archiver, Catalog *catalog, Error *error) {
-    RowBuilder *rows = archiver->reading.gathered.rows;
-    const Batch *batch = row_builder_batch(rows);
-    int32_t position = row_builder_field_to_widen(rows);
-    const Field *field = &batch->schema.fields[position];
     if (flusher_collect(archiver->flusher, &archiver->slot, error) != STATUS_OK) {
         return error->status;
     }
-    int32_t new_id = 0;
-    Status status = STATUS_OK;
-    if (!batch_can_widen(batch, position)) {
-        status = error_set(error, STATUS_INVALID, WIDEN_WOULD_CHANGE);
-    } else if (field->id != 0) {
-        status = table_widen_column(catalog, archiver->context->store, archiver->table, field->id,
-                                    &new_id, error);
-    }
-    if (status == STATUS_OK) {
-        row_builder_widen(rows, position, new_id);
-        if (new_id != 0) {
-            table_catch_up_or_warn(archiver->context, catalog, archiver->table);
-        }
-    } else if (status == STATUS_INVALID || status == STATUS_LIMIT) {
-        logging_write(
-            LOG_LEVEL_WARNING, "archiver",
-            "column \"%s\" of table \"%s\" stays a long, and its fractions go to _rest: %s",
-            field->path, archiver->table->definition.name, error->message);
-        row_builder_keep_type(rows, position);
-        status = STATUS_OK;
+    RowBuilder *rows = archiver->reading.gathered.rows;
+    const Field *field = &row_builder_batch(rows)->schema.fields[row_builder_field_to_widen(rows)];
+    int32_t old_id = field->id;
+    Status status = new_rows_widen(rows, catalog, archiver->context->store, archiver->table, error);
+    if (field->id != old_id) {
+        table_catch_up_or_warn(archiver->context, catalog, archiver->table);
     }
     return status;
 }

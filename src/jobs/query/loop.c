@@ -11,8 +11,17 @@ enum {
 void loop_free(Loop *loop) {
     join_index_free(loop->index);
     scan_free(&loop->scan);
+    buffer_free(&loop->encoded);
     arena_free(&loop->first_arena);
     arena_free(&loop->current_arena);
+}
+
+static bool is_used(const Loop *loop, size_t column) {
+    return (loop->used_columns >> MIN_OF(column, (size_t)LUMPED_COLUMN) & 1) != 0;
+}
+
+static bool may_encode(const Loop *loop) {
+    return loop->source->encoder.encode != NULL && is_used(loop, loop->source->column_count);
 }
 
 static void choose_fields(Loop *loop) {
@@ -20,9 +29,12 @@ static void choose_fields(Loop *loop) {
     loop->wanted = arena_zeroed(&loop->first_arena, source->schema.count, sizeof(bool));
     for (size_t column = 0; column < source->column_count; column++) {
         int32_t field = source->column_fields[column];
-        bool is_used = (loop->used_columns >> MIN_OF(column, (size_t)LUMPED_COLUMN) & 1) != 0;
-        loop->wanted[field] = is_used && (column < LUMPED_COLUMN || source->is_named[field] ||
-                                          source->has_implied_columns);
+        loop->wanted[field] =
+            is_used(loop, column) &&
+            (column < LUMPED_COLUMN || source->is_named[field] || source->has_implied_columns);
+    }
+    for (size_t field = 0; may_encode(loop) && field < source->schema.count; field++) {
+        loop->wanted[field] = true;
     }
     for (size_t i = 0; i < loop->term_count; i++) {
         loop->wanted[loop->terms[i].field] = true;
@@ -79,8 +91,8 @@ static bool index_would_pay(const Loop *loop) {
         has_varying |= loop->terms[i].varies;
     }
     const Scan *scan = &loop->scan;
-    bool is_short = loop->source->snapshot.totals.row_count <= scan->work_done / loop->start_count;
-    return (has_key || !has_varying || is_short) &&
+    bool is_short = table_source_row_count(loop->source) <= scan->work_done / loop->start_count;
+    return !may_encode(loop) && (has_key || !has_varying || is_short) &&
            scan->work_done > PASSES_PER_INDEX * scan->work_per_pass;
 }
 
@@ -141,6 +153,18 @@ void loop_result_column(const Loop *loop, sqlite3_context *context, int column) 
     } else {
         sql_result_cell(context, &loop->scan.batch, (size_t)field, loop->scan.row);
     }
+}
+
+Status loop_result_encoded(Loop *loop, sqlite3_context *context, Error *error) {
+    const RowEncoder *encoder = &loop->source->encoder;
+    const Scan *scan = &loop->scan;
+    loop->encoded.size = 0;
+    if (encoder->encode(encoder->context, scan->part, &scan->batch, scan->row, &loop->encoded,
+                        error) != STATUS_OK) {
+        return error->status;
+    }
+    sql_result_blob(context, buffer_slice(&loop->encoded));
+    return STATUS_OK;
 }
 
 int64_t loop_row_id(const Loop *loop) {

@@ -29,6 +29,7 @@ typedef struct {
     JoinIndex *index; /* of the rows that satisfy the terms that do not vary; or NULL */
     Condition first[LOOP_MAX_TERMS];
     Condition current[LOOP_MAX_TERMS];
+    Buffer encoded;
     Arena first_arena;
     Arena current_arena;
 } Loop;
@@ -39,4 +40,5 @@ void loop_free(Loop *loop);
 MUST_CHECK Status loop_start(Loop *loop, sqlite3_value **arguments, Error *error);
 MUST_CHECK Status loop_next(Loop *loop, Error *error);
 void loop_result_column(const Loop *loop, sqlite3_context *context, int column);
+MUST_CHECK Status loop_result_encoded(Loop *loop, sqlite3_context *context, Error *error);
 int64_t loop_row_id(const Loop *loop);

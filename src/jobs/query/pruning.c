@@ -170,8 +170,8 @@ Status pruning_find_rows(const TableSource *source, ConditionList conditions, co
     for (size_t i = 0; i < conditions.count && ranges->count > 0 && status == STATUS_OK; i++) {
         const Condition *condition = &conditions.items[i];
         if (needs_pages(source, condition, part)) {
-            status = select_pages(&source->schema.fields[condition->field], condition, reader,
-                                  ranges, error);
+            Field field = table_source_part_field(source, condition->field);
+            status = select_pages(&field, condition, reader, ranges, error);
         }
     }
     return status;

@@ -12,6 +12,7 @@ struct Query {
     QueryContext context;
     TableSource *sources; /* one for each table that the query could name */
     size_t source_count;
+    RowEncoder encoder; /* or zeroed */
     Sandbox *sandbox;
     SqlQuery sql;
     Arena arena;
@@ -45,6 +46,11 @@ static void note_column(void *context, const char *table, const char *column) {
 static bool should_stop(void *context) {
     const QueryContext *settings = &((Query *)context)->context;
     return settings->is_cancelled != NULL && settings->is_cancelled(settings->argument);
+}
+
+Status query_check_cancelled(const QueryContext *context, Error *error) {
+    bool is_cancelled = context->is_cancelled != NULL && context->is_cancelled(context->argument);
+    return is_cancelled ? error_set(error, STATUS_CANCELLED, "the query was cancelled") : STATUS_OK;
 }
 
 static Status explain_unknown_table(Query *query, Error *error) {
@@ -144,8 +150,10 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
     query->sources = arena_zeroed(&query->arena, tables.count, sizeof *query->sources);
     for (size_t i = 0; i < tables.count; i++) {
         TableSource *source = &query->sources[query->source_count++];
-        *source = (TableSource){
-            .context = &query->context, .table = &tables.items[i], .is_index = is_index};
+        *source = (TableSource){.context = &query->context,
+                                .table = &tables.items[i],
+                                .is_index = is_index,
+                                .encoder = query->encoder};
         if (virtual_table_add(query->sandbox, source, error) != STATUS_OK) {
             return error->status;
         }
@@ -215,6 +223,21 @@ Status query_open_index(const QueryContext *context, const Table *table, const c
     if (status == STATUS_OK) {
         status = prepare(opened, (TableList){table, 1}, true,
                          index_sql(&table->definition, where, &opened->arena), error);
+    }
+    return hand_over(opened, status, query);
+}
+
+Status query_open_encoded(const QueryContext *context, const Table *table, const char *where,
+                          RowEncoder encoder, Query **query, Error *error) {
+    Query *opened = query_new(context);
+    opened->context.stream = NULL;
+    opened->encoder = encoder;
+    Status status = where == NULL ? STATUS_OK : sql_check_condition(where, error);
+    if (status == STATUS_OK) {
+        const char *sql = arena_format(
+            &opened->arena, "SELECT " ENCODED_COLUMN " FROM %s WHERE (%s\n) ORDER BY 1",
+            sql_quote_name(table->definition.name, &opened->arena), where == NULL ? "1" : where);
+        status = prepare(opened, (TableList){table, 1}, false, sql, error);
     }
     return hand_over(opened, status, query);
 }

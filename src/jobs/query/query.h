@@ -2,17 +2,23 @@
  * Query belongs to the thread that has its catalog. */
 #pragma once
 
+#include "format/columns/batch.h"
+#include "stream/client/stream.h"
 #include "table/catalog/catalog.h"
 #include "table/store/store.h"
 
 typedef struct {
     Catalog *catalog; /* both NULL where there are no tables */
     Store *store;
+    Stream *stream; /* for the records not yet archived; NULL leaves them out */
     const char *project;
     /* Asked often; true ends the query with STATUS_CANCELLED. May be NULL. */
     bool (*is_cancelled)(void *argument);
     void *argument;
 } QueryContext;
+
+/* STATUS_CANCELLED if the context says so. */
+MUST_CHECK Status query_check_cancelled(const QueryContext *context, Error *error);
 
 typedef struct Query Query;
 
@@ -23,6 +29,20 @@ MUST_CHECK Status query_open(const QueryContext *context, const char *sql, Query
  * condition on those columns, or NULL. `table` must outlive the query. */
 MUST_CHECK Status query_open_index(const QueryContext *context, const Table *table,
                                    const char *where, Query **query, Error *error);
+
+/* Turns a whole row, structs and all, into bytes. Every batch has the same schema. */
+typedef struct {
+    Status (*encode)(void *context, const Part *part, const Batch *batch, size_t row, Buffer *out,
+                     Error *error);
+    void *context;
+} RowEncoder;
+
+/* One column: the encodings of the archived rows that satisfy `where`, or of all for NULL, in byte
+ * order. All are encoded before the first is given, and are sorted through temporary files.
+ * `table` must outlive the query. */
+MUST_CHECK Status query_open_encoded(const QueryContext *context, const Table *table,
+                                     const char *where, RowEncoder encoder, Query **query,
+                                     Error *error);
 /* Accepts NULL. */
 void query_close(Query *query);
 

@@ -19,6 +19,7 @@ static void close_part(Scan *scan) {
     part_reader_free(scan->reader);
     scan->reader = NULL;
     scan->bytes_counted = 0;
+    spool_reader_close(&scan->piece_reader);
 }
 
 void scan_free(Scan *scan) {
@@ -41,7 +42,7 @@ static Status load_parts(Scan *scan, TimeRange range, Error *error) {
                                                 scan->parts_range.min_us, scan->parts_range.max_us,
                                                 &scan->arena, &scan->parts, error);
     scan->has_parts = status == STATUS_OK;
-    scan->work_per_pass = 0;
+    scan->work_per_pass = source->live.spool.row_count;
     for (size_t i = 0; i < scan->parts.count; i++) {
         scan->work_per_pass += WORK_PER_PART + scan->parts.items[i].row_count;
     }
@@ -56,6 +57,7 @@ Status scan_start(Scan *scan, ConditionList conditions, Error *error) {
     TimeRange range = conditions_time_range(conditions, source->attribute_fields[0]);
     if (range.min_us > range.max_us) {
         scan->next_part = scan->parts.count;
+        scan->next_piece = source->live.spool.piece_count;
         return STATUS_OK;
     }
     /* A window's rows may all lie after its start. */
@@ -63,7 +65,30 @@ Status scan_start(Scan *scan, ConditionList conditions, Error *error) {
         range.max_us += source->table->definition.index.attributes[0].duration_us - 1;
     }
     scan->next_part = 0;
+    scan->next_piece = 0;
     return load_parts(scan, range, error);
+}
+
+/* Gives the columns that live rows have widened the type that they have in the open part or piece.
+ */
+static void expect_stored_types(Scan *scan) {
+    const LiveRows *live = &scan->source->live;
+    for (size_t i = 0; i < live->widening_count; i++) {
+        bool is_long =
+            scan->part != NULL || scan->next_piece <= live->widenings[i].long_piece_count;
+        scan->batch.schema.fields[live->widenings[i].field].type =
+            is_long ? COLUMN_LONG : COLUMN_DOUBLE;
+    }
+}
+
+static void widen_batch(Scan *scan) {
+    const LiveRows *live = &scan->source->live;
+    for (size_t i = 0; i < live->widening_count; i++) {
+        const Field *field = &scan->batch.schema.fields[live->widenings[i].field];
+        if (field->type == COLUMN_LONG) {
+            batch_widen(&scan->batch, live->widenings[i].field, field->id);
+        }
+    }
 }
 
 /* An index comes whole, as one batch. */
@@ -89,7 +114,26 @@ static Status begin_reading(Scan *scan, const Part *part, Error *error) {
                            .wanted = scan->wanted,
                            .ranges = scan->ranges.items,
                            .range_count = scan->ranges.count};
+    expect_stored_types(scan);
     Status status = part_scan_begin(scan->reader, &request, error);
+    scan->next_row = scan->batch.row_count;
+    return status;
+}
+
+static Status open_next_piece(Scan *scan, Error *error) {
+    const RowSpool *spool = &scan->source->live.spool;
+    if (scan->next_piece == spool->piece_count) {
+        return STATUS_END;
+    }
+    size_t piece = scan->next_piece++;
+    scan->part = NULL;
+    scan->first_row_id = spool->pieces[piece].first_row;
+    scan->part_row = 0;
+    scan->ranges.count = 0;
+    expect_stored_types(scan);
+    Status status =
+        spool_reader_open(&scan->piece_reader, spool, piece,
+                          &(ScanRequest){.batch = &scan->batch, .wanted = scan->wanted}, error);
     scan->next_row = scan->batch.row_count;
     return status;
 }
@@ -98,11 +142,12 @@ static Status open_next_part(Scan *scan, Error *error) {
     const Part *part = NULL;
     do {
         if (scan->next_part == scan->parts.count) {
-            return STATUS_END;
+            return open_next_piece(scan, error);
         }
         part = &scan->parts.items[scan->next_part++];
     } while (!pruning_part_may_match(scan->source, scan->conditions, part));
 
+    scan->part = part;
     scan->work_done += WORK_PER_PART;
     scan->first_row_id = table_source_visit(scan->source, part);
     scan->reader = part_reader_new(scan->source->context->store, part);
@@ -116,8 +161,13 @@ static Status open_next_part(Scan *scan, Error *error) {
 }
 
 static Status read_next_batch(Scan *scan, Error *error) {
-    Status status = part_scan_next(scan->reader, error);
-    count_bytes(scan);
+    expect_stored_types(scan);
+    Status status = scan->part != NULL ? part_scan_next(scan->reader, error)
+                                       : parquet_scan_next(scan->piece_reader.scan, error);
+    if (scan->part != NULL) {
+        count_bytes(scan);
+    }
+    widen_batch(scan);
     scan->next_row = status == STATUS_OK ? 0 : scan->batch.row_count;
     if (status == STATUS_END) {
         close_part(scan);
@@ -155,10 +205,10 @@ Status scan_next(Scan *scan, Error *error) {
                 return STATUS_OK;
             }
         }
-        Status status = table_source_check_cancelled(scan->source, error);
+        Status status = query_check_cancelled(scan->source->context, error);
         if (status == STATUS_OK) {
-            status =
-                scan->reader == NULL ? open_next_part(scan, error) : read_next_batch(scan, error);
+            bool is_open = scan->reader != NULL || scan->piece_reader.scan != NULL;
+            status = is_open ? read_next_batch(scan, error) : open_next_part(scan, error);
         }
         if (status == STATUS_END) {
             return status;

@@ -1,4 +1,5 @@
-/* Streams the rows of a source that may satisfy some conditions, with one part open at a time. */
+/* Streams the rows of a source that may satisfy some conditions, with one part open at a time,
+ * and then its live rows. */
 #pragma once
 
 #include "jobs/query/pruning.h"
@@ -11,6 +12,7 @@ typedef struct {
     Batch batch;
     size_t row;
     int64_t row_id;
+    const Part *part; /* NULL for a live row */
 
     /* Counted in rows, to judge whether scanning again and again still pays. */
     int64_t work_done;
@@ -22,6 +24,9 @@ typedef struct {
     PartList parts;
     size_t next_part;
     Arena arena;
+
+    size_t next_piece; /* of the live rows */
+    SpoolReader piece_reader;
 
     PartReader *reader;
     uint64_t bytes_counted;

@@ -29,21 +29,35 @@ static void describe_index(TableSource *source) {
                0);
 }
 
+static Status take_snapshot(TableSource *source, Error *error) {
+    const QueryContext *context = source->context;
+    if (context->stream != NULL && !source->is_index) {
+        return live_rows_load(context, source->table, &source->snapshot, &source->schema,
+                              &source->live, error);
+    }
+    if (catalog_load_snapshot(context->catalog, source->table->id, &source->snapshot, error) !=
+        STATUS_OK) {
+        return error->status;
+    }
+    if (!source->is_index) {
+        source->schema = schema_copy(&source->snapshot.schema);
+    }
+    return STATUS_OK;
+}
+
 Status table_source_load(TableSource *source, Error *error) {
     if (table_source_is_loaded(source)) {
         return STATUS_OK;
     }
-    if (catalog_load_snapshot(source->context->catalog, source->table->id, &source->snapshot,
-                              error) != STATUS_OK ||
+    if (take_snapshot(source, error) != STATUS_OK ||
         find_attributes(source, &source->snapshot.schema, error) != STATUS_OK) {
-        schema_free(&source->snapshot.schema);
+        table_source_free(source);
         return error->status;
     }
     if (source->is_index) {
         describe_index(source);
-    } else {
-        source->schema = schema_copy(&source->snapshot.schema);
     }
+    source->next_row_id = source->live.spool.row_count;
     source->is_named = arena_zeroed(&source->arena, source->schema.count, sizeof(bool));
     source->column_fields = arena_zeroed(&source->arena, source->schema.count, sizeof(int32_t));
     for (size_t i = 0; i < source->schema.count; i++) {
@@ -57,6 +71,7 @@ Status table_source_load(TableSource *source, Error *error) {
 void table_source_free(TableSource *source) {
     schema_free(&source->snapshot.schema);
     schema_free(&source->schema);
+    live_rows_free(&source->live);
     map_free(&source->first_row_ids);
     arena_free(&source->arena);
 }
@@ -82,8 +97,7 @@ int64_t table_source_visit(TableSource *source, const Part *part) {
     return *first_row_id;
 }
 
-Status table_source_check_cancelled(const TableSource *source, Error *error) {
-    const QueryContext *context = source->context;
-    bool is_cancelled = context->is_cancelled != NULL && context->is_cancelled(context->argument);
-    return is_cancelled ? error_set(error, STATUS_CANCELLED, "the query was cancelled") : STATUS_OK;
+Field table_source_part_field(const TableSource *source, int32_t field) {
+    const Schema *stored = &source->snapshot.schema;
+    return ((size_t)field < stored->count ? stored : &source->schema)->fields[field];
 }

@@ -2,13 +2,19 @@
 #pragma once
 
 #include "base/map.h"
-#include "jobs/query/query.h"
+#include "jobs/query/live_rows.h"
+
+/* Hidden, after the others, in a source that has an encoder. No field's name has a control
+ * character. */
+#define ENCODED_COLUMN "\"\tencoded\""
 
 typedef struct {
     const QueryContext *context;
     const Table *table;
-    bool is_index; /* its rows are those of the parts' index files */
+    bool is_index;      /* its rows are those of the parts' index files */
+    RowEncoder encoder; /* or zeroed */
     TableSnapshot snapshot;
+    LiveRows live; /* they have the first row ids */
     Schema schema; /* of its rows */
     int32_t attribute_fields[INDEX_MAX_ATTRIBUTES];
 
@@ -27,6 +33,10 @@ static inline bool table_source_is_loaded(const TableSource *source) {
     return source->column_fields != NULL;
 }
 
+static inline int64_t table_source_row_count(const TableSource *source) {
+    return source->snapshot.totals.row_count + source->live.spool.row_count;
+}
+
 /* Takes the snapshot, unless that has been done. */
 MUST_CHECK Status table_source_load(TableSource *source, Error *error);
 void table_source_free(TableSource *source);
@@ -36,4 +46,5 @@ int table_source_attribute(const TableSource *source, int32_t field);
 /* Counts the part as read. Its rows are numbered from the result, the same all through the query.
  */
 int64_t table_source_visit(TableSource *source, const Part *part);
-MUST_CHECK Status table_source_check_cancelled(const TableSource *source, Error *error);
+/* The field as the parts have it: live rows may have widened it. */
+Field table_source_part_field(const TableSource *source, int32_t field);

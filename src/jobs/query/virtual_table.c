@@ -38,6 +38,9 @@ static int declare_columns(sqlite3 *database, const TableSource *source) {
         buffer_append_format(&sql, "%s%s %s", i == 0 ? "CREATE TABLE source (" : ", ",
                              sql_quote_name(field->path, &arena), sql_type_name(field->type));
     }
+    if (source->encoder.encode != NULL) {
+        buffer_append_string(&sql, ", " ENCODED_COLUMN " BLOB HIDDEN");
+    }
     buffer_append_byte(&sql, ')');
     int code = sqlite3_declare_vtab(database, buffer_string(&sql));
     buffer_free(&sql);
@@ -105,7 +108,8 @@ static bool read_term(const TableSource *source, sqlite3_index_info *plan, int c
                       Term *term) {
     const struct sqlite3_index_constraint *offered = &plan->aConstraint[constraint];
     ConditionKind kind = kind_of_operator(offered->op);
-    if (!offered->usable || offered->iColumn < 0 || kind == CONDITION_ANYTHING ||
+    if (!offered->usable || offered->iColumn < 0 ||
+        (size_t)offered->iColumn == source->column_count || kind == CONDITION_ANYTHING ||
         strcasecmp(sqlite3_vtab_collation(plan, constraint), "BINARY") != 0) {
         return false;
     }
@@ -132,7 +136,7 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *plan) {
     Loop *loop = memory_zeroed(1, sizeof *loop);
     loop->source = table->source;
     loop->used_columns = plan->colUsed;
-    double rows = (double)table->source->snapshot.totals.row_count + 1;
+    double rows = (double)table_source_row_count(table->source) + 1;
     int argument_count = 0;
     for (int i = 0;
          i < MIN_OF(plan->nConstraint, MAX_CONSTRAINTS) && loop->term_count < LOOP_MAX_TERMS; i++) {
@@ -202,10 +206,15 @@ static int is_at_end(sqlite3_vtab_cursor *cursor) {
 }
 
 static int read_column(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int column) {
-    const Loop *loop = loop_of(cursor);
-    if (loop != NULL && !loop->is_done) {
-        loop_result_column(loop, context, column);
+    Loop *loop = loop_of(cursor);
+    if (loop == NULL || loop->is_done) {
+        return SQLITE_OK;
     }
+    if ((size_t)column == loop->source->column_count) {
+        return code_of(
+            loop_result_encoded(loop, context, ((VirtualTable *)cursor->pVtab)->failure));
+    }
+    loop_result_column(loop, context, column);
     return SQLITE_OK;
 }
 

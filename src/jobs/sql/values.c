@@ -22,6 +22,10 @@ void sql_result_text(sqlite3_context *context, Slice text) {
     sqlite3_result_text64(context, bytes_of(text), text.size, copied, SQLITE_UTF8);
 }
 
+void sql_result_blob(sqlite3_context *context, Slice bytes) {
+    sqlite3_result_blob64(context, bytes_of(bytes), bytes.size, copied);
+}
+
 typedef struct {
     int storage; /* SQLITE_NULL and its like */
     int64_t integer;
@@ -70,7 +74,7 @@ void sql_result_cell(sqlite3_context *context, const Batch *batch, size_t field,
     } else if (value.storage == SQLITE_TEXT) {
         sql_result_text(context, value.bytes);
     } else if (value.storage == SQLITE_BLOB) {
-        sqlite3_result_blob64(context, value.bytes.data, value.bytes.size, copied);
+        sql_result_blob(context, value.bytes);
     } else {
         sqlite3_result_null(context);
     }

@@ -11,6 +11,7 @@
 const char *sql_type_name(ColumnType type);
 
 void sql_result_text(sqlite3_context *context, Slice text);
+void sql_result_blob(sqlite3_context *context, Slice bytes);
 void sql_result_cell(sqlite3_context *context, const Batch *batch, size_t field, size_t row);
 void sql_bind_cell(sqlite3_stmt *statement, int slot, const Batch *batch, size_t field, size_t row);
 

@@ -228,6 +228,10 @@ static size_t record_bytes(const OutgoingRecord *record) {
     return size;
 }
 
+size_t stream_producer_record_bytes(const OutgoingRecord *record) {
+    return record_bytes(record) + BATCH_OVERHEAD_BYTES;
+}
+
 static rd_kafka_resp_err_t enqueue(StreamProducer *producer, const OutgoingRecord *record) {
     rd_kafka_headers_t *headers =
         record->header_count > 0 ? rd_kafka_headers_new(record->header_count) : NULL;

@@ -36,6 +36,8 @@ typedef struct {
  * failure means that the producer has stopped; flush to learn how far it got. */
 MUST_CHECK Status stream_producer_send(StreamProducer *producer, const OutgoingRecord *record,
                                        Error *error);
+/* The max.message.bytes that a topic needs for this record. */
+size_t stream_producer_record_bytes(const OutgoingRecord *record);
 /* The most bytes of key, value and headers together that a record is sure to be allowed. */
 size_t stream_producer_max_record_bytes(const StreamProducer *producer);
 
