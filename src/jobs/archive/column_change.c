@@ -123,8 +123,7 @@ static Status consider(Changer *changer, const Part *part, Error *error) {
         return error_set(error, STATUS_INVALID, WIDEN_WOULD_CHANGE);
     }
     if (changer->change->is_automatic && outcome->part_bytes > WIDEN_MAX_BYTES) {
-        return error_set(error, STATUS_LIMIT,
-                         "more than 1 GiB of parts would have to be rewritten");
+        return error_set(error, STATUS_LIMIT, WIDEN_TOO_LARGE);
     }
     return STATUS_OK;
 }

@@ -91,12 +91,10 @@ static Status check_parts_can_widen(const Loading *loading, int32_t field, Error
     }
     Arena arena = {0};
     PartList parts;
-    PartList rewritten;
     Status status = catalog_load_snapshot_parts(loading->context->catalog, snapshot, INSTANT_MIN_US,
                                                 INSTANT_MAX_US, &arena, &parts, error);
     if (status == STATUS_OK) {
-        status = widening_check(loading->context->store, &snapshot->schema, field, parts, &arena,
-                                &rewritten, error);
+        status = widening_check(loading->context->store, &snapshot->schema, field, parts, error);
     }
     arena_free(&arena);
     return status;

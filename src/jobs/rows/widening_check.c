@@ -36,9 +36,7 @@ static Status check_part(PartReader *reader, const Schema *schema, int32_t field
 }
 
 Status widening_check(Store *store, const Schema *schema, int32_t field, PartList parts,
-                      Arena *arena, PartList *with_values, Error *error) {
-    Part *chosen = arena_zeroed(arena, parts.count, sizeof *chosen);
-    *with_values = (PartList){.items = chosen};
+                      Error *error) {
     uint64_t size_bytes = 0;
     for (size_t i = 0; i < parts.count; i++) {
         PartReader *reader = part_reader_new(store, &parts.items[i]);
@@ -48,14 +46,9 @@ Status widening_check(Store *store, const Schema *schema, int32_t field, PartLis
         if (status != STATUS_OK) {
             return status;
         }
-        if (!has_values) {
-            continue;
-        }
-        chosen[with_values->count++] = parts.items[i];
-        size_bytes += parts.items[i].data.size_bytes;
+        size_bytes += has_values ? part_size_bytes(&parts.items[i]) : 0;
         if (size_bytes > WIDEN_MAX_BYTES) {
-            return error_set(error, STATUS_LIMIT,
-                             "more than 1 GiB of parts would have to be rewritten");
+            return error_set(error, STATUS_LIMIT, WIDEN_TOO_LARGE);
         }
     }
     return STATUS_OK;
