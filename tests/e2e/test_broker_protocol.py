@@ -2,6 +2,7 @@
 
 import signal
 import struct
+from pathlib import Path
 
 import pytest
 from harness import wait_until
@@ -64,6 +65,7 @@ def test_records_and_offsets_in_every_version(wire):
         )
     for version in versions["DescribeLogDirs"]:
         [directory] = wire.call("DescribeLogDirs", version, topics=None).results
+        assert Path(directory.log_dir).is_absolute()
         assert directory.topics[0].partitions[0].partition_size == 7 * len(batch([b"v3"]))
     for version in versions["DeleteRecords"]:
         topics = [{"name": "t", "partitions": [{"partition_index": 0, "offset": version + 1}]}]

@@ -127,7 +127,9 @@ static Status print_partitions(const char *topic, const DescribeRetentionRespons
             text_or_null(partition->problem)};
         memcpy(row, cells, sizeof cells);
         status = printer_row(printer, row, error);
-        if (partition->problem[0] != '\0') {
+        /* A hold or a full disk gives every partition the same problem. */
+        if (partition->problem[0] != '\0' &&
+            (p == 0 || strcmp(partition->problem, retention->partitions[p - 1].problem) != 0)) {
             logging_write(LOG_LEVEL_WARNING, "topic", "producers are refused: %s",
                           partition->problem);
         }

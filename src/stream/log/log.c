@@ -1,5 +1,6 @@
 #include "stream/log/log.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -160,14 +161,22 @@ static void free_log(Log *log) {
     pthread_cond_destroy(&log->changed);
     pthread_mutex_destroy(&log->mutex);
     free(log->topics_directory);
+    free(log->absolute_directory);
     free(log->directory);
     free(log);
+}
+
+static Status resolve_directory(Log *log, Error *error) {
+    log->absolute_directory = realpath(log->directory, NULL);
+    return log->absolute_directory != NULL
+               ? STATUS_OK
+               : error_from_errno(error, errno, "cannot resolve %s", log->directory);
 }
 
 Status log_open(const LogOptions *options, Log **log, Error *error) {
     *log = NULL;
     Log *opened = new_log(options);
-    if (log_load(opened, error) != STATUS_OK) {
+    if (log_load(opened, error) != STATUS_OK || resolve_directory(opened, error) != STATUS_OK) {
         free_log(opened);
         return error->status;
     }
@@ -205,7 +214,7 @@ Uuid log_identity(const Log *log) {
 }
 
 const char *log_directory(const Log *log) {
-    return log->directory;
+    return log->absolute_directory;
 }
 
 int32_t log_default_min_insync_replicas(const Log *log) {

@@ -48,6 +48,7 @@ void log_maintain(Log *log);
 
 /* Made when the directory was first used: the broker's cluster id. */
 Uuid log_identity(const Log *log);
+/* An absolute path. */
 const char *log_directory(const Log *log);
 int32_t log_default_min_insync_replicas(const Log *log);
 

@@ -17,7 +17,8 @@
 
 struct Log {
     LogOptions options; /* with the defaults filled in */
-    char *directory;
+    char *directory;    /* as it was given, which is shorter in messages */
+    char *absolute_directory;
     char *topics_directory;
     Uuid identity;
     FileCache *files;

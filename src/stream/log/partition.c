@@ -97,11 +97,13 @@ Status partition_check_writable(const Partition *partition, Error *error) {
         error_set(error, STATUS_NO_SPACE, "the disk of %s is nearly full", topic->log->directory);
         return error_hint(error, "free some space or lower retention; producing resumes by itself");
     }
-    if (topic->settings.hold_bytes >= 0 && partition->held_bytes > topic->settings.hold_bytes) {
+    const Partition *held = topic->most_held;
+    if (held != NULL && topic->settings.hold_bytes >= 0 &&
+        held->held_bytes > topic->settings.hold_bytes) {
         error_set(error, STATUS_NO_SPACE,
                   "a hold keeps %" PRId64 " bytes of partition %d of topic \"%s\" past retention, "
                   "and retention.hold.bytes is %" PRId64,
-                  partition->held_bytes, partition->index, topic->name, topic->settings.hold_bytes);
+                  held->held_bytes, held->index, topic->name, topic->settings.hold_bytes);
         return error_hint(
             error, "producing resumes when the holder catches up; `varve topic describe` names it");
     }

@@ -61,7 +61,7 @@ void partition_stop(Partition *partition, const Error *cause);
 /* These three need the topic's lock. */
 MUST_CHECK Status partition_check_readable(const Partition *partition, Error *error);
 MUST_CHECK Status partition_check_running(const Partition *partition, Error *error);
-/* Running, and with room on the disk and under retention.hold.bytes. */
+/* Running, and with room on the disk and the whole topic under retention.hold.bytes. */
 MUST_CHECK Status partition_check_writable(const Partition *partition, Error *error);
 
 /* These two are for the writer. The first moves the start in memory only, and forgets the segments

@@ -53,6 +53,23 @@ static Plan make_plan(const Partition *partition) {
     return plan;
 }
 
+/* Needs the topic's lock. */
+static void note_held(Partition *partition, const Plan *plan) {
+    LogTopic *topic = partition->topic;
+    bool has_shrunk = plan->held_bytes < partition->held_bytes;
+    partition->held_bytes = plan->held_bytes;
+    partition->waits_for_table = plan->waits_for_table;
+    if (partition->held_bytes > (topic->most_held == NULL ? 0 : topic->most_held->held_bytes)) {
+        topic->most_held = partition;
+    } else if (partition == topic->most_held && has_shrunk) {
+        for (int32_t i = 0; i < topic->partition_count; i++) {
+            if (topic->partitions[i]->held_bytes > topic->most_held->held_bytes) {
+                topic->most_held = topic->partitions[i];
+            }
+        }
+    }
+}
+
 /* The sequences in the segments that go must outlive them, so the checkpoint comes first. If it
  * cannot be written the disk may be full, and then deleting matters more. */
 static Status delete_below(Partition *partition, int64_t offset, Error *error) {
@@ -67,8 +84,7 @@ static void apply_plan(Partition *partition) {
     LogTopic *topic = partition->topic;
     pthread_mutex_lock(&topic->mutex);
     Plan plan = make_plan(partition);
-    partition->held_bytes = plan.held_bytes;
-    partition->waits_for_table = plan.waits_for_table;
+    note_held(partition, &plan);
     pthread_mutex_unlock(&topic->mutex);
     Error error;
     if (plan.start_offset > partition->start_offset &&
@@ -93,8 +109,7 @@ void retention_after_append(Partition *partition) {
     /* While a hold stands, asking again is left to the timer. */
     bool is_still_held = partition->held_bytes > 0 && plan.start_offset == partition->start_offset;
     if (is_still_held) {
-        partition->held_bytes = plan.held_bytes;
-        partition->waits_for_table = plan.waits_for_table;
+        note_held(partition, &plan);
     }
     pthread_mutex_unlock(&partition->topic->mutex);
     if (plan.is_anything_due && !is_still_held) {

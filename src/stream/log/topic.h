@@ -33,7 +33,8 @@ struct LogTopic {
     Arena settings_arena;
     TopicSettingList setting_list;
     TopicSettings settings;
-    LogHolds *holds; /* as last collected, or NULL */
+    LogHolds *holds;            /* as last collected, or NULL */
+    const Partition *most_held; /* the one with the most held_bytes, or NULL before any has some */
     bool is_checkpoint_stale;
 };
 

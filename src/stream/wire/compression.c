@@ -44,8 +44,13 @@ static Step decode_gzip(void *decoder, const uint8_t *input, size_t *input_bytes
 
 static Step decode_lz4(void *decoder, const uint8_t *input, size_t *input_bytes, uint8_t *output,
                        size_t *output_bytes) {
+    size_t available_bytes = *input_bytes;
     size_t result = LZ4F_decompress(decoder, output, output_bytes, input, input_bytes, NULL);
-    return LZ4F_isError(result) ? STEP_FAILED : result == 0 ? STEP_FRAME_ENDED : STEP_MORE;
+    if (result == 0) {
+        /* Java's consumers stop at the end of the first frame. */
+        return *input_bytes == available_bytes ? STEP_FRAME_ENDED : STEP_FAILED;
+    }
+    return LZ4F_isError(result) ? STEP_FAILED : STEP_MORE;
 }
 
 static Step decode_zstd(void *decoder, const uint8_t *input, size_t *input_bytes, uint8_t *output,
@@ -79,6 +84,26 @@ static Status expand_frames(const char *codec, Decode *decode, void *decoder, Sl
             return STATUS_OK;
         }
     }
+}
+
+/* Java reads less than the frame format allows, and a batch that it cannot read would stop its
+ * consumers for good. */
+static Status expand_lz4(Slice input, size_t max_bytes, Buffer *out, Error *error) {
+    enum { MAGIC_BYTES = 4, HAS_DICTIONARY = 0x01, HAS_INDEPENDENT_BLOCKS = 0x20 };
+    if (input.size <= MAGIC_BYTES || memcmp(input.data, "\x04\x22\x4d\x18", MAGIC_BYTES) != 0) {
+        return malformed("lz4", error);
+    }
+    if ((input.data[MAGIC_BYTES] & (HAS_DICTIONARY | HAS_INDEPENDENT_BLOCKS)) !=
+        HAS_INDEPENDENT_BLOCKS) {
+        return error_set(error, STATUS_INVALID,
+                         "a batch's lz4 frame has linked blocks or a dictionary, which Kafka's "
+                         "clients cannot read");
+    }
+    LZ4F_dctx *context;
+    ASSERT(!LZ4F_isError(LZ4F_createDecompressionContext(&context, LZ4F_VERSION)));
+    Status status = expand_frames("lz4", decode_lz4, context, input, max_bytes, out, error);
+    LZ4F_freeDecompressionContext(context);
+    return status;
 }
 
 static Status expand_snappy_block(Slice block, size_t max_bytes, Buffer *out, Error *error) {
@@ -135,10 +160,7 @@ Status compression_expand(Compression codec, Slice input, size_t max_bytes, Buff
         status = expand_frames("gzip", decode_gzip, &stream, input, max_bytes, out, error);
         inflateEnd(&stream);
     } else if (codec == COMPRESSION_LZ4) {
-        LZ4F_dctx *context;
-        ASSERT(!LZ4F_isError(LZ4F_createDecompressionContext(&context, LZ4F_VERSION)));
-        status = expand_frames("lz4", decode_lz4, context, input, max_bytes, out, error);
-        LZ4F_freeDecompressionContext(context);
+        status = expand_lz4(input, max_bytes, out, error);
     } else if (codec == COMPRESSION_ZSTD) {
         ZSTD_DCtx *context = ZSTD_createDCtx();
         ASSERT(context != NULL);

@@ -13,7 +13,8 @@ typedef enum {
     COMPRESSION_ZSTD
 } Compression;
 
-/* Replaces the contents of `out`. Snappy may be raw or in xerial's framing. STATUS_LIMIT if the
- * result would pass `max_bytes`, STATUS_INVALID if `input` is malformed. */
+/* Replaces the contents of `out`. Snappy may be raw or in xerial's framing; lz4 must be one frame
+ * of independent blocks. STATUS_LIMIT if the result would pass `max_bytes`, STATUS_INVALID if
+ * `input` is malformed. */
 MUST_CHECK Status compression_expand(Compression codec, Slice input, size_t max_bytes, Buffer *out,
                                      Error *error);

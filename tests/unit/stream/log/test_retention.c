@@ -107,6 +107,32 @@ static void producers_wait_past_the_hold_limit(void **state) {
     rig_free(&rig);
 }
 
+static void one_partition_past_the_hold_limit_stops_the_whole_topic(void **state) {
+    Rig rig;
+    rig_start(&rig, *state, 3, SETTINGS({"segment.bytes", "1700"}, {"retention.bytes", "1700"}));
+    rig.table_offset = 0;
+    /* Partition 0 has the most held until the table moves on, and then partition 1 has. */
+    for (int64_t tag = 0; tag < 2; tag++) {
+        assert_int_equal(rig_send(&rig, (Sending){.tag = tag, .value_bytes = 9000}).outcome,
+                         APPEND_OK);
+    }
+    for (int64_t tag = 0; tag < 40; tag++) {
+        assert_int_equal(rig_send(&rig, (Sending){.partition = 1, .tag = tag}).outcome, APPEND_OK);
+    }
+    alter(&rig, SETTINGS({"retention.hold.bytes", "3000"}));
+    LogAppend refused = rig_send(&rig, (Sending){.partition = 2});
+    assert_int_equal(refused.outcome, APPEND_STORAGE_ERROR);
+    assert_non_null(strstr(refused.error.message, "of partition 0"));
+    rig.table_offset = 10;
+    log_maintain(rig.log);
+    assert_non_null(
+        strstr(rig_send(&rig, (Sending){.partition = 2}).error.message, "of partition 1"));
+    rig.table_offset = 20;
+    log_maintain(rig.log);
+    assert_int_equal(rig_send(&rig, (Sending){.partition = 2}).outcome, APPEND_OK);
+    rig_free(&rig);
+}
+
 static void a_full_disk_refuses_producers_but_not_deletions(void **state) {
     Rig rig;
     rig_start(&rig, *state, 1, SETTINGS({"retention.hours", "1"}));
@@ -279,6 +305,7 @@ int main(void) {
         scratch_test(age_goes_by_arrival_and_an_idle_topic_empties),
         scratch_test(nothing_lifts_a_hold),
         scratch_test(producers_wait_past_the_hold_limit),
+        scratch_test(one_partition_past_the_hold_limit_stops_the_whole_topic),
         scratch_test(a_full_disk_refuses_producers_but_not_deletions),
         scratch_test(agrees_with_a_model),
     };

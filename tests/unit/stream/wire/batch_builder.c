@@ -40,7 +40,8 @@ static void compress_block(Buffer *out, Compression codec, Slice plain) {
         ASSERT(snappy_compress((const char *)plain.data, plain.size, (char *)into, &size) ==
                SNAPPY_OK);
     } else if (codec == COMPRESSION_LZ4) {
-        size = LZ4F_compressFrame(into, size, plain.data, plain.size, NULL);
+        LZ4F_preferences_t options = {.frameInfo.blockMode = LZ4F_blockIndependent};
+        size = LZ4F_compressFrame(into, size, plain.data, plain.size, &options);
     } else {
         size = ZSTD_compress(into, size, plain.data, plain.size, 1);
     }
