@@ -152,8 +152,8 @@ static const Shape table_keys[] = {
     {"infer", .read = shape_bool},
     {"keep_raw", .read = shape_bool},
     {"reject", .item = &(const Shape){.keys = rule_keys}},
-    {"ttl", .read = shape_duration, .min = 1, .is_idle = true},
-    {"merge_target", .read = shape_size, .min = 1, .is_idle = true},
+    {"ttl", .read = shape_duration, .min = 1},
+    {"merge_target", .read = shape_size, .min = 1},
     {"snapshots", .keys = snapshot_keys},
     {0},
 };

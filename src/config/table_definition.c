@@ -39,6 +39,7 @@ TableDefinition table_definition_default(Arena *arena, const char *project, cons
         .project = arena_string(arena, project),
         .name = own_name,
         .topic = own_name,
+        .merge_target_bytes = 256 * (int64_t)MIB,
         .flush_window_us = 60 * US_PER_SECOND,
         .index = {.attributes = {window}, .count = 1},
         .infer = true,

@@ -64,6 +64,8 @@ typedef struct {
     TableStart start;
     int64_t start_us;
     int64_t flush_window_us; /* aggregation.window-seconds */
+    int64_t ttl_us;          /* by event time; 0 keeps rows for ever */
+    int64_t merge_target_bytes;
     TableIndex index;
     const DeclaredColumn *columns;
     size_t column_count;

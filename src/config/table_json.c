@@ -54,12 +54,13 @@ const char *table_definition_to_json(const TableDefinition *definition, Arena *a
         append(rules, json_pack("{ss ss}", "when", rule->when, "reason", rule->reason));
     }
     json_t *root = json_pack(
-        "{si ss ss ss ss ss sI sI so so sb sb so}", "version", DEFINITION_VERSION, "project",
+        "{si ss ss ss ss ss sI sI sI sI so so sb sb so}", "version", DEFINITION_VERSION, "project",
         definition->project, "name", definition->name, "topic", definition->topic, "format",
         record_format_names[definition->format], "start", start_names[definition->start],
         "start_us", (json_int_t)definition->start_us, "flush_window_us",
-        (json_int_t)definition->flush_window_us, "index", index, "columns", columns, "infer",
-        definition->infer, "keep_raw", definition->keep_raw, "reject", rules);
+        (json_int_t)definition->flush_window_us, "ttl_us", (json_int_t)definition->ttl_us,
+        "merge_target_bytes", (json_int_t)definition->merge_target_bytes, "index", index, "columns",
+        columns, "infer", definition->infer, "keep_raw", definition->keep_raw, "reject", rules);
     json_object_set_new(root, "snapshot_max_age_us", json_integer(definition->snapshot_max_age_us));
     json_object_set_new(root, "snapshot_max_count", json_integer(definition->snapshot_max_count));
     char *text = json_dumps(root, JSON_COMPACT);
@@ -174,6 +175,8 @@ Status table_definition_from_json(const char *json, Arena *arena, TableDefinitio
         .snapshot_max_age_us = integer(&unpacker, root, "snapshot_max_age_us", 0, INT64_MAX),
         .snapshot_max_count =
             integer(&unpacker, root, "snapshot_max_count", 1, SNAPSHOTS_MAX_COUNT),
+        .ttl_us = integer(&unpacker, root, "ttl_us", 0, INT64_MAX),
+        .merge_target_bytes = integer(&unpacker, root, "merge_target_bytes", 1, INT64_MAX),
         .infer = json_is_true(json_object_get(root, "infer")),
         .keep_raw = json_is_true(json_object_get(root, "keep_raw")),
     };

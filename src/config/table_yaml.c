@@ -131,6 +131,8 @@ Status table_yaml_read(const Node *node, const char *file, const char *project, 
     table->topic = node_text(node, "topic", table->topic);
     table->flush_window_us =
         node_number(node, "aggregation.window-seconds", table->flush_window_us);
+    table->ttl_us = node_number(node, "ttl", table->ttl_us);
+    table->merge_target_bytes = node_number(node, "merge_target", table->merge_target_bytes);
     table->infer = node_number(node, "infer", table->infer);
     table->keep_raw = node_number(node, "keep_raw", table->keep_raw);
     int64_t start = node_number(node, "start", START_NUMBER_EARLIEST);

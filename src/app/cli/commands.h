@@ -25,6 +25,7 @@ extern const Command query_command;
 /* Tables */
 extern const Command table_list_command, table_describe_command, table_parts_command,
     table_index_command;
+extern const Command table_alter_command, table_delete_command, table_drop_command, merge_command;
 extern const Command rejects_list_command;
 extern const Command rejects_replay_command;
 extern const Command restore_command;

@@ -261,6 +261,10 @@ static Status ensure_configured_tables(Workspace *workspace, Error *error) {
     return STATUS_OK;
 }
 
+void workspace_leave_tables_as_stored(Workspace *workspace) {
+    workspace->has_ensured_tables = true;
+}
+
 Status workspace_create_waiting_tables(Workspace *workspace, Error *error) {
     return workspace->has_waiting_tables ? ensure_configured_tables(workspace, error) : STATUS_OK;
 }

@@ -22,6 +22,9 @@ const Settings *workspace_settings(const Workspace *workspace);
 /* Whether this is a WORKSPACE_READ with nothing to open, so that a list is simply empty. */
 bool workspace_is_absent(const Workspace *workspace);
 
+/* Before anything is opened: no configured table is to be created or brought up to date. */
+void workspace_leave_tables_as_stored(Workspace *workspace);
+
 /* Also creates the configured topics and tables that do not exist yet. */
 MUST_CHECK Status workspace_stream(Workspace *workspace, Stream **stream, Error *error);
 /* Also creates the configured tables that do not exist yet, which alone opens the stream. */

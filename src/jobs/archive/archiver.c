@@ -288,6 +288,10 @@ Status archiver_start(const ArchiveContext *context, const Table *table, Archive
     return STATUS_OK;
 }
 
+bool archiver_lend_memory(Archiver *archiver, size_t size_bytes) {
+    return budget_lend(flusher_budget(archiver->flusher), size_bytes);
+}
+
 static Status drain(Followed *followed, Catalog *catalog, int64_t until_us, Error *error) {
     Status status = STATUS_OK;
     do {

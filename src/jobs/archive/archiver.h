@@ -52,5 +52,8 @@ typedef struct Archiver Archiver;
 /* Follows `table`, or with NULL every table in the catalog, those made later too. */
 MUST_CHECK Status archiver_start(const ArchiveContext *context, const Table *table,
                                  Archiver **archiver, Error *error);
+/* Leaves `size_bytes` of archive_memory to one other job, until it is called with 0. False while
+ * the archiver still uses some of that: it is flushing, so ask again. */
+bool archiver_lend_memory(Archiver *archiver, size_t size_bytes);
 /* Flushes what is buffered and frees the archiver. Fails if a last flush did. */
 MUST_CHECK Status archiver_stop(Archiver *archiver, Error *error);

@@ -8,7 +8,7 @@
 #define MAX_SHARE_BYTES (3072 * MIB)
 
 void budget_init(MemoryBudget *budget, size_t total_bytes) {
-    *budget = (MemoryBudget){.half_bytes = total_bytes / 2};
+    *budget = (MemoryBudget){.total_bytes = total_bytes, .half_bytes = total_bytes / 2};
     pthread_mutex_init(&budget->mutex, NULL);
     pthread_cond_init(&budget->flush_ended, NULL);
 }
@@ -52,6 +52,19 @@ static BudgetShare *largest_share(const MemoryBudget *budget, const BudgetShare 
         }
     }
     return largest;
+}
+
+bool budget_lend(MemoryBudget *budget, size_t size_bytes) {
+    pthread_mutex_lock(&budget->mutex);
+    budget->half_bytes = (budget->total_bytes - size_bytes) / 2;
+    bool must_flush = budget->gathering_bytes > budget->half_bytes;
+    if (must_flush) {
+        largest_share(budget, NULL)->is_asked_to_flush = true;
+    }
+    bool is_free = !must_flush && budget->writing_bytes <= budget->half_bytes + FLUSH_WORKING_BYTES;
+    pthread_cond_broadcast(&budget->flush_ended);
+    pthread_mutex_unlock(&budget->mutex);
+    return is_free;
 }
 
 BudgetAnswer budget_grow(MemoryBudget *budget, BudgetShare *share, size_t size_bytes,

@@ -17,7 +17,8 @@ typedef struct BudgetShare {
 typedef struct {
     pthread_mutex_t mutex;
     pthread_cond_t flush_ended;
-    size_t half_bytes;
+    size_t total_bytes;
+    size_t half_bytes; /* of what is not lent */
     size_t gathering_bytes;
     size_t writing_bytes;
     BudgetShare *shares;
@@ -25,6 +26,9 @@ typedef struct {
 
 void budget_init(MemoryBudget *budget, size_t total_bytes);
 void budget_destroy(MemoryBudget *budget);
+/* Takes `size_bytes` off the total, in place of what was lent before. Never waits: returns whether
+ * they are free by now, and otherwise asks for a flush. */
+bool budget_lend(MemoryBudget *budget, size_t size_bytes);
 void budget_join(MemoryBudget *budget, BudgetShare *share);
 void budget_leave(MemoryBudget *budget, BudgetShare *share);
 

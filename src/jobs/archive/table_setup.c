@@ -6,6 +6,7 @@
 #include "jobs/archive/column_change.h"
 #include "jobs/rows/row_builder.h"
 #include "stream/client/admin.h"
+#include "table/catalog/drops.h"
 #include "table/catalog/leases.h"
 
 #define CREATION_HOLD_US (5 * US_PER_MINUTE)
@@ -121,6 +122,10 @@ static Status create_table(const ArchiveContext *context, Arena *arena, Table *t
     const TableDefinition *definition = &table->definition;
     Schema schema = {0};
     Status status = complete_schema(definition, &schema, error);
+    if (status == STATUS_OK) {
+        status =
+            catalog_check_no_drop(context->catalog, definition->project, definition->name, error);
+    }
     if (status == STATUS_OK) {
         status = check_location_is_free(context->store, definition, arena, error);
     }

@@ -15,6 +15,7 @@ struct Query {
     RowEncoder encoder; /* or zeroed */
     Sandbox *sandbox;
     SqlQuery sql;
+    const TableSource *placed; /* whose row ids it gives; or NULL */
     Arena arena;
 };
 
@@ -290,6 +291,55 @@ QueryValue query_value(const Query *query, size_t column) {
     default:
         return (QueryValue){.kind = QUERY_NULL};
     }
+}
+
+/* SQLite's name for a row's id, unless columns have taken all three. */
+static const char *row_id_name(const Schema *schema) {
+    static const char *const names[] = {"_rowid_", "rowid", "oid"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (schema_find_path(schema, names[i]) == FIELD_NONE) {
+            return names[i];
+        }
+    }
+    return NULL;
+}
+
+Status query_open_places(const QueryContext *context, const Table *table, const char *where,
+                         Query **query, Error *error) {
+    const char *name = table->definition.name;
+    Schema schema = {0};
+    if (sql_check_condition(where, error) != STATUS_OK ||
+        catalog_load_schema(context->catalog, table->id, &schema, error) != STATUS_OK) {
+        return error->status;
+    }
+    const char *row_id = row_id_name(&schema);
+    schema_free(&schema);
+    if (row_id == NULL) {
+        return error_set(error, STATUS_UNSUPPORTED,
+                         "the rows of table \"%s\" cannot be told apart while it has columns "
+                         "_rowid_, rowid and oid",
+                         name);
+    }
+    Arena arena = {0};
+    Status status = query_open(context,
+                               arena_format(&arena, "SELECT %s FROM %s WHERE (%s\n)", row_id,
+                                            sql_quote_name(name, &arena), where),
+                               query, error);
+    arena_free(&arena);
+    if (status != STATUS_OK) {
+        return status;
+    }
+    const TableSource *source = (*query)->placed = find_source(*query, name);
+    if (source == NULL || source->table->id != table->id ||
+        row_id_name(&source->schema) != row_id) {
+        status = error_set(error, STATUS_CONFLICT,
+                           "table \"%s\" has been changed by another worker", name);
+    }
+    return hand_over(*query, status, query);
+}
+
+RowPlace query_place(const Query *query) {
+    return table_source_place(query->placed, sqlite3_column_int64(query->sql.statement, 0));
 }
 
 QueryStats query_stats(const Query *query) {

@@ -70,6 +70,17 @@ typedef struct {
 
 QueryValue query_value(const Query *query, size_t column);
 
+typedef struct {
+    Uuid part_id;
+    int64_t part_row_count;
+    int64_t row;
+} RowPlace;
+
+/* A row for each archived row of `table` that meets `where`, to be read with query_place. */
+MUST_CHECK Status query_open_places(const QueryContext *context, const Table *table,
+                                    const char *where, Query **query, Error *error);
+RowPlace query_place(const Query *query);
+
 /* The totals are those of the tables that the query names. */
 typedef struct {
     int64_t parts_read;

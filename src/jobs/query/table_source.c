@@ -85,6 +85,22 @@ int table_source_attribute(const TableSource *source, int32_t field) {
     return -1;
 }
 
+RowPlace table_source_place(const TableSource *source, int64_t row_id) {
+    size_t low = 0;
+    for (size_t high = source->first_row_ids.count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        if (source->visits[middle].row <= row_id) {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    RowPlace place = source->visits[low];
+    place.row = row_id - place.row;
+    ASSERT(place.row >= 0 && place.row < place.part_row_count);
+    return place;
+}
+
 int64_t table_source_visit(TableSource *source, const Part *part) {
     Slice key = slice_of(part->id.bytes, sizeof part->id.bytes);
     int64_t *first_row_id = map_get(&source->first_row_ids, key);
@@ -92,6 +108,10 @@ int64_t table_source_visit(TableSource *source, const Part *part) {
         first_row_id = arena_zeroed(&source->arena, 1, sizeof *first_row_id);
         *first_row_id = source->next_row_id;
         source->next_row_id += part->row_count;
+        size_t count = source->first_row_ids.count;
+        source->visits = arena_grow(&source->arena, source->visits, &source->visit_capacity,
+                                    count + 1, sizeof *source->visits);
+        source->visits[count] = (RowPlace){part->id, part->row_count, *first_row_id};
         map_put(&source->first_row_ids, key, first_row_id);
     }
     return *first_row_id;

@@ -25,6 +25,8 @@ typedef struct {
 
     Map first_row_ids; /* of the parts that have been read, by id */
     int64_t next_row_id;
+    RowPlace *visits; /* those parts in order, each with its first row id as `row` */
+    size_t visit_capacity;
     uint64_t bytes_read;
     Arena arena;
 } TableSource;
@@ -41,6 +43,8 @@ static inline int64_t table_source_row_count(const TableSource *source) {
 MUST_CHECK Status table_source_load(TableSource *source, Error *error);
 void table_source_free(TableSource *source);
 
+/* Where a row is whose part has been visited. */
+RowPlace table_source_place(const TableSource *source, int64_t row_id);
 /* The field's position in the index, or -1. */
 int table_source_attribute(const TableSource *source, int32_t field);
 /* Counts the part as read. Its rows are numbered from the result, the same all through the query.

@@ -27,7 +27,9 @@ static Status require_column(Schema *schema, const char *path, ColumnType type, 
                   "column \"%s\" cannot be a %s, as the table has \"%s\" as a %s", path,
                   column_type_name(type), field->path, column_type_name(field->type));
         return error_hint(error,
-                          "declare the column as it is, or add a second table on the same topic");
+                          "declare the column as it is, or change it with `varve table alter TABLE "
+                          "--retype %s=%s`",
+                          field->path, column_type_name(type));
     }
     const char *dot = strrchr(path, '.');
     int32_t parent = FIELD_NONE;

@@ -39,7 +39,8 @@ static const char *const layout[] = {
      " index_bytes BIGINT NOT NULL, index_checksum BIGINT NOT NULL,"
      " manifest_bytes BIGINT NOT NULL, manifest_checksum BIGINT NOT NULL,"
      " footer_checksum BIGINT NOT NULL, offsets_digest BIGINT NOT NULL, sources TEXT NOT NULL,"
-     " added_in BIGINT NOT NULL, retired_in BIGINT, retired_us BIGINT, retired_for TEXT)"),
+     " added_in BIGINT NOT NULL, retired_in BIGINT, retired_us BIGINT, retired_for TEXT,"
+     " merge_count BIGINT NOT NULL DEFAULT 0, arrived_us BIGINT NOT NULL DEFAULT 0)"),
     "CREATE INDEX parts_by_day ON parts (table_id, day, min_time_us)",
     "CREATE INDEX parts_by_addition ON parts (table_id, added_in)",
     "CREATE INDEX parts_by_retirement ON parts (table_id, retired_in, day, min_time_us)",
@@ -73,6 +74,9 @@ static const char *const layout[] = {
     ("CREATE TABLE published_offsets (" OF_TABLE ", incarnation TEXT NOT NULL,"
      " partition_id BIGINT NOT NULL, next_offset BIGINT NOT NULL,"
      " PRIMARY KEY (table_id, incarnation, partition_id))"),
+
+    ("CREATE TABLE drops (uuid TEXT PRIMARY KEY, project TEXT NOT NULL, name TEXT NOT NULL,"
+     " topic TEXT NOT NULL, removes_topic BIGINT NOT NULL)"),
 
     /* A reservation stands while it has its row. */
     ("CREATE TABLE reservations (id TEXT PRIMARY KEY, " OF_TABLE ", created_us BIGINT NOT NULL)"),

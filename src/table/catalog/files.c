@@ -58,12 +58,13 @@ static FileFacts read_facts(Rows *rows) {
 
 void files_add_parts(Transaction *transaction, int64_t table_id, int64_t revision, PartList parts) {
     Buffer sources = {0};
+    int64_t now_us = transaction_now_us(transaction);
     for (size_t i = 0; i < parts.count; i++) {
         const Part *part = &parts.items[i];
         transaction_run(transaction,
-                        "INSERT INTO parts (" PART_COLUMNS ", table_id, added_in) "
+                        "INSERT INTO parts (" PART_COLUMNS ", table_id, added_in, arrived_us) "
                         "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, "
-                        "$16, $17, $18)",
+                        "$16, $17, $18, $19)",
                         WITH(as_uuid(part->id), as_text(part->path), as_integer(part->day),
                              as_integer(part->row_count), as_integer(part->key_count),
                              as_integer(part->min_time_us), as_integer(part->max_time_us),
@@ -73,7 +74,7 @@ void files_add_parts(Transaction *transaction, int64_t table_id, int64_t revisio
                              as_unsigned(part->manifest.checksum),
                              as_unsigned(part->footer_checksum), as_unsigned(part->offsets_digest),
                              as_text(format_sources(&sources, part->sources, part->source_count)),
-                             as_integer(table_id), as_integer(revision)));
+                             as_integer(table_id), as_integer(revision), as_integer(now_us)));
     }
     buffer_free(&sources);
 }

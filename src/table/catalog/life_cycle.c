@@ -34,6 +34,17 @@ Status catalog_load_revision(Catalog *catalog, int64_t table_id, int64_t *revisi
     return transaction_end(&transaction);
 }
 
+DayList files_read_days(Rows *rows, Arena *arena) {
+    int64_t *items = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    while (rows_next(rows)) {
+        items = arena_grow(arena, items, &capacity, count + 1, sizeof *items);
+        items[count++] = rows_integer(rows);
+    }
+    return (DayList){items, count};
+}
+
 Status catalog_load_days_since(Catalog *catalog, int64_t table_id, int64_t revision, Arena *arena,
                                DayList *days, Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
@@ -43,14 +54,7 @@ Status catalog_load_days_since(Catalog *catalog, int64_t table_id, int64_t revis
         "UNION ALL "
         "SELECT day FROM parts WHERE table_id = $1 AND retired_in > $2) AS touched ORDER BY day",
         WITH(as_integer(table_id), as_integer(revision)));
-    int64_t *items = NULL;
-    size_t count = 0;
-    size_t capacity = 0;
-    while (rows_next(&rows)) {
-        items = arena_grow(arena, items, &capacity, count + 1, sizeof *items);
-        items[count++] = rows_integer(&rows);
-    }
-    *days = (DayList){items, count};
+    *days = files_read_days(&rows, arena);
     return transaction_end(&transaction);
 }
 
@@ -60,6 +64,8 @@ static void read_record(Rows *rows, Arena *arena, PartRecord *record) {
     record->retired_in = rows_integer(rows);
     record->retired_us = rows_integer(rows);
     size_t reason = text_position(rows_text(rows), swap_reason_names, COUNT_OF(swap_reason_names));
+    record->merge_count = rows_integer(rows);
+    record->arrived_us = rows_integer(rows);
     record->state = PART_LIVE;
     if (reason < COUNT_OF(swap_reason_names)) {
         record->reason = (SwapReason)reason;

@@ -24,6 +24,8 @@ typedef struct {
     Part part;
     PartState state;
     int64_t added_in;
+    int64_t merge_count; /* the most merges that any of its rows has been through */
+    int64_t arrived_us;  /* when the last of them came into the table */
     /* Not for a live part. A swap's inputs have as `retired_in` its outputs' `added_in`. */
     int64_t retired_in;
     int64_t retired_us;
@@ -74,6 +76,7 @@ typedef struct {
     const Lease *lease;   /* may be NULL */
     const Schema *schema; /* what the outputs were written with; may be NULL */
     PartList inputs;
+    /* Except in a merge, each has the rows of the input at its position, if there is one. */
     PartList outputs;
     const FieldChange *change; /* may be NULL */
 } Swap;

@@ -25,6 +25,9 @@ void reservation_require_path(Transaction *transaction, Uuid reservation_id, con
 /* Requires the parts' paths, and ends the reservation. */
 void reservation_redeem(Transaction *transaction, Uuid reservation_id, PartList parts);
 
+/* STATUS_EXISTS while a drop of that name is unfinished. */
+void drops_require_none(Transaction *transaction, const char *project, const char *name);
+
 /* All of catalog_commit_swap. Returns the new revision. */
 int64_t swap_apply(Transaction *transaction, const Swap *swap);
 
@@ -42,12 +45,15 @@ void fields_adopt_ids(Schema *schema, const Schema *registered);
     "id, path, day, row_count, key_count, min_time_us, max_time_us, data_bytes, data_checksum, "   \
     "index_bytes, index_checksum, manifest_bytes, manifest_checksum, footer_checksum, "            \
     "offsets_digest, sources"
-#define PART_RECORD_COLUMNS PART_COLUMNS ", added_in, retired_in, retired_us, retired_for"
+#define PART_RECORD_COLUMNS                                                                        \
+    PART_COLUMNS ", added_in, retired_in, retired_us, retired_for, merge_count, arrived_us"
 
 /* From a row that goes on with PART_COLUMNS. */
 void files_read_part(Rows *rows, Arena *arena, Part *part);
 /* Every row of a query for PART_RECORD_COLUMNS. */
 PartRecordList files_read_records(Rows *rows, Arena *arena);
+/* Every row of a query for one day. */
+DayList files_read_days(Rows *rows, Arena *arena);
 void files_add_parts(Transaction *transaction, int64_t table_id, int64_t revision, PartList parts);
 void files_add_rejects(Transaction *transaction, int64_t table_id, int64_t revision,
                        RejectFileList files);

@@ -19,6 +19,24 @@ static void retire_inputs(Transaction *transaction, const Swap *swap, int64_t re
     }
 }
 
+static void pass_on_history(Transaction *transaction, const Swap *swap, int64_t revision) {
+    for (size_t i = 0; i < MIN_OF(swap->inputs.count, swap->outputs.count); i++) {
+        Parameter output = as_uuid(swap->outputs.items[i].id);
+        if (swap->reason == SWAP_MERGE) {
+            transaction_run(
+                transaction,
+                "UPDATE parts SET (merge_count, arrived_us) = (SELECT max(merge_count) + 1, "
+                "max(arrived_us) FROM parts WHERE table_id = $2 AND retired_in = $3) WHERE id = $1",
+                WITH(output, as_integer(swap->table_id), as_integer(revision)));
+        } else {
+            transaction_run(transaction,
+                            "UPDATE parts SET (merge_count, arrived_us) = (SELECT merge_count, "
+                            "arrived_us FROM parts WHERE id = $2) WHERE id = $1",
+                            WITH(output, as_uuid(swap->inputs.items[i].id)));
+        }
+    }
+}
+
 /* For each partition, in `count`, the rows that a swap takes out of the table. */
 typedef struct {
     Arena arena;
@@ -131,6 +149,7 @@ int64_t swap_apply(Transaction *transaction, const Swap *swap) {
     }
     retire_inputs(transaction, swap, revision);
     files_add_parts(transaction, swap->table_id, revision, swap->outputs);
+    pass_on_history(transaction, swap, revision);
     count_differences(transaction, swap);
     return revision;
 }

@@ -26,6 +26,7 @@ Status catalog_create_table(Catalog *catalog, Table *table, Schema *schema, cons
     }
 
     Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);
+    drops_require_none(&transaction, definition->project, definition->name);
     Table created = *table;
     created.uuid = uuid_random();
     created.created_us = transaction_now_us(&transaction);

@@ -212,7 +212,7 @@ static Status attempt(Publisher *publisher, Error *error) {
     if (!needs_version(publisher)) {
         return publisher->is_hint_right ? STATUS_OK : write_hint(publisher, error);
     }
-    const char *name = arena_format(&published->folder.arena, "publish/%s",
+    const char *name = arena_format(&published->folder.arena, ICEBERG_LEASE "/%s",
                                     uuid_text(published->table->uuid).text);
     if (catalog_take_lease(published->catalog, name, LEASE_US, &publisher->lease, error) !=
         STATUS_OK) {

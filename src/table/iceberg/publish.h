@@ -16,6 +16,9 @@
 #include "table/catalog/catalog.h"
 #include "table/store/store.h"
 
+/* The lease is named ICEBERG_LEASE "/<table uuid>". */
+#define ICEBERG_LEASE "publish"
+
 /* Brings storage up to the catalog's revision, and expires snapshots by the table's `snapshots:`.
  * Writes nothing if there is nothing to do. Waits its turn while another publishes the table.
  * STATUS_USAGE, changing nothing, where iceberg_check_storage would refuse. */
