@@ -39,6 +39,8 @@ static Status serve(Workspace *workspace, HttpServer *http, Arena *arena, Error 
     logging_write(LOG_LEVEL_INFO, "varve", "ready: Kafka protocol on %s, HTTP on %s, data in %s",
                   address_text(&settings->listen, arena), address_text(&settings->http, arena),
                   settings->data_dir);
+    http_server_set_catalog(http,
+                            &(IcebergRest){context.store, context.catalog, settings->project});
     http_server_set_ready(http, true);
     archiving_wait_for_stop(workspace);
     http_server_set_ready(http, false);
@@ -58,6 +60,7 @@ static Status run_serve(const Invocation *call, Error *error) {
     logging_set_style(LOG_STYLE_SERVICE);
     Workspace *workspace = workspace_new(&settings, WORKSPACE_SERVE);
     Status status = serve(workspace, http, call->arena, error);
+    http_server_set_catalog(http, NULL);
     workspace_close(workspace);
     http_server_stop(http);
     logging_set_style(LOG_STYLE_COMMAND);

@@ -1,7 +1,6 @@
 #include "app/http/http_server.h"
 
 #include <errno.h>
-#include <event2/buffer.h>
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/listener.h>
@@ -11,10 +10,14 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "app/http/exchanges.h"
+#include "app/http/loopback.h"
 #include "base/thread.h"
 
 enum {
     MAX_HEADER_BYTES = 16384,
+    /* No body is used, but a write has to arrive whole before it can be told that it is refused. */
+    MAX_BODY_BYTES = 131072,
     IDLE_TIMEOUT_SECONDS = 10,
     /* evhttp does not count its connections, but each keeps an event or two on the loop. */
     MAX_EVENTS = 1024,
@@ -22,6 +25,8 @@ enum {
 };
 
 struct HttpServer {
+    Address address;
+    bool is_on_loopback;
     struct event_base *loop;
     struct evhttp *http;
     struct evconnlistener *listener;
@@ -29,32 +34,52 @@ struct HttpServer {
     int stop_descriptor;
     pthread_t thread;
     atomic_bool is_ready;
+    Exchanges *exchanges;
+    pthread_rwlock_t rest_lock; /* held for reading while a request uses `rest` */
+    IcebergRest rest;
 };
 
-static void reply(struct evhttp_request *request, int code, const char *text) {
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-    evhttp_add_header(headers, "Content-Type", "text/plain; charset=utf-8");
-    evhttp_add_header(headers, "Cache-Control", "no-store");
-    /* evhttp goes on reading, without limit, from a client that sends requests and takes no reply.
-     */
-    evhttp_add_header(headers, "Connection", "close");
-    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD) {
-        evbuffer_add_printf(evhttp_request_get_output_buffer(request), "%s\n", text);
-    }
-    evhttp_send_reply(request, code, NULL, NULL);
+static HttpReply answer_iceberg(void *context, const HttpRequest *request) {
+    HttpServer *server = context;
+    pthread_rwlock_rdlock(&server->rest_lock);
+    HttpReply reply = server->is_ready && server->rest.catalog != NULL
+                          ? iceberg_rest_answer(&server->rest, request)
+                          : iceberg_rest_unavailable("Varve is starting or stopping");
+    pthread_rwlock_unlock(&server->rest_lock);
+    return reply;
 }
 
-static void handle_request(struct evhttp_request *request, void *context) {
+static bool is_foreign(const HttpServer *server, struct evhttp_request *source) {
+    const struct evkeyvalq *headers = evhttp_request_get_input_headers(source);
+    return server->is_on_loopback &&
+           !loopback_admits(server->address.host, evhttp_find_header(headers, "Host"),
+                            evhttp_find_header(headers, "Origin"));
+}
+
+static void handle_request(struct evhttp_request *source, void *context) {
     const HttpServer *server = context;
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    if (path != NULL && strcmp(path, "/healthz") == 0) {
-        reply(request, HTTP_OK, "ok");
-    } else if (path == NULL || strcmp(path, "/readyz") != 0) {
-        reply(request, HTTP_NOTFOUND, "not found; there are /readyz and /healthz");
+    HttpRequest request = http_request_of(source);
+    bool is_health_probe = strcmp(request.path, "/healthz") == 0;
+    if (is_foreign(server, source)) {
+        http_send_text(source, CODE_FORBIDDEN,
+                       "this server listens on loopback, so Host must be localhost or a "
+                       "loopback address, and Origin this server's own");
+    } else if (iceberg_rest_has_path(request.path)) {
+        if (!exchanges_submit(server->exchanges, source)) {
+            http_send_json(source, iceberg_rest_unavailable("too many requests are under way"));
+        }
+    } else if (!is_health_probe && strcmp(request.path, "/readyz") != 0) {
+        http_send_text(source, CODE_NOT_FOUND,
+                       "not found; there are /readyz, /healthz and /iceberg");
+    } else if (request.method == METHOD_OTHER) {
+        evhttp_add_header(evhttp_request_get_output_headers(source), "Allow", "GET, HEAD");
+        http_send_text(source, CODE_METHOD_NOT_ALLOWED, "only GET and HEAD are allowed");
+    } else if (is_health_probe) {
+        http_send_text(source, CODE_OK, "ok");
     } else if (server->is_ready) {
-        reply(request, HTTP_OK, "ready");
+        http_send_text(source, CODE_OK, "ready");
     } else {
-        reply(request, HTTP_SERVUNAVAIL, "not ready");
+        http_send_text(source, CODE_UNAVAILABLE, "not ready");
     }
 }
 
@@ -110,6 +135,7 @@ static Status listen_on(HttpServer *server, const Address *address, Arena *arena
                                                        LEV_OPT_CLOSE_ON_EXEC,
                                                    SOMAXCONN, each->ai_addr, (int)each->ai_addrlen);
         code = errno;
+        server->is_on_loopback = loopback_has_address(each->ai_addr);
     }
     freeaddrinfo(found);
     if (server->listener != NULL) {
@@ -122,6 +148,7 @@ static Status listen_on(HttpServer *server, const Address *address, Arena *arena
 
 Status http_server_start(const Address *address, HttpServer **server, Error *error) {
     HttpServer *made = memory_zeroed(1, sizeof *made);
+    *made = (HttpServer){.address = *address, .rest_lock = PTHREAD_RWLOCK_INITIALIZER};
     made->loop = event_base_new();
     made->stop_descriptor = eventfd(0, EFD_CLOEXEC);
     Arena arena = {0};
@@ -129,7 +156,13 @@ Status http_server_start(const Address *address, HttpServer **server, Error *err
                         ? listen_on(made, address, &arena, error)
                         : error_from_errno(error, errno, "cannot start the HTTP server");
     arena_free(&arena);
+    if (status == STATUS_OK) {
+        status = exchanges_start(made->loop, answer_iceberg, made, &made->exchanges, error);
+    }
     if (status != STATUS_OK) {
+        if (made->listener != NULL) {
+            evconnlistener_free(made->listener);
+        }
         close(made->stop_descriptor);
         if (made->loop != NULL) {
             event_base_free(made->loop);
@@ -141,9 +174,11 @@ Status http_server_start(const Address *address, HttpServer **server, Error *err
     made->stop_event =
         event_new(made->loop, made->stop_descriptor, EV_READ, break_loop, made->loop);
     ASSERT(made->http != NULL && made->stop_event != NULL);
-    evhttp_set_allowed_methods(made->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+    evhttp_set_allowed_methods(made->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST |
+                                               EVHTTP_REQ_PUT | EVHTTP_REQ_PATCH |
+                                               EVHTTP_REQ_DELETE);
     evhttp_set_max_headers_size(made->http, MAX_HEADER_BYTES);
-    evhttp_set_max_body_size(made->http, 0);
+    evhttp_set_max_body_size(made->http, MAX_BODY_BYTES);
     evhttp_set_timeout(made->http, IDLE_TIMEOUT_SECONDS);
     evhttp_set_gencb(made->http, handle_request, made);
     evhttp_set_bevcb(made->http, admit_connection, made);
@@ -159,12 +194,20 @@ void http_server_set_ready(HttpServer *server, bool is_ready) {
     server->is_ready = is_ready;
 }
 
+void http_server_set_catalog(HttpServer *server, const IcebergRest *rest) {
+    pthread_rwlock_wrlock(&server->rest_lock);
+    server->rest = rest != NULL ? *rest : (IcebergRest){0};
+    pthread_rwlock_unlock(&server->rest_lock);
+}
+
 void http_server_stop(HttpServer *server) {
     eventfd_write(server->stop_descriptor, 1);
     pthread_join(server->thread, NULL);
+    exchanges_stop(server->exchanges);
     evhttp_free(server->http);
     event_free(server->stop_event);
     event_base_free(server->loop);
+    exchanges_free(server->exchanges);
     close(server->stop_descriptor);
     free(server);
 }
