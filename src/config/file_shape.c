@@ -184,7 +184,7 @@ static const Shape environment_keys[] = {
     {"allotment", .read = shape_size, .min = 1, .is_idle = true},
     {"timezone", .read = read_zone},
     {"partition_vacuum_schedule", .read = read_schedule},
-    {"partition_vacuum_grace", .read = shape_duration, .is_idle = true},
+    {"partition_vacuum_grace", .read = shape_duration},
     {"log_vacuum_schedule", .read = read_schedule},
     {"log_vacuum_max_age", .read = read_age},
     {"rejects_vacuum_schedule", .read = read_schedule},

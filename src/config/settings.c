@@ -210,6 +210,7 @@ static Status read_schedules(Settings *settings, const Node *root, Error *error)
         [SCHEDULE_REJECTS_VACUUM] = {.job = "rejects_vacuum", .text = "0 0 * * *"},
     };
     settings->timezone = node_text(root, "timezone", NULL);
+    settings->partition_vacuum_grace_us = node_number(root, "partition_vacuum_grace", US_PER_DAY);
     settings->log_vacuum_max_age_us = node_number(root, "log_vacuum_max_age", 7 * US_PER_DAY);
     settings->rejects_vacuum_max_age_us =
         node_number(root, "rejects_vacuum_max_age", 7 * US_PER_DAY);

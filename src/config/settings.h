@@ -51,6 +51,7 @@ typedef struct {
     BrokerSettings broker;
     const char *timezone; /* of the schedules; NULL for the machine's */
     Schedule schedules[SCHEDULE_COUNT];
+    int64_t partition_vacuum_grace_us;
     int64_t log_vacuum_max_age_us;
     int64_t rejects_vacuum_max_age_us;
     const TopicDefinition *topics;

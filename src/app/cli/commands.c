@@ -27,6 +27,10 @@ const Command *const all_commands[] = {
     &rejects_replay_command,
     &restore_command,
 
+    /* Upkeep */
+    &vacuum_command,
+    &verify_command,
+
     /* Topics and groups */
     &consume_command,
     &topic_list_command,

@@ -29,3 +29,6 @@ extern const Command table_alter_command, table_delete_command, table_drop_comma
 extern const Command rejects_list_command;
 extern const Command rejects_replay_command;
 extern const Command restore_command;
+
+/* Upkeep */
+extern const Command vacuum_command, verify_command;

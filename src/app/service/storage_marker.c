@@ -98,3 +98,13 @@ Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error) {
     /* Another process may have been first. */
     return status == STATUS_EXISTS ? storage_marker_check(store, catalog, error) : status;
 }
+
+Status storage_marker_inspect(Store *store, Catalog *catalog, Error *error) {
+    Arena arena = {0};
+    Status status = storage_marker_check(store, catalog, error);
+    if (status == STATUS_NOT_FOUND) {
+        status = check_parts_are_here(store, catalog, &arena, error);
+    }
+    arena_free(&arena);
+    return status;
+}

@@ -76,7 +76,9 @@ static Status open_catalog(Workspace *workspace, Error *error) {
     return catalog_open(settings->catalog, settings->environment, &workspace->catalog, error);
 }
 
-static Status open_store(Workspace *workspace, Error *error) {
+typedef Status MarkerCheck(Store *store, Catalog *catalog, Error *error);
+
+static Status open_store_with(Workspace *workspace, MarkerCheck *check, Error *error) {
     Store *store = NULL;
     if (workspace->store != NULL) {
         return STATUS_OK;
@@ -85,7 +87,7 @@ static Status open_store(Workspace *workspace, Error *error) {
         store_open(workspace->settings->storage, &store, error) != STATUS_OK) {
         return error->status;
     }
-    if (storage_marker_ensure(store, workspace->catalog, error) != STATUS_OK) {
+    if (check(store, workspace->catalog, error) != STATUS_OK) {
         store_close(store);
         return error->status;
     }
@@ -94,6 +96,10 @@ static Status open_store(Workspace *workspace, Error *error) {
         log_spool_keep();
     }
     return STATUS_OK;
+}
+
+static Status open_store(Workspace *workspace, Error *error) {
+    return open_store_with(workspace, storage_marker_ensure, error);
 }
 
 /* Whichever process owns the log runs its retention, so each must be able to ask the catalog. */
@@ -310,6 +316,26 @@ Status workspace_catalog_as_is(Workspace *workspace, Catalog **catalog, Error *e
 }
 
 Status workspace_stream_as_is(Workspace *workspace, Stream **stream, Error *error) {
+    Status status = open_stream(workspace, error);
+    *stream = workspace->stream;
+    return status;
+}
+
+Status workspace_upkeep_context(Workspace *workspace, bool only_looks, ArchiveContext *context,
+                                Error *error) {
+    *context = (ArchiveContext){.memory_bytes = workspace->settings->archive_memory_bytes};
+    if (workspace_catalog(workspace, &context->catalog, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (open_store_with(workspace, only_looks ? storage_marker_inspect : storage_marker_ensure,
+                        error) != STATUS_OK) {
+        return error->status = error->status == STATUS_USAGE ? STATUS_CORRUPT : error->status;
+    }
+    context->store = workspace->store;
+    return STATUS_OK;
+}
+
+Status workspace_upkeep_stream(Workspace *workspace, Stream **stream, Error *error) {
     Status status = open_stream(workspace, error);
     *stream = workspace->stream;
     return status;

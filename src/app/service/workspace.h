@@ -37,6 +37,13 @@ MUST_CHECK Status workspace_archive_context(Workspace *workspace, ArchiveContext
 /* These two create no topic or table, so they need no storage. */
 MUST_CHECK Status workspace_catalog_as_is(Workspace *workspace, Catalog **catalog, Error *error);
 MUST_CHECK Status workspace_stream_as_is(Workspace *workspace, Stream **stream, Error *error);
+/* The catalog and the store alone. Storage that is not this catalog's is here something found to
+ * be wrong, STATUS_CORRUPT, rather than bad usage. `only_looks` leaves an unmarked root as it is.
+ */
+MUST_CHECK Status workspace_upkeep_context(Workspace *workspace, bool only_looks,
+                                           ArchiveContext *context, Error *error);
+/* As workspace_stream, but creates no topic. */
+MUST_CHECK Status workspace_upkeep_stream(Workspace *workspace, Stream **stream, Error *error);
 
 /* A configured table on a `managed: false` topic waits, with a warning, until that topic exists.
  * A command that runs for long calls this now and then. */

@@ -24,7 +24,7 @@ static Status consider(void *context, const StoreEntry *entry, Error *error) {
         plan->files =
             arena_grow(&plan->arena, plan->files, &plan->capacity, plan->count + 1, sizeof *entry);
         plan->files[plan->count++] = (StoreEntry){arena_string(&plan->arena, entry->path),
-                                                  entry->size_bytes, file.written_us};
+                                                  entry->size_bytes, file.written_us, false};
     }
     return sweep_continue(&plan->sweep, error);
 }

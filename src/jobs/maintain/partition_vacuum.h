@@ -12,6 +12,9 @@ typedef struct {
     int64_t grace_us;
     bool is_forced;        /* may give up any number of parts */
     bool checks_checksums; /* reads every live part, rather than comparing sizes */
+    /* Where the context has no stream: called if a repair needs the topic. */
+    Status (*open_stream)(void *context, Stream **stream, Error *error);
+    void *stream_context;
 } PartitionVacuumOptions;
 
 /* Of every table in the catalog. STATUS_CONFLICT while another runs. STATUS_CORRUPT, having

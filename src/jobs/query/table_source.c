@@ -1,5 +1,8 @@
 #include "jobs/query/table_source.h"
 
+#include "base/logging.h"
+#include "base/units.h"
+#include "table/catalog/life_cycle.h"
 #include "table/part/part_reader.h"
 
 static Status find_attributes(TableSource *source, const Schema *schema, Error *error) {
@@ -45,12 +48,33 @@ static Status take_snapshot(TableSource *source, Error *error) {
     return STATUS_OK;
 }
 
+static Status warn_of_losses(TableSource *source, Error *error) {
+    LedgerOutcomeList outcomes;
+    if (catalog_load_outcomes(source->context->catalog, source->table->id, &source->arena,
+                              &outcomes, error) != STATUS_OK) {
+        return error->status;
+    }
+    int64_t row_count = 0;
+    for (size_t i = 0; i < outcomes.count; i++) {
+        row_count += outcomes.items[i].lost_rows;
+    }
+    if (row_count > 0) {
+        logging_write(LOG_LEVEL_WARNING, "query",
+                      "table \"%s\" has lost %s row%s to damage, so the result may be incomplete; "
+                      "\"varve verify\" says which",
+                      source->table->definition.name, units_count_text(row_count).text,
+                      row_count == 1 ? "" : "s");
+    }
+    return STATUS_OK;
+}
+
 Status table_source_load(TableSource *source, Error *error) {
     if (table_source_is_loaded(source)) {
         return STATUS_OK;
     }
     if (take_snapshot(source, error) != STATUS_OK ||
-        find_attributes(source, &source->snapshot.schema, error) != STATUS_OK) {
+        find_attributes(source, &source->snapshot.schema, error) != STATUS_OK ||
+        warn_of_losses(source, error) != STATUS_OK) {
         table_source_free(source);
         return error->status;
     }

@@ -42,7 +42,7 @@ static const char *const layout[] = {
      " added_in BIGINT NOT NULL, retired_in BIGINT, retired_us BIGINT, retired_for TEXT,"
      " merge_count BIGINT NOT NULL DEFAULT 0, arrived_us BIGINT NOT NULL DEFAULT 0)"),
     "CREATE INDEX parts_by_day ON parts (table_id, day, min_time_us)",
-    "CREATE INDEX parts_by_addition ON parts (table_id, added_in)",
+    "CREATE INDEX parts_by_addition ON parts (table_id, added_in, id)",
     "CREATE INDEX parts_by_retirement ON parts (table_id, retired_in, day, min_time_us)",
 
     "CREATE INDEX lost_parts ON parts (table_id, id) WHERE retired_for = 'loss'",

@@ -34,7 +34,7 @@ static bool parse_source(json_t *json, SourceRange *source) {
     return uuid_parse(slice_of_string(incarnation), &source->incarnation);
 }
 
-static const SourceRange *read_sources(Rows *rows, const char *path, Arena *arena, size_t *count) {
+const SourceRange *files_read_sources(Rows *rows, const char *path, Arena *arena, size_t *count) {
     json_t *json = json_loads(rows_text(rows), 0, NULL);
     *count = json_array_size(json);
     SourceRange *sources = arena_zeroed(arena, *count, sizeof *sources);
@@ -92,7 +92,7 @@ void files_read_part(Rows *rows, Arena *arena, Part *part) {
     part->manifest = read_facts(rows);
     part->footer_checksum = (uint64_t)rows_integer(rows);
     part->offsets_digest = (uint64_t)rows_integer(rows);
-    part->sources = read_sources(rows, part->path, arena, &part->source_count);
+    part->sources = files_read_sources(rows, part->path, arena, &part->source_count);
 }
 
 static PartList load_parts(Transaction *transaction, int64_t table_id, int64_t revision,
@@ -212,7 +212,7 @@ Status catalog_load_reject_files(Catalog *catalog, int64_t table_id, Arena *aren
         file->created_us = rows_integer(&rows);
         file->record_count = rows_integer(&rows);
         file->file = read_facts(&rows);
-        file->sources = read_sources(&rows, file->path, arena, &file->source_count);
+        file->sources = files_read_sources(&rows, file->path, arena, &file->source_count);
     }
     *files = (RejectFileList){items, count};
     return transaction_end(&transaction);

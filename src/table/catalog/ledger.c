@@ -105,10 +105,8 @@ Status catalog_load_positions(Catalog *catalog, int64_t table_id, Uuid incarnati
     return transaction_end(&transaction);
 }
 
-Status catalog_load_ledger(Catalog *catalog, int64_t table_id, Arena *arena, LedgerSpanList *spans,
-                           Error *error) {
-    Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
-    Rows rows = transaction_query(&transaction,
+LedgerSpanList ledger_load(Transaction *transaction, int64_t table_id, Arena *arena) {
+    Rows rows = transaction_query(transaction,
                                   "SELECT " SPAN_COLUMNS " FROM ledger WHERE table_id = $1 "
                                   "ORDER BY min(added_in) OVER (PARTITION BY incarnation), "
                                   "incarnation, partition_id, first_offset",
@@ -120,7 +118,13 @@ Status catalog_load_ledger(Catalog *catalog, int64_t table_id, Arena *arena, Led
         items = arena_grow(arena, items, &capacity, count + 1, sizeof *items);
         read_span(&rows, &items[count++]);
     }
-    *spans = (LedgerSpanList){items, count};
+    return (LedgerSpanList){items, count};
+}
+
+Status catalog_load_ledger(Catalog *catalog, int64_t table_id, Arena *arena, LedgerSpanList *spans,
+                           Error *error) {
+    Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
+    *spans = ledger_load(&transaction, table_id, arena);
     return transaction_end(&transaction);
 }
 

@@ -48,6 +48,8 @@ void fields_adopt_ids(Schema *schema, const Schema *registered);
 #define PART_RECORD_COLUMNS                                                                        \
     PART_COLUMNS ", added_in, retired_in, retired_us, retired_for, merge_count, arrived_us"
 
+/* From a row that goes on with the `sources` of the file at `path`. */
+const SourceRange *files_read_sources(Rows *rows, const char *path, Arena *arena, size_t *count);
 /* From a row that goes on with PART_COLUMNS. */
 void files_read_part(Rows *rows, Arena *arena, Part *part);
 /* Every row of a query for PART_RECORD_COLUMNS. */
@@ -58,6 +60,7 @@ void files_add_parts(Transaction *transaction, int64_t table_id, int64_t revisio
 void files_add_rejects(Transaction *transaction, int64_t table_id, int64_t revision,
                        RejectFileList files);
 
+LedgerSpanList ledger_load(Transaction *transaction, int64_t table_id, Arena *arena);
 /* STATUS_CONFLICT unless each span starts where its partition's ledger ends. */
 void ledger_append(Transaction *transaction, int64_t table_id, int64_t revision,
                    LedgerSpanList spans);

@@ -19,6 +19,29 @@ Status iceberg_oldest_revision(Catalog *catalog, const Table *table, int64_t *re
     return status;
 }
 
+Status iceberg_forecast_oldest_revision(Store *store, Catalog *catalog, const Table *table,
+                                        bool commits_first, int64_t *revision, Error *error) {
+    Published published = published_new(store, catalog, table);
+    Status status = published_verify(&published, error);
+    *revision = published.record.table_revision + commits_first;
+    if (status == STATUS_OK && published.metadata != NULL) {
+        json_t *metadata = published.metadata;
+        size_t count = metadata_snapshot_count(metadata);
+        if (*revision != published.record.revision) {
+            json_array_append_new(
+                json_object_get(metadata, "snapshots"),
+                json_pack("{sI}", "timestamp-ms", (json_int_t)(clock_wall_us() / US_PER_MS)));
+        }
+        metadata_set_expiry(metadata, &table->definition);
+        size_t expired = metadata_count_expired(metadata);
+        if (expired < count) {
+            *revision = snapshot_revision(metadata_snapshot(metadata, expired));
+        }
+    }
+    published_free(&published);
+    return status == STATUS_CORRUPT ? STATUS_OK : status;
+}
+
 static Status check_owner(Published *published, const char *name, Error *error) {
     MetadataFolder *folder = &published->folder;
     Status status = folder_read(folder, name, &published->bytes, error);

@@ -84,12 +84,16 @@ const char *snapshot_list_name(const json_t *snapshot) {
     return folder_name_in(member_text(snapshot, "manifest-list"));
 }
 
-const json_t *metadata_adopt_definition(json_t *metadata, const TableImage *image) {
-    const TableDefinition *definition = &image->definition;
+void metadata_set_expiry(json_t *metadata, const TableDefinition *definition) {
     json_t *properties = json_object_get(metadata, "properties");
     member_set_integer_text(properties, PROPERTY_MAX_AGE,
                             definition->snapshot_max_age_us / US_PER_MS);
     member_set_integer_text(properties, PROPERTY_MAX_COUNT, definition->snapshot_max_count);
+}
+
+const json_t *metadata_adopt_definition(json_t *metadata, const TableImage *image) {
+    const TableDefinition *definition = &image->definition;
+    metadata_set_expiry(metadata, definition);
     json_object_set_new(
         metadata, "partition-specs",
         json_pack("[{si so}]", "spec-id", 0, "fields",

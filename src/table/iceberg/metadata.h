@@ -43,6 +43,8 @@ void metadata_advance(json_t *metadata, MetadataFolder *folder, int64_t previous
 /* Takes over `snapshot`, gives it its time and schema, and makes it current. */
 void metadata_add_snapshot(json_t *metadata, json_t *snapshot);
 
+/* Has snapshots expire by the definition's `snapshots:`. */
+void metadata_set_expiry(json_t *metadata, const TableDefinition *definition);
 /* How many of the oldest snapshots are past the table's limits. Never the current one. */
 size_t metadata_count_expired(const json_t *metadata);
 /* Removes them, and the schemas and earlier metadata files that only they needed. Appends the

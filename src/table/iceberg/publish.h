@@ -34,6 +34,12 @@ MUST_CHECK Status iceberg_mend(Store *store, Catalog *catalog, const Table *tabl
 MUST_CHECK Status iceberg_oldest_revision(Catalog *catalog, const Table *table, int64_t *revision,
                                           Error *error);
 
+/* What that would be after iceberg_mend, and before it one more commit if `commits_first`. Goes by
+ * the `snapshots:` of `table`. */
+MUST_CHECK Status iceberg_forecast_oldest_revision(Store *store, Catalog *catalog,
+                                                   const Table *table, bool commits_first,
+                                                   int64_t *revision, Error *error);
+
 /* STATUS_USAGE, with the reason, if the metadata in the table's folder is another table's or newer
  * than the catalog. Metadata that is absent or damaged passes. */
 MUST_CHECK Status iceberg_check_storage(Store *store, Catalog *catalog, const Table *table,

@@ -1,10 +1,13 @@
 #include "table/part/manifest.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 
 #include "base/instant.h"
 #include "base/text.h"
 #include "table/part/part_files.h"
+
+#define MANIFEST_MAX_BYTES (16 * MIB)
 
 /* Checksums are hexadecimal text, since not every reader of JSON keeps 64 bits of a number. */
 #define CHECKSUM "\"%016" PRIx64 "\""
@@ -44,31 +47,61 @@ static void append_file(Buffer *out, const char *name, FileFacts facts) {
                          facts.size_bytes, facts.checksum);
 }
 
+void manifest_format(Buffer *out, const Table *table, const Schema *schema, const Part *part) {
+    Arena arena = {0};
+    buffer_append_format(out, "{\n  \"format_version\": %d,\n", MANIFEST_FORMAT_VERSION);
+    buffer_append_format(out, "  \"table_uuid\": \"%s\",\n", uuid_text(table->uuid).text);
+    buffer_append_format(out, "  \"part_id\": \"%s\",\n  \"path\": ", uuid_text(part->id).text);
+    text_append_json(out, slice_of_string(part->path));
+    buffer_append_format(out, ",\n  \"day\": \"%s\",\n", day_text(part->day).text);
+    buffer_append_format(out, "  \"row_count\": %" PRId64 ",\n", part->row_count);
+    buffer_append_format(out, "  \"key_count\": %" PRId64 ",\n", part->key_count);
+    buffer_append_format(out, "  \"min_time\": \"%s\",\n", instant_text(part->min_time_us).text);
+    buffer_append_format(out, "  \"max_time\": \"%s\",\n", instant_text(part->max_time_us).text);
+    append_sources(out, part);
+    buffer_append_format(out, "  \"definition\": %s,\n",
+                         table_definition_to_json(&table->definition, &arena));
+    append_schema(out, schema);
+    buffer_append_string(out, "  \"files\": {\n");
+    append_file(out, PART_DATA_FILE, part->data);
+    buffer_append_format(out, ", \"footer_xxh3\": " CHECKSUM "},\n", part->footer_checksum);
+    append_file(out, PART_INDEX_FILE, part->index);
+    buffer_append_string(out, "}\n  }\n}\n");
+    arena_free(&arena);
+}
+
 Status manifest_write(Store *store, const Table *table, const Schema *schema, Part *part,
                       Error *error) {
     Arena arena = {0};
     Buffer out = {0};
-    buffer_append_format(&out, "{\n  \"format_version\": %d,\n", MANIFEST_FORMAT_VERSION);
-    buffer_append_format(&out, "  \"table_uuid\": \"%s\",\n", uuid_text(table->uuid).text);
-    buffer_append_format(&out, "  \"part_id\": \"%s\",\n  \"path\": ", uuid_text(part->id).text);
-    text_append_json(&out, slice_of_string(part->path));
-    buffer_append_format(&out, ",\n  \"day\": \"%s\",\n", day_text(part->day).text);
-    buffer_append_format(&out, "  \"row_count\": %" PRId64 ",\n", part->row_count);
-    buffer_append_format(&out, "  \"key_count\": %" PRId64 ",\n", part->key_count);
-    buffer_append_format(&out, "  \"min_time\": \"%s\",\n", instant_text(part->min_time_us).text);
-    buffer_append_format(&out, "  \"max_time\": \"%s\",\n", instant_text(part->max_time_us).text);
-    append_sources(&out, part);
-    buffer_append_format(&out, "  \"definition\": %s,\n",
-                         table_definition_to_json(&table->definition, &arena));
-    append_schema(&out, schema);
-    buffer_append_string(&out, "  \"files\": {\n");
-    append_file(&out, PART_DATA_FILE, part->data);
-    buffer_append_format(&out, ", \"footer_xxh3\": " CHECKSUM "},\n", part->footer_checksum);
-    append_file(&out, PART_INDEX_FILE, part->index);
-    buffer_append_string(&out, "}\n  }\n}\n");
+    manifest_format(&out, table, schema, part);
     Status status = part_file_put(store, part_file_path(part, PART_MANIFEST_FILE, &arena),
                                   buffer_slice(&out), &part->manifest, error);
     buffer_free(&out);
+    arena_free(&arena);
+    return status;
+}
+
+Status manifest_read_owner(Store *store, const char *path, Uuid *table_uuid, Error *error) {
+    Arena arena = {0};
+    Buffer text = {0};
+    path = arena_format(&arena, "%s/" PART_MANIFEST_FILE, path);
+    Status status = store_get(store, path, MANIFEST_MAX_BYTES, &text, error);
+    json_t *json =
+        status == STATUS_OK ? json_loadb((const char *)text.data, text.size, 0, NULL) : NULL;
+    long long version = json_integer_value(json_object_get(json, "format_version"));
+    const char *owner = json_string_value(json_object_get(json, "table_uuid"));
+    if (version > MANIFEST_FORMAT_VERSION) {
+        error_set(error, STATUS_UNSUPPORTED,
+                  "%s has format version %lld, and this Varve reads version %d", path, version,
+                  MANIFEST_FORMAT_VERSION);
+        status = error_hint(error, "use a newer Varve");
+    } else if ((status == STATUS_OK || status == STATUS_LIMIT) &&
+               (owner == NULL || !uuid_parse(slice_of_string(owner), table_uuid))) {
+        status = error_set(error, STATUS_CORRUPT, "%s is damaged", path);
+    }
+    json_decref(json);
+    buffer_free(&text);
     arena_free(&arena);
     return status;
 }

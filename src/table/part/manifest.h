@@ -8,6 +8,11 @@
 
 enum { MANIFEST_FORMAT_VERSION = 1 };
 
+void manifest_format(Buffer *out, const Table *table, const Schema *schema, const Part *part);
 /* Writes the manifest of a part whose other two files are in place, and sets `part->manifest`. */
 MUST_CHECK Status manifest_write(Store *store, const Table *table, const Schema *schema, Part *part,
                                  Error *error);
+/* The table that the manifest in the folder `path` names. STATUS_CORRUPT if it is damaged, and
+ * STATUS_UNSUPPORTED if a newer Varve wrote it. */
+MUST_CHECK Status manifest_read_owner(Store *store, const char *path, Uuid *table_uuid,
+                                      Error *error);

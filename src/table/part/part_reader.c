@@ -165,6 +165,11 @@ static Status open_data(PartReader *reader, Error *error) {
     return status;
 }
 
+Status part_stored_schema(PartReader *reader, const Schema **schema, Error *error) {
+    *schema = &reader->data.footer.schema;
+    return open_data(reader, error);
+}
+
 Status part_column_statistics(PartReader *reader, int32_t field_id, ValueStatistics *statistics,
                               Error *error) {
     if (open_data(reader, error) != STATUS_OK) {

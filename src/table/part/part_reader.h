@@ -26,6 +26,9 @@ MUST_CHECK Status part_read_index(PartReader *reader, Batch *index, Error *error
 /* Replaces `bytes` with those of index.parquet, checked. */
 MUST_CHECK Status part_read_index_file(PartReader *reader, Buffer *bytes, Error *error);
 
+/* The fields that data.parquet was written with. They last as long as the reader. */
+MUST_CHECK Status part_stored_schema(PartReader *reader, const Schema **schema, Error *error);
+
 /* For the whole part, or for each page. A field that the part lacks is all null; a struct has no
  * bounds. The results last as long as the reader. */
 MUST_CHECK Status part_column_statistics(PartReader *reader, int32_t field_id,

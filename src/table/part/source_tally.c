@@ -1,13 +1,5 @@
 #include "table/part/source_tally.h"
 
-/* Stored digests depend on this. It ends in SplitMix64's finaliser. */
-static inline uint64_t hash_offset(int64_t partition, int64_t offset) {
-    uint64_t bits = (uint64_t)offset + ((uint64_t)partition + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ bits >> 31;
-}
-
 /* Adds the partition if need be. */
 static SourceRange *source_of(SourceTally *tally, int32_t partition) {
     size_t low = 0;
@@ -48,7 +40,7 @@ void source_tally_add(SourceTally *tally, const Batch *batch, const uint32_t *ro
             }
             range.first_offset = MIN_OF(range.first_offset, offsets[row]);
             range.next_offset = MAX_OF(range.next_offset, offsets[row] + 1);
-            digest += hash_offset(partition, offsets[row]);
+            digest += part_hash_offset(partition, offsets[row]);
         }
         *source = range;
     }

@@ -185,17 +185,31 @@ typedef struct {
     void *context;
 } Walk;
 
+static Status visit_entry(const Walk *walk, const char *absolute, const struct stat *facts,
+                          Error *error) {
+    bool is_folder = S_ISDIR(facts->st_mode);
+    StoreEntry entry = {.path = absolute + walk->root_size + 1,
+                        .size_bytes = is_folder ? 0 : (uint64_t)facts->st_size,
+                        .modified_us =
+                            facts->st_mtim.tv_sec * US_PER_SECOND + facts->st_mtim.tv_nsec / 1000,
+                        .is_empty_folder = is_folder};
+    return walk->visit(walk->context, &entry, error);
+}
+
 /* What is deleted meanwhile is passed over. The system's limit on a path bounds the recursion. */
 static Status walk_folder(const Walk *walk, const char *folder, Error *error) {
     Arena arena = {0};
     DirectoryListing listing = {0};
     Status status = directory_list(folder, &arena, &listing, error);
+    struct stat facts;
     if (status == STATUS_NOT_FOUND) {
         status = STATUS_OK;
+    } else if (status == STATUS_OK && listing.count == 0 && folder[walk->root_size] != '\0' &&
+               lstat(folder, &facts) == 0) {
+        status = visit_entry(walk, folder, &facts, error);
     }
     for (size_t i = 0; i < listing.count && status == STATUS_OK; i++) {
         char *absolute = string_format("%s/%s", folder, listing.names[i]);
-        struct stat facts;
         if (lstat(absolute, &facts) != 0) {
             status = errno == ENOENT
                          ? STATUS_OK
@@ -203,11 +217,7 @@ static Status walk_folder(const Walk *walk, const char *folder, Error *error) {
         } else if (S_ISDIR(facts.st_mode)) {
             status = walk_folder(walk, absolute, error);
         } else if (S_ISREG(facts.st_mode)) {
-            StoreEntry entry = {.path = absolute + walk->root_size + 1,
-                                .size_bytes = (uint64_t)facts.st_size,
-                                .modified_us = facts.st_mtim.tv_sec * US_PER_SECOND +
-                                               facts.st_mtim.tv_nsec / 1000};
-            status = walk->visit(walk->context, &entry, error);
+            status = visit_entry(walk, absolute, &facts, error);
         }
         free(absolute);
     }
@@ -241,7 +251,13 @@ static Status remove_object(void *state, const char *path, Error *error) {
     char *absolute = NULL;
     Status status = resolve(state, path, &absolute, error);
     if (status == STATUS_OK) {
-        status = file_remove(absolute, error);
+        struct stat facts;
+        bool is_folder = lstat(absolute, &facts) == 0 && S_ISDIR(facts.st_mode);
+        if (!is_folder) {
+            status = file_remove(absolute, error);
+        } else if (rmdir(absolute) != 0 && errno != ENOTEMPTY) {
+            status = error_from_errno(error, errno, "cannot remove %s", absolute);
+        }
     }
     if (status == STATUS_OK || status == STATUS_NOT_FOUND) {
         status = STATUS_OK;

@@ -21,7 +21,7 @@ typedef struct {
     void (*object_close)(void *object);
     Status (*get)(void *state, const char *path, size_t max_bytes, Buffer *into, Error *error);
 
-    /* Passes on the visitor's STATUS_END. */
+    /* Passes on the visitor's STATUS_END, and visits empty folders too. */
     Status (*list)(void *state, const char *prefix, StoreVisitor visit, void *context,
                    Error *error);
     Status (*remove)(void *state, const char *path, Error *error);

@@ -173,14 +173,30 @@ Status store_get(Store *store, const char *path, size_t max_bytes, Buffer *into,
     return store->driver->get(store->state, path, max_bytes, into, error);
 }
 
-Status store_list(Store *store, const char *prefix, StoreVisitor visit, void *context,
-                  Error *error) {
+Status store_list_with_folders(Store *store, const char *prefix, StoreVisitor visit, void *context,
+                               Error *error) {
     if ((*prefix != '\0' && check_path(prefix, error) != STATUS_OK) ||
         pass_fault_point("store.list", "list", prefix, error) != STATUS_OK) {
         return error->status;
     }
     Status status = store->driver->list(store->state, prefix, visit, context, error);
     return status == STATUS_END ? STATUS_OK : status;
+}
+
+typedef struct {
+    StoreVisitor visit;
+    void *context;
+} ObjectVisitor;
+
+static Status visit_if_object(void *context, const StoreEntry *entry, Error *error) {
+    const ObjectVisitor *visitor = context;
+    return entry->is_empty_folder ? STATUS_OK : visitor->visit(visitor->context, entry, error);
+}
+
+Status store_list(Store *store, const char *prefix, StoreVisitor visit, void *context,
+                  Error *error) {
+    return store_list_with_folders(store, prefix, visit_if_object, &(ObjectVisitor){visit, context},
+                                   error);
 }
 
 Status store_delete(Store *store, const char *path, Error *error) {

@@ -49,6 +49,7 @@ typedef struct {
     const char *path;
     uint64_t size_bytes;
     int64_t modified_us;
+    bool is_empty_folder;
 } StoreEntry;
 
 /* Returns STATUS_OK to go on, STATUS_END to stop, or an error. */
@@ -58,5 +59,9 @@ typedef Status (*StoreVisitor)(void *context, const StoreEntry *entry, Error *er
  * followed. What an unfinished upload has left may show, under a path that ends in ".tmp". */
 MUST_CHECK Status store_list(Store *store, const char *prefix, StoreVisitor visit, void *context,
                              Error *error);
+/* The same, and the empty folders too, where storage has such things. store_delete removes one,
+ * unless an upload has moved in. */
+MUST_CHECK Status store_list_with_folders(Store *store, const char *prefix, StoreVisitor visit,
+                                          void *context, Error *error);
 /* An object that is already gone is no error. */
 MUST_CHECK Status store_delete(Store *store, const char *path, Error *error);

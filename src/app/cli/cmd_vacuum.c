@@ -1,0 +1,101 @@
+#include "app/cli/commands.h"
+#include "app/cli/terminal.h"
+#include "base/logging.h"
+#include "base/units.h"
+#include "jobs/maintain/log_vacuum.h"
+#include "jobs/maintain/partition_vacuum.h"
+#include "jobs/maintain/rejects_vacuum.h"
+
+typedef enum { WHICH_PARTITIONS, WHICH_LOGS, WHICH_REJECTS, WHICH_ALL } Which;
+static const char *const which_names[WHICH_ALL] = {"partitions", "logs", "rejects"};
+
+typedef struct {
+    const Invocation *call;
+    ArchiveContext context;
+    Printer *printer;
+} Vacuuming;
+
+static Status print_finding(void *context, const Finding *finding, Error *error) {
+    const Vacuuming *vacuuming = context;
+    Arena arena = {0};
+    Cell cells[] = {cell_string(finding_kind_name(finding->kind)),
+                    cell_string(store_locate(vacuuming->context.store, finding->path, &arena)),
+                    cell_size((int64_t)finding->size_bytes), cell_string(finding->action)};
+    Status status = printer_row(vacuuming->printer, cells, error);
+    arena_free(&arena);
+    return status;
+}
+
+static bool is_interrupted(void *context) {
+    (void)context;
+    return terminal_is_interrupted();
+}
+
+static Status open_stream(void *workspace, Stream **stream, Error *error) {
+    return workspace_upkeep_stream(workspace, stream, error);
+}
+
+static Status run_one(Vacuuming *vacuuming, Which which, Error *error) {
+    const Invocation *call = vacuuming->call;
+    VacuumRun run = {.is_dry_run = flag_is_set(call, "--dry-run"),
+                     .visit = print_finding,
+                     .is_cancelled = is_interrupted,
+                     .context = vacuuming};
+    if (which == WHICH_LOGS) {
+        return log_vacuum(&vacuuming->context, call->settings->log_vacuum_max_age_us, &run, error);
+    }
+    if (which == WHICH_REJECTS) {
+        return rejects_vacuum(&vacuuming->context, call->settings->rejects_vacuum_max_age_us, &run,
+                              error);
+    }
+    PartitionVacuumOptions options = {.grace_us = call->settings->partition_vacuum_grace_us,
+                                      .is_forced = flag_is_set(call, "--force"),
+                                      .checks_checksums = flag_is_set(call, "--checksums"),
+                                      .open_stream = open_stream,
+                                      .stream_context = call->workspace};
+    return partition_vacuum(&vacuuming->context, options, &run, error);
+}
+
+/* A failure ends the run: storage that is not to be trusted for parts is not for the rest. */
+static Status run_vacuum(const Invocation *call, Error *error) {
+    static const char *const columns[] = {"kind", "path", "bytes", "action"};
+    size_t chosen = WHICH_ALL;
+    if (call->argument_count == 1 && units_parse_choice(call->arguments[0], which_names, WHICH_ALL,
+                                                        &chosen, error) != STATUS_OK) {
+        return error_prefix(error, "what to vacuum");
+    }
+    Vacuuming vacuuming = {.call = call};
+    if (workspace_upkeep_context(call->workspace, flag_is_set(call, "--dry-run"),
+                                 &vacuuming.context, error) != STATUS_OK) {
+        return error->status;
+    }
+    terminal_catch_interrupts();
+    vacuuming.printer = printer_new(call->format, columns, COUNT_OF(columns));
+    Status status = STATUS_OK;
+    for (Which which = 0; which < WHICH_ALL && status == STATUS_OK; which++) {
+        if (chosen == WHICH_ALL || chosen == which) {
+            status = run_one(&vacuuming, which, error);
+        }
+    }
+    return printer_finish(vacuuming.printer, status, error);
+}
+
+const Command vacuum_command = {
+    .name = "vacuum",
+    .arguments = "[partitions|logs|rejects]",
+    .max_arguments = 1,
+    .summary = "repair damaged parts, and delete what is no longer needed",
+    .details =
+        "With no argument it runs all three. It prints a row for each finding. A part that cannot "
+        "be\nrepaired is marked lost, what is left of it is deleted, and the command exits 1.",
+    .example = "varve vacuum --dry-run\nvarve vacuum partitions --checksums",
+    .flags =
+        (const Flag[]){
+            {.name = "--dry-run", .help = "say what would be done, and change nothing"},
+            {.name = "--checksums",
+             .help = "read every part, to find damage that sizes do not show"},
+            {.name = "--force", .help = "give up damaged parts however many they are"},
+            {0},
+        },
+    .run = run_vacuum,
+};

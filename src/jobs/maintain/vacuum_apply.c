@@ -1,0 +1,164 @@
+/* References go before bytes: a part's entry or reservation is gone from the catalog before its
+ * first file is, so whatever an interruption leaves is an orphan for the next run. */
+#include "base/fault.h"
+#include "jobs/maintain/inventory.h"
+#include "jobs/maintain/vacuum_plan.h"
+#include "table/iceberg/publish.h"
+
+enum { PARTS_PER_COMMIT = 500 };
+
+static const Action deletion = {"delete", "deleted"};
+
+static Finding finding_of(FindingKind kind, const Leftover *leftover) {
+    return (Finding){kind, leftover->path, leftover->size_bytes, NULL};
+}
+
+typedef Status Deleter(Store *store, const char *path, Error *error);
+
+static Status delete_and_report(VacuumJob *job, Deleter *deleter, Finding finding,
+                                const char *detail, Error *error) {
+    if (vacuum_job_go_on(job, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (!job->run->is_dry_run &&
+        (deleter(job->store, finding.path, error) != STATUS_OK ||
+         fault_check("vacuum.deleted", finding.path, error) != STATUS_OK)) {
+        return error->status;
+    }
+    return vacuum_job_report(job, finding, deletion, detail, error);
+}
+
+static Status forget(VacuumJob *job, const Leftover *parts, size_t count, Error *error) {
+    if (job->run->is_dry_run) {
+        return STATUS_OK;
+    }
+    Uuid ids[PARTS_PER_COMMIT];
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = parts[i].id;
+    }
+    if (catalog_forget_parts(job->catalog, job->lease, ids, count, error) != STATUS_OK) {
+        return error->status;
+    }
+    return fault_check("vacuum.released", parts[0].path, error);
+}
+
+static Status delete_retired(VacuumPlan *plan, int64_t oldest_revision, Error *error) {
+    VacuumJob *job = plan->at.job;
+    Leftover *parts = plan->retired.items;
+    size_t count = 0;
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < plan->retired.count && status == STATUS_OK; i++) {
+        if (parts[i].retired_in <= oldest_revision) {
+            parts[count++] = parts[i];
+        } else {
+            status = vacuum_job_report_kept(job, finding_of(FINDING_RETIRED, &parts[i]),
+                                            "a snapshot lists it; lower the table's "
+                                            "snapshots.max_age or max_count to free it sooner",
+                                            error);
+        }
+    }
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
+        if (i % PARTS_PER_COMMIT == 0) {
+            status = forget(job, parts + i, MIN_OF(count - i, (size_t)PARTS_PER_COMMIT), error);
+        }
+        if (status == STATUS_OK) {
+            status = delete_and_report(job, part_folder_delete,
+                                       finding_of(FINDING_RETIRED, &parts[i]), NULL, error);
+        }
+    }
+    return status;
+}
+
+/* Compare-and-set: STATUS_END if its writer has committed after all. */
+static Status cancel(VacuumJob *job, const Leftover *reserved, Error *error) {
+    if (job->run->is_dry_run) {
+        return STATUS_OK;
+    }
+    if (catalog_renew_lease(job->catalog, job->lease, VACUUM_LEASE_US, error) != STATUS_OK) {
+        return error->status;
+    }
+    Status status = catalog_cancel_reservation(job->catalog, reserved->reservation_id, error);
+    if (status == STATUS_OK) {
+        return fault_check("vacuum.cancelled", reserved->path, error);
+    }
+    return status == STATUS_CONFLICT ? STATUS_END : status;
+}
+
+static Status delete_abandoned(VacuumPlan *plan, Error *error) {
+    VacuumJob *job = plan->at.job;
+    Status cancelled = STATUS_OK;
+    for (size_t i = 0; i < plan->abandoned.count; i++) {
+        const Leftover *reserved = &plan->abandoned.items[i];
+        if (i == 0 || !uuid_equal(reserved->reservation_id, reserved[-1].reservation_id)) {
+            cancelled = cancel(job, reserved, error);
+        }
+        if (cancelled != STATUS_OK && cancelled != STATUS_END) {
+            return cancelled;
+        }
+        if (cancelled == STATUS_END || reserved->path == NULL) {
+            continue;
+        }
+        Deleter *deleter = strncmp(reserved->path, "_rejects/", strlen("_rejects/")) == 0
+                               ? store_delete
+                               : part_folder_delete;
+        if (delete_and_report(job, deleter, finding_of(FINDING_ORPHAN, reserved),
+                              "reserved and never committed", error) != STATUS_OK) {
+            return error->status;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status delete_orphans(VacuumPlan *plan, Error *error) {
+    VacuumJob *job = plan->at.job;
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < plan->orphans.count && status == STATUS_OK; i++) {
+        const Leftover *orphan = &plan->orphans.items[i];
+        bool is_known = false;
+        status = catalog_knows_path(job->catalog, orphan->id, orphan->path, &is_known, error);
+        if (status == STATUS_OK && !is_known) {
+            status = delete_and_report(job, part_folder_delete, finding_of(FINDING_ORPHAN, orphan),
+                                       NULL, error);
+        }
+    }
+    return status;
+}
+
+static Status delete_all(VacuumJob *job, Deleter *deleter, const LeftoverList *list,
+                         const char *detail, Error *error) {
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < list->count && status == STATUS_OK; i++) {
+        status = delete_and_report(job, deleter, finding_of(FINDING_ORPHAN, &list->items[i]),
+                                   detail, error);
+    }
+    return status;
+}
+
+/* Publishing lets old snapshots expire, and takes lost parts out of the current one. */
+static Status publish(const VacuumPlan *plan, int64_t *oldest_revision, Error *error) {
+    const VacuumJob *job = plan->at.job;
+    const Table *table = plan->at.table;
+    if (job->run->is_dry_run) {
+        return iceberg_forecast_oldest_revision(job->store, job->catalog, table,
+                                                plan->damages.count > 0, oldest_revision, error);
+    }
+    if (iceberg_mend(job->store, job->catalog, table, error) != STATUS_OK) {
+        return error->status;
+    }
+    return iceberg_oldest_revision(job->catalog, table, oldest_revision, error);
+}
+
+/* Nothing is deleted unless every repair has been made, since one may need a retired part. */
+Status vacuum_plan_apply(VacuumPlan *plan, size_t *lost_count, Error *error) {
+    VacuumJob *job = plan->at.job;
+    int64_t oldest_revision = 0;
+    if (repair_apply(&plan->at, &plan->damages, lost_count, error) != STATUS_OK ||
+        publish(plan, &oldest_revision, error) != STATUS_OK ||
+        delete_retired(plan, oldest_revision, error) != STATUS_OK ||
+        delete_abandoned(plan, error) != STATUS_OK || delete_orphans(plan, error) != STATUS_OK ||
+        delete_all(job, part_folder_delete, &plan->remains, "the remains of a lost part", error) !=
+            STATUS_OK) {
+        return error->status;
+    }
+    return delete_all(job, store_delete, &plan->strays, NULL, error);
+}
