@@ -2,6 +2,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
 #include "app/http/http_server.h"
+#include "app/service/background.h"
 #include "app/service/topic_drift.h"
 #include "base/logging.h"
 
@@ -34,6 +35,14 @@ static Status serve(Workspace *workspace, HttpServer *http, Arena *arena, Error 
         archiver_start(&context, NULL, &archiver, error) != STATUS_OK) {
         return error->status;
     }
+    Background *background = NULL;
+    if (background_start(&context, settings, archiver, &background, error) != STATUS_OK) {
+        Error unflushed;
+        if (archiver_stop(archiver, &unflushed) != STATUS_OK) {
+            logging_write_error(LOG_LEVEL_ERROR, "archiver", &unflushed);
+        }
+        return error->status;
+    }
     warn_of_idle_keys(settings);
     topic_drift_warn(context.stream, settings);
     logging_write(LOG_LEVEL_INFO, "varve", "ready: Kafka protocol on %s, HTTP on %s, data in %s",
@@ -44,6 +53,7 @@ static Status serve(Workspace *workspace, HttpServer *http, Arena *arena, Error 
     http_server_set_ready(http, true);
     archiving_wait_for_stop(workspace);
     http_server_set_ready(http, false);
+    background_stop(background);
     return archiver_stop(archiver, error);
 }
 
@@ -69,7 +79,7 @@ static Status run_serve(const Invocation *call, Error *error) {
 
 const Command serve_command = {
     .name = "serve",
-    .summary = "run the broker, the archiver and HTTP until stopped",
+    .summary = "run the broker, the archiver, merges, vacuums and HTTP until stopped",
     .details = "Kafka clients connect to --listen, and every table follows its topic. GET /readyz "
                "answers\n200 once all of that runs. SIGTERM or Ctrl-C flushes the tables and exits "
                "with 0.",

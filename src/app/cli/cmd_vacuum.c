@@ -1,13 +1,11 @@
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
-#include "base/logging.h"
+#include "app/service/vacuums.h"
 #include "base/units.h"
-#include "jobs/maintain/log_vacuum.h"
-#include "jobs/maintain/partition_vacuum.h"
-#include "jobs/maintain/rejects_vacuum.h"
 
-typedef enum { WHICH_PARTITIONS, WHICH_LOGS, WHICH_REJECTS, WHICH_ALL } Which;
-static const char *const which_names[WHICH_ALL] = {"partitions", "logs", "rejects"};
+static const char *const kind_names[SCHEDULE_COUNT] = {[SCHEDULE_PARTITION_VACUUM] = "partitions",
+                                                       [SCHEDULE_LOG_VACUUM] = "logs",
+                                                       [SCHEDULE_REJECTS_VACUUM] = "rejects"};
 
 typedef struct {
     const Invocation *call;
@@ -35,33 +33,27 @@ static Status open_stream(void *workspace, Stream **stream, Error *error) {
     return workspace_upkeep_stream(workspace, stream, error);
 }
 
-static Status run_one(Vacuuming *vacuuming, Which which, Error *error) {
+static Status run_one(Vacuuming *vacuuming, ScheduleKind kind, Error *error) {
     const Invocation *call = vacuuming->call;
     VacuumRun run = {.is_dry_run = flag_is_set(call, "--dry-run"),
                      .visit = print_finding,
                      .is_cancelled = is_interrupted,
                      .context = vacuuming};
-    if (which == WHICH_LOGS) {
-        return log_vacuum(&vacuuming->context, call->settings->log_vacuum_max_age_us, &run, error);
-    }
-    if (which == WHICH_REJECTS) {
-        return rejects_vacuum(&vacuuming->context, call->settings->rejects_vacuum_max_age_us, &run,
-                              error);
-    }
     PartitionVacuumOptions options = {.grace_us = call->settings->partition_vacuum_grace_us,
                                       .is_forced = flag_is_set(call, "--force"),
                                       .checks_checksums = flag_is_set(call, "--checksums"),
                                       .open_stream = open_stream,
                                       .stream_context = call->workspace};
-    return partition_vacuum(&vacuuming->context, options, &run, error);
+    return vacuums_run(&vacuuming->context, call->settings, kind, options, &run, error);
 }
 
 /* A failure ends the run: storage that is not to be trusted for parts is not for the rest. */
 static Status run_vacuum(const Invocation *call, Error *error) {
     static const char *const columns[] = {"kind", "path", "bytes", "action"};
-    size_t chosen = WHICH_ALL;
-    if (call->argument_count == 1 && units_parse_choice(call->arguments[0], which_names, WHICH_ALL,
-                                                        &chosen, error) != STATUS_OK) {
+    size_t chosen = SCHEDULE_COUNT;
+    if (call->argument_count == 1 &&
+        units_parse_choice(call->arguments[0], kind_names, SCHEDULE_COUNT, &chosen, error) !=
+            STATUS_OK) {
         return error_prefix(error, "what to vacuum");
     }
     Vacuuming vacuuming = {.call = call};
@@ -72,9 +64,9 @@ static Status run_vacuum(const Invocation *call, Error *error) {
     terminal_catch_interrupts();
     vacuuming.printer = printer_new(call->format, columns, COUNT_OF(columns));
     Status status = STATUS_OK;
-    for (Which which = 0; which < WHICH_ALL && status == STATUS_OK; which++) {
-        if (chosen == WHICH_ALL || chosen == which) {
-            status = run_one(&vacuuming, which, error);
+    for (ScheduleKind kind = 0; kind < SCHEDULE_COUNT && status == STATUS_OK; kind++) {
+        if (chosen == SCHEDULE_COUNT || chosen == kind) {
+            status = run_one(&vacuuming, kind, error);
         }
     }
     return printer_finish(vacuuming.printer, status, error);

@@ -182,7 +182,7 @@ static Status survey_all(Survey *survey, Workspace *workspace, Error *error) {
     }
     survey_storage(survey, tables.count > 0);
     if (tables.count > 0 &&
-        workspace_stream_as_is(workspace, &survey->stream, error) != STATUS_OK) {
+        workspace_upkeep_stream(workspace, &survey->stream, error) != STATUS_OK) {
         add_problem(survey, arena_format(survey->arena, "the stream is down: %s", error->message));
     }
     Status status = survey_schedules(survey, error);

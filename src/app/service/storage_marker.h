@@ -12,5 +12,5 @@
 MUST_CHECK Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error);
 /* Writes nothing: STATUS_NOT_FOUND for an unmarked root. */
 MUST_CHECK Status storage_marker_check(Store *store, const Catalog *catalog, Error *error);
-/* Refuses the same, and writes nothing. */
+/* Refuses what storage_marker_ensure does, and writes nothing. */
 MUST_CHECK Status storage_marker_inspect(Store *store, Catalog *catalog, Error *error);

@@ -39,9 +39,8 @@ static const char *describe(const Tally *tally, Buffer *text) {
 static Status run_one(const ArchiveContext *context, const Settings *settings, ScheduleKind kind,
                       PartitionVacuumOptions options, const VacuumRun *run, Error *error) {
     /* A server checked its storage when it started, which may be long ago. */
-    if (storage_marker_check(context->store, context->catalog, error) != STATUS_OK) {
-        error->status = STATUS_IO;
-        return error_prefix(error, "the storage does not look like this catalog's");
+    if (storage_marker_inspect(context->store, context->catalog, error) != STATUS_OK) {
+        return error->status;
     }
     switch (kind) {
     case SCHEDULE_LOG_VACUUM:

@@ -315,12 +315,6 @@ Status workspace_catalog_as_is(Workspace *workspace, Catalog **catalog, Error *e
     return status;
 }
 
-Status workspace_stream_as_is(Workspace *workspace, Stream **stream, Error *error) {
-    Status status = open_stream(workspace, error);
-    *stream = workspace->stream;
-    return status;
-}
-
 Status workspace_upkeep_context(Workspace *workspace, bool only_looks, ArchiveContext *context,
                                 Error *error) {
     *context = (ArchiveContext){.memory_bytes = workspace->settings->archive_memory_bytes};

@@ -34,9 +34,8 @@ MUST_CHECK Status workspace_store(Workspace *workspace, Store **store, Error *er
 MUST_CHECK Status workspace_archive_context(Workspace *workspace, ArchiveContext *context,
                                             Error *error);
 
-/* These two create no topic or table, so they need no storage. */
+/* As workspace_catalog, but creates no table, so it needs no storage. */
 MUST_CHECK Status workspace_catalog_as_is(Workspace *workspace, Catalog **catalog, Error *error);
-MUST_CHECK Status workspace_stream_as_is(Workspace *workspace, Stream **stream, Error *error);
 /* The catalog and the store alone. Storage that is not this catalog's is here something found to
  * be wrong, STATUS_CORRUPT, rather than bad usage. `only_looks` leaves an unmarked root as it is.
  */
