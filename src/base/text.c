@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -269,8 +270,40 @@ Excerpt text_excerpt(Slice text) {
     return excerpt;
 }
 
+/* Most measurements have few decimals, and need no trial and error: with at most 15 digits the
+ * division rounds as reading the text would. */
+static bool spell_short_decimal(double value, DoubleText *result) {
+    enum { DECIMALS = 6 };
+    double size = fabs(value);
+    bool is_plain = size == 0 || (size >= 1e-4 && size < 1e9);
+    int64_t millionths = is_plain ? llround(size * 1e6) : 0;
+    if (!is_plain || (double)millionths / 1e6 != size) {
+        return false;
+    }
+    char digits[24] = {0};
+    char *end = digits + sizeof digits - 1;
+    char *first = end;
+    for (int place = 0; place <= DECIMALS || millionths > 0; place++, millionths /= 10) {
+        if (place == DECIMALS) {
+            *--first = '.';
+        }
+        *--first = (char)('0' + millionths % 10);
+    }
+    if (signbit(value)) {
+        *--first = '-';
+    }
+    while (end[-1] == '0' && end[-2] != '.') {
+        *--end = '\0';
+    }
+    memcpy(result->text, first, (size_t)(end - first) + 1);
+    return true;
+}
+
 DoubleText text_of_double(double value) {
     DoubleText result;
+    if (spell_short_decimal(value, &result)) {
+        return result;
+    }
     int size = 0;
     for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         size = snprintf(result.text, sizeof result.text, "%.*g", digits, value);

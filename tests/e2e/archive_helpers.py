@@ -67,10 +67,14 @@ def has_stopped(process):
     return Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
 
 
-def start_stopped(varve, point, *arguments):
+def start_stopped(varve, point, *arguments, hit=1):
     """Start a command and wait until it has frozen at a fault point."""
     process = varve.start(
-        *arguments, "--format", "json", env={"VARVE_TEST_FAULTS": f"{point}=stop"}, stdout=PIPE
+        *arguments,
+        "--format",
+        "json",
+        env={"VARVE_TEST_FAULTS": f"{point}=stop:{hit}"},
+        stdout=PIPE,
     )
     wait_until(lambda: has_stopped(process) or process.poll() is not None, point, seconds=240)
     assert process.poll() is None, f"it never came to {point}"

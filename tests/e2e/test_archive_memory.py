@@ -3,23 +3,33 @@
 import datetime
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from archive_helpers import TIME, configure, has_stopped, part_folders, send
+from archive_helpers import (
+    TIME,
+    archive,
+    configure,
+    has_stopped,
+    part_folders,
+    resume,
+    send,
+    start_stopped,
+)
 from harness import BINARY, json_lines, wait_until
 
 BUDGET = "archive_memory: 16MiB"
 LIMIT_MIB = 16 + 64
 
 
-def check_peak(process):
+def check_peak(process, limit_mib=LIMIT_MIB):
     """The kernel's figure after exit would include Python's memory from before the exec."""
     status = Path(f"/proc/{process.pid}/status").read_text()
     peak_mib = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
     # The sanitizers' own memory is many times the budget.
     if b"__asan_init" not in BINARY.read_bytes():
-        assert peak_mib < LIMIT_MIB
+        assert peak_mib < limit_mib
 
 
 def archive_within_budget(varve, records):
@@ -82,3 +92,29 @@ def test_tables_share_the_budget(varve):
         assert varve.query(f"SELECT count(*) AS n, count(DISTINCT n) AS once FROM {name}") == [
             {"n": 12_000, "once": 12_000}
         ]
+
+
+@pytest.mark.slow
+def test_live_rows_replay_and_restore(varve):
+    """Each goes through more than twice what the process may take."""
+    records = [{"n": n, "pad": f"{n}" + "x" * 100_000} for n in range(2000)]
+    configure(varve, top=BUDGET)
+    send(varve, records)
+    sql = "SELECT pad FROM events"
+    query = varve.start("query", "--live", sql, "--format", "json", stdout=subprocess.PIPE)
+    for _ in range(1900):
+        assert query.stdout.readline()
+    check_peak(query)
+    assert len(query.stdout.readlines()) == 100
+    assert query.wait(60) == 0
+
+    configure(varve, "reject: [{when: 'n >= 0', reason: not yet}]", top=BUDGET)
+    archive(varve)
+    configure(varve, top=BUDGET)
+    replay = start_stopped(varve, "publish.hint", "rejects", "replay", "events")
+    check_peak(replay)
+    assert resume(replay)[0]["replayed"] == 2000
+
+    restore = start_stopped(varve, "restore.record", "restore", "events", "--to", "again", hit=2000)
+    check_peak(restore, 160)
+    assert resume(restore)[0]["acknowledged"] == 2000

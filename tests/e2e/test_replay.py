@@ -1,6 +1,7 @@
 """`rejects replay`: each record lands once, and the others stay whole."""
 
 import json
+import shutil
 import signal
 import sqlite3
 
@@ -54,6 +55,7 @@ def check_replayed_once(varve):
     assert reasons(varve) == ["far too many"]
     with sqlite3.connect(varve.data / "catalog.db") as catalog:
         assert catalog.execute("SELECT replayed FROM outcomes").fetchall() == [(3,)]
+    varve.run("verify")
     metadata = varve.data / "archive" / "default" / "events" / "metadata"
     version = (metadata / "version-hint.text").read_text().strip()
     published = json.loads((metadata / f"v{version}.metadata.json").read_text())
@@ -92,6 +94,28 @@ def test_a_failure_at_each_step(fixed, fault):
     fixed.run(*REPLAY, env={"VARVE_TEST_FAULTS": fault}, code=code)
     assert (len(stored_rows(fixed)), len(reasons(fixed))) in [(1, 4), (4, 1)]
     replay(fixed)
+    check_replayed_once(fixed)
+
+
+def test_the_vacuum_goes_by_the_first_rejection(fixed):
+    def after(days):
+        return {"VARVE_TEST_CLOCK_SHIFT": str(days * 86400)}
+
+    fixed.run(*REPLAY, env=after(5))
+    fixed.run("vacuum", "rejects", env=after(6))
+    assert reasons(fixed) == ["far too many"]
+    fixed.run("vacuum", "rejects", env=after(8))
+    assert (reasons(fixed), reject_files(fixed)) == ([], set())
+    fixed.run("verify")
+
+
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_lost_part_is_repaired_after_a_replay(fixed, lost):
+    """Once the part that was archived first, and once one that the replay wrote."""
+    [first] = part_folders(fixed)
+    replay(fixed)
+    shutil.rmtree([first, part_folders(fixed)[-1]][lost])
+    fixed.run("vacuum", "partitions")
     check_replayed_once(fixed)
 
 
@@ -149,6 +173,7 @@ def test_times_that_needed_a_format(varve):
     ]
 
 
+@pytest.mark.slow
 def test_more_than_memory_holds_with_a_widening_at_the_end(varve):
     configure(varve, STRICT)
     bulk = [{"n": 1 + 3 * (i % 2), "v": i, "pad": f"{i}" + "x" * 100_000} for i in range(240)]

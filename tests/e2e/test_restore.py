@@ -50,7 +50,7 @@ def test_records_come_back_exactly_and_in_order(varve, raw):
                 "partition": rng.randrange(3),
                 "key": rng.choice([None, b"", b"k", rng.randbytes(5)]),
                 "headers": rng.choice([[], [("a", rng.randbytes(n % 7)), ("a", None), ("", b"")]]),
-                "timestamp": rng.randrange(1, 3 * 86_400_000),
+                "timestamp": rng.randrange(1, 3 * 86_400_000) if raw or n % 9 else -1,
                 "value": rng.randbytes(n % 9)
                 if raw
                 else f'{{ "kind": {n % 7}.0, "t": "2025-01-1{rng.randrange(3)} 10:00" }}',
@@ -102,6 +102,15 @@ def test_random_records(varve):
     assert restored(varve) == [{"t": TIME} | record for record in records]
 
 
+def test_doubles_come_back_as_they_were_spelled(varve):
+    rng = random.Random(3)
+    numbers = [round(rng.uniform(-1, 1) * 10 ** rng.randrange(-5, 12), n % 9) for n in range(3000)]
+    configure(varve, "columns: {v: double}")
+    archive(varve, [{"v": number} for number in numbers])
+    varve.run(*RESTORE)
+    assert values(varve) == [f'{{"t":"{TIME}","v":{number!r}}}' for number in numbers]
+
+
 def test_the_documented_coercions(varve):
     configure(varve)
     archive(varve, [{"n": 1, "s": "x"}, {"t": 1736935200, "n": "2", "s": 3, "gone": None}])
@@ -138,6 +147,7 @@ def test_where_and_older_incarnations_first(varve):
     archive(varve, [{"n": n} | wide for n in range(4)])
     varve.run("topic", "delete", "events", "--yes")
     archive(varve, [{"n": n, "t": "2020-01-01"} | wide for n in range(4, 8)])
+    varve.run("merge")
     where = "(n < 2 OR n > 2) AND n < (SELECT max(n) FROM events) -- not the last"
     rows = restored(varve, "--where", where)
     assert [(row["n"], row["c69"]) for row in rows] == [(n, 69) for n in (0, 1, 3, 4, 5, 6)]
