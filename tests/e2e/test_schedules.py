@@ -145,3 +145,14 @@ def test_two_servers_on_one_catalog_share_the_runs(varve):
     wait_until(lambda: len(runs(varve)) >= len(JOBS), "the other runs")
     second.stop()
     assert runs(varve) == sorted(JOBS)
+
+
+def test_a_run_that_a_crash_cut_short_is_made_up(varve):
+    varve.serve(env=at("2041-01-10T03:00Z")).stop()
+    later = at("2041-01-10T05:00Z")
+    addresses = ("--listen", f"127.0.0.1:{free_port()}", "--http", f"127.0.0.1:{free_port()}")
+    faults = {"VARVE_TEST_FAULTS": "store.list@_logs=kill"}
+    varve.run("serve", *addresses, env=later | faults, code=-signal.SIGKILL)
+    assert runs(varve) == []
+    varve.serve(env=later)
+    assert wait_until(lambda: runs(varve), "the run") == ["log_vacuum"]

@@ -29,7 +29,7 @@ typedef struct {
 #define TO_9 TO_8 ", $9"
 #define TO_11 TO_9 ", $10, $11"
 #define TO_18 TO_11 ", $12, $13, $14, $15, $16, $17, $18"
-#define TO_21 TO_18 ", $19, $20, $21"
+#define TO_23 TO_18 ", $19, $20, $21, $22, $23"
 
 #define TABLE_COLUMNS                                                                              \
     "uuid, project, name, definition, owns_topic, created_us, last_field_id, revision"
@@ -52,8 +52,8 @@ static const Section table_sections[] = {
             "content_hash, incarnation, partition_id, timestamp_ms, records_done, next_offset, "
             "finished",
             "tuiiiii", "ORDER BY content_hash", TO_8),
-    SECTION("lost_parts", "parts", PART_RECORD_COLUMNS, PART_KINDS "iit",
-            "AND retired_for = 'loss' ORDER BY id", TO_21),
+    SECTION("lost_parts", "parts", PART_RECORD_COLUMNS, PART_KINDS "iitii",
+            "AND retired_for = 'loss' ORDER BY id", TO_23),
 };
 
 static const Section reject_section =
