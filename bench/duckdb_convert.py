@@ -18,14 +18,15 @@ COPY (
 """
 
 
-def main(sample: str, output: str) -> None:
+def main(statement: str) -> None:
     """Time the statement alone, leaving out the start of Python and DuckDB."""
+    sample, output = sys.argv[1:]
     connection = duckdb.connect()
     connection.execute("SET enable_progress_bar = false")
     cpu_start, wall_start = time.process_time(), time.perf_counter()
-    connection.execute(CONVERT, {"sample": sample, "output": output})
+    connection.execute(statement, {"sample": sample, "output": output})
     print(json.dumps([time.process_time() - cpu_start, time.perf_counter() - wall_start]))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(CONVERT)

@@ -116,6 +116,7 @@ def test_ttl_retires_only_parts_whose_rows_are_all_older(varve):
     assert [step["action"] for step in varve.rows("merge", env=shift)] == ["expired"] * 2
     archive(varve)
     assert stored(varve, "n") == [2, 3]
+    assert varve.rows("table", "describe", "events")[0]["outcomes"][0]["expired"] == 2
 
 
 @pytest.mark.parametrize("action", ["kill", "error"])

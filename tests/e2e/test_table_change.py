@@ -2,6 +2,7 @@
 
 import json
 import signal
+import subprocess
 
 import pytest
 from archive_helpers import (
@@ -11,6 +12,7 @@ from archive_helpers import (
     has_stopped,
     part_folders,
     produce,
+    send,
     stored,
     stored_rows,
 )
@@ -63,6 +65,7 @@ def test_a_retype_exchanges_values_with_rest_and_back(varve):
     assert change(varve, "alter", "--retype", "v=string") == [plan]
     assert stored(varve, "v") == ["7", "007", "true", None, None, None]
     assert rests(varve) == [None, {"_key": 1}, None, {"v": [1]}, None, None]
+    assert {"field": "v", "count": 1} in varve.rows("table", "describe", "events")[0]["rescued"]
     assert untouched in part_folders(varve)
 
     change(varve, "alter", "--retype", "v=long")
@@ -165,6 +168,7 @@ def test_delete_rewrites_only_the_parts_with_such_rows(varve):
     archive(varve)
     assert stored(varve, "n") == [0, 1, 3, 5, 9, 11, 13, 15, 17, 19, 21]
     assert [key["rows"] for key in varve.rows("table", "index", "events")] == [1, 9, 1]
+    assert varve.rows("table", "describe", "events")[0]["outcomes"][0]["deleted"] == 11
     assert untouched in part_folders(varve)
 
 
@@ -229,3 +233,14 @@ def test_a_killed_drop_is_finished_by_the_next(varve):
     assert table_files(varve) == []
     import_events(varve, [{"n": 2}])
     assert stored(varve, "n") == [2]
+
+
+def test_a_flush_in_flight_leaves_nothing_in_a_dropped_table(varve):
+    import_events(varve, [{"n": 1}])
+    send(varve, [{"n": 2}, "broken"])
+    varve.start("consume", "events", "--follow", stdout=subprocess.PIPE).stdout.readline()
+    worker = paused(varve, "flush.reserved", "archive", "--once")
+    change(varve, "drop")
+    worker.send_signal(signal.SIGCONT)
+    worker.wait(60)
+    assert table_files(varve) == []

@@ -2,6 +2,7 @@
 
 #include "app/cli/page.h"
 #include "base/units.h"
+#include "table/catalog/life_cycle.h"
 
 /* 0 stands for none. */
 static Cell duration_cell(int64_t duration_us, Arena *arena) {
@@ -33,6 +34,8 @@ static void add_table_facts(Page *page, const Table *table, const TableTotals *t
                                                  : cell_double((double)window_us / US_PER_SECOND));
     page_add_fact(page, "infer", cell_bool(definition->infer));
     page_add_fact(page, "keep_raw", cell_bool(definition->keep_raw));
+    page_add_fact(page, "ttl", duration_cell(definition->ttl_us, page->arena));
+    page_add_fact(page, "merge_target", cell_size(definition->merge_target_bytes));
     page_add_fact(page, "rows", cell_integer(totals->row_count));
     page_add_fact(page, "parts", cell_integer(totals->part_count));
     page_add_fact(page, "bytes", cell_size((int64_t)totals->size_bytes));
@@ -132,16 +135,36 @@ static Section ledger_section(LedgerSpanList spans, Arena *arena) {
     return section;
 }
 
+static Section outcome_section(LedgerOutcomeList outcomes, Arena *arena) {
+    static const char *const columns[] = {"partition", "replayed",        "expired",    "deleted",
+                                          "lost_rows", "rejects_removed", "incarnation"};
+    Section section = {.name = "outcomes",
+                       .title = "Since then",
+                       .columns = columns,
+                       .column_count = COUNT_OF(columns)};
+    for (size_t i = 0; i < outcomes.count; i++) {
+        const LedgerOutcome *each = &outcomes.items[i];
+        Cell cells[] = {cell_integer(each->partition),      cell_integer(each->replayed),
+                        cell_integer(each->expired),        cell_integer(each->deleted),
+                        cell_integer(each->lost_rows),      cell_integer(each->rejects_removed),
+                        uuid_cell(each->incarnation, arena)};
+        section_add_row(&section, cells, arena);
+    }
+    return section;
+}
+
 Status table_description_print(const Invocation *call, Catalog *catalog, const Table *table,
                                Error *error) {
     Arena *arena = call->arena;
     TableTotals totals;
     RescueCountList rescues;
     LedgerSpanList spans;
+    LedgerOutcomeList outcomes;
     Schema schema = {0};
     if (catalog_load_totals(catalog, table->id, &totals, error) != STATUS_OK ||
         catalog_load_rescues(catalog, table->id, arena, &rescues, error) != STATUS_OK ||
         catalog_load_ledger(catalog, table->id, arena, &spans, error) != STATUS_OK ||
+        catalog_load_outcomes(catalog, table->id, arena, &outcomes, error) != STATUS_OK ||
         catalog_load_schema(catalog, table->id, &schema, error) != STATUS_OK) {
         schema_free(&schema);
         return error->status;
@@ -149,8 +172,11 @@ Status table_description_print(const Invocation *call, Catalog *catalog, const T
     Page page = {.arena = arena};
     add_table_facts(&page, table, &totals);
     Section sections[] = {index_section(&table->definition.index, arena),
-                          column_section(&schema, arena), rule_section(&table->definition, arena),
-                          rescue_section(rescues, arena), ledger_section(spans, arena)};
+                          column_section(&schema, arena),
+                          rule_section(&table->definition, arena),
+                          rescue_section(rescues, arena),
+                          ledger_section(spans, arena),
+                          outcome_section(outcomes, arena)};
     Status status = page_print(&page, call->format, sections, COUNT_OF(sections), error);
     schema_free(&schema);
     return status;

@@ -127,6 +127,8 @@ Status flush_write_and_commit(Flush *flush, Store *store, Catalog *catalog, Arch
     if (write_files(flush, store, error) != STATUS_OK ||
         pass("flush.written", flush, error) != STATUS_OK ||
         commit(flush, catalog, error) != STATUS_OK) {
+        FlushCommit failed = commit_of(flush);
+        new_rows_remove_if_dropped(catalog, store, &failed);
         return error->status;
     }
     report(flush, totals);

@@ -5,6 +5,8 @@
 #include "base/fault.h"
 #include "base/logging.h"
 #include "jobs/archive/column_change.h"
+#include "table/catalog/life_cycle.h"
+#include "table/part/part_files.h"
 #include "table/part/part_writer.h"
 
 Status new_rows_widen(RowBuilder *rows, Catalog *catalog, Store *store, const Table *table,
@@ -104,4 +106,28 @@ Status new_rows_write(Store *store, const Table *table, const Batch *batch, Uuid
     ASSERT(status != STATUS_OK || key == sorted.key_count);
     sorted_rows_free(&sorted);
     return status;
+}
+
+void new_rows_remove_if_dropped(Catalog *catalog, Store *store, const FlushCommit *commit) {
+    static const char *const files[] = {PART_MANIFEST_FILE, PART_INDEX_FILE, PART_DATA_FILE};
+    Error error;
+    int64_t revision = 0;
+    if (catalog_load_revision(catalog, commit->table_id, &revision, &error) != STATUS_NOT_FOUND) {
+        return;
+    }
+    Arena arena = {0};
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < commit->parts.count * COUNT_OF(files) && status == STATUS_OK; i++) {
+        status = store_delete(store,
+                              part_file_path(&commit->parts.items[i / COUNT_OF(files)],
+                                             files[i % COUNT_OF(files)], &arena),
+                              &error);
+    }
+    for (size_t i = 0; i < commit->reject_file_count && status == STATUS_OK; i++) {
+        status = store_delete(store, commit->reject_files[i].path, &error);
+    }
+    if (status != STATUS_OK) {
+        logging_write_error(LOG_LEVEL_WARNING, "archiver", &error);
+    }
+    arena_free(&arena);
 }

@@ -22,3 +22,6 @@ MUST_CHECK Status new_rows_reserve(Catalog *catalog, const FlushCommit *commit, 
 MUST_CHECK Status new_rows_write(Store *store, const Table *table, const Batch *batch,
                                  Uuid incarnation, Part *parts, size_t count, Arena *arena,
                                  Error *error);
+/* After a failure: deletes the commit's files if its table has been dropped. No vacuum looks there
+ * any more, and they would keep the name from being used again. */
+void new_rows_remove_if_dropped(Catalog *catalog, Store *store, const FlushCommit *commit);

@@ -110,8 +110,15 @@ static Status remove_remains(const ArchiveContext *context, const DroppedTable *
     return catalog_finish_drop(context->catalog, table->uuid, error);
 }
 
-static Status drop_entries(Catalog *catalog, const DropPlan *plan, TableLease *lease,
+static Status drop_entries(const ArchiveContext *context, const DropPlan *plan, TableLease *lease,
                            Error *error) {
+    Catalog *catalog = context->catalog;
+    Table table = {.id = plan->table_id,
+                   .uuid = plan->table.uuid,
+                   .definition = {.project = plan->table.project, .name = plan->table.name}};
+    if (iceberg_check_storage(context->store, catalog, &table, error) != STATUS_OK) {
+        return error->status;
+    }
     /* A publisher that is under way would write into the folder after it was emptied. */
     TableLease publishing =
         table_lease_new(catalog, ICEBERG_LEASE, plan->table.uuid, lease->cancellation);
@@ -146,7 +153,7 @@ Status drop_apply(const ArchiveContext *context, const DropPlan *plan, Cancellat
     Status status = table_lease_take(&lease, true, error);
     if (status == STATUS_OK) {
         status = plan->table_id != 0
-                     ? drop_entries(context->catalog, plan, &lease, error)
+                     ? drop_entries(context, plan, &lease, error)
                      : check_unfinished(context->catalog, &plan->table, &arena, error);
     }
     if (status == STATUS_OK &&

@@ -44,6 +44,7 @@ static void an_empty_file_gives_the_defaults(void **state) {
 
 static const char two_environments[] =
     "http: '[::1]:80'\n"
+    "allotment: 5GiB\n"
     "log_vacuum_schedule: '*/15 1-5 * jan mon-fri'\n"
     "topics:\n"
     "  t: {partitions: 3, retention.ms: 1d, retention.bytes: 2GiB, producer: {acks: all}}\n"
@@ -78,6 +79,7 @@ static void an_environment_overrides_key_by_key(void **state) {
     assert_int_equal(table->index.attributes[0].spelling.unit, TIME_UNIT_MS);
     assert_string_equal(settings.storage, "varve-data/test/archive");
     assert_string_equal(settings.http.host, "::1");
+    assert_int_equal(table->ttl_us, 90 * US_PER_DAY);
     assert_int_equal(settings.idle_key_count, 1);
 
     assert_fails(load(two_environments), STATUS_USAGE, "none was chosen");

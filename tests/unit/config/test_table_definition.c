@@ -164,13 +164,15 @@ static void the_stored_form_reads_back(void **state) {
     (void)state;
     static const char json[] =
         "{\"version\":1,\"project\":\"p\",\"name\":\"t\",\"topic\":\"u\",\"format\":\"json\","
-        "\"start\":\"time\",\"start_us\":-5,\"flush_window_us\":7,\"index\":["
+        "\"start\":\"time\",\"start_us\":-5,\"flush_window_us\":7,"
+        "\"ttl_us\":8,\"merge_target_bytes\":9,\"index\":["
         "{\"name\":\"a\",\"type\":\"timewindow\",\"field\":\"b\",\"duration_us\":60000000,"
         "\"format\":\"%F\",\"unit\":\"ms\",\"zone\":\"UTC\",\"max_past_us\":1,\"max_future_us\":2},"
         "{\"name\":\"c\",\"type\":\"heretile\",\"zoom\":3,\"lat\":\"y\",\"lon\":\"x\"},"
         "{\"name\":\"d\",\"type\":\"bool\",\"field\":\"e\"}],"
         "\"columns\":[{\"path\":\"f.g\",\"type\":\"double\"}],\"infer\":false,\"keep_raw\":true,"
-        "\"reject\":[{\"when\":\"d\",\"reason\":\"é\"}]}";
+        "\"reject\":[{\"when\":\"d\",\"reason\":\"é\"}],"
+        "\"snapshot_max_age_us\":10,\"snapshot_max_count\":11}";
     TableDefinition table;
     assert_ok(table_definition_from_json(json, &arena, &table, &error));
     assert_ok(table_definition_check(&table, &error));

@@ -43,8 +43,30 @@ static void no_batch_outgrows_32_bits_however_large_the_budget(void **state) {
     budget_destroy(&budget);
 }
 
+static void lent_memory_is_free_once_the_archiver_has_flushed(void **state) {
+    (void)state;
+    MemoryBudget budget;
+    BudgetShare share = {0};
+    budget_init(&budget, 400 * MIB);
+    budget_join(&budget, &share);
+    assert_int_equal(budget_grow(&budget, &share, 200 * MIB, true), BUDGET_GRANTED);
+    assert_false(budget_lend(&budget, 100 * MIB));
+    assert_true(share.is_asked_to_flush);
+    size_t writing_bytes = budget_begin_flush(&budget, &share);
+    assert_false(budget_lend(&budget, 100 * MIB));
+    budget_end_flush(&budget, writing_bytes);
+    assert_true(budget_lend(&budget, 100 * MIB));
+    assert_int_equal(budget_grow(&budget, &share, 150 * MIB, true), BUDGET_GRANTED);
+    assert_int_equal(budget_grow(&budget, &share, 151 * MIB, true), BUDGET_FLUSH);
+    assert_true(budget_lend(&budget, 0));
+    assert_int_equal(budget_grow(&budget, &share, 200 * MIB, true), BUDGET_GRANTED);
+    budget_leave(&budget, &share);
+    budget_destroy(&budget);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lent_memory_is_free_once_the_archiver_has_flushed),
         cmocka_unit_test(the_largest_table_flushes_when_the_half_is_full),
         cmocka_unit_test(no_batch_outgrows_32_bits_however_large_the_budget)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -365,6 +365,80 @@ static void processes_share_a_new_catalog_and_leave_no_leases(void **state) {
     assert_int_equal(lease.token, 2);
 }
 
+static Status swap_parts(SwapReason reason, const Lease *lease, PartList inputs,
+                         const Part *output) {
+    Swap swap = {.table_id = table.id,
+                 .reason = reason,
+                 .lease = lease,
+                 .inputs = inputs,
+                 .outputs = {output, output != NULL},
+                 .reservation_id = output == NULL ? (Uuid){{0}} : reserve(output->path)};
+    return catalog_commit_swap(catalog, &swap, &error);
+}
+
+static Part part_with_rows(int64_t row_count) {
+    Part part = new_part(0);
+    SourceRange *source = arena_zeroed(&arena, 1, sizeof *source);
+    *source = *part.sources;
+    source->count = part.row_count = row_count;
+    part.sources = source;
+    return part;
+}
+
+static PartRecordList records_in(unsigned states) {
+    PartRecordList records;
+    assert_ok(catalog_load_part_records(catalog, table.id, 0, 9, states, &arena, &records, &error));
+    return records;
+}
+
+static void a_swap_accounts_for_every_row(void **state) {
+    (void)state;
+    Part parts[] = {new_part(0), new_part(1), new_part(US_PER_DAY), new_part(2 * US_PER_DAY)};
+    for (int64_t i = 0; i < 4; i++) {
+        assert_ok(flush(&parts[i], read_span(3 * i, 3 * i + 3)));
+    }
+    int64_t flushed = 0;
+    assert_ok(catalog_load_revision(catalog, table.id, &flushed, &error));
+    Part five = part_with_rows(5);
+    Part six = part_with_rows(6);
+    assert_fails(swap_parts(SWAP_MERGE, NULL, (PartList){parts, 2}, &five), STATUS_INVALID,
+                 "by -1");
+    assert_ok(swap_parts(SWAP_MERGE, NULL, (PartList){parts, 2}, &six));
+    assert_fails(swap_parts(SWAP_EXPIRY, NULL, (PartList){parts, 1}, NULL), STATUS_CONFLICT,
+                 "retired");
+    assert_ok(swap_parts(SWAP_DELETE, NULL, (PartList){&six, 1}, &five));
+    assert_ok(swap_parts(SWAP_EXPIRY, NULL, (PartList){&parts[2], 1}, NULL));
+    DayList days;
+    assert_ok(catalog_load_days_since(catalog, table.id, flushed, &arena, &days, &error));
+    assert_true(days.count == 2 && days.items[1] == 1);
+    assert_ok(swap_parts(SWAP_LOSS, NULL, (PartList){&parts[3], 1}, NULL));
+
+    LedgerOutcomeList outcomes;
+    assert_ok(catalog_load_outcomes(catalog, table.id, &arena, &outcomes, &error));
+    assert_true(outcomes.count == 1 && outcomes.items->deleted == 1 &&
+                outcomes.items->expired == 3 && outcomes.items->lost_rows == 3);
+    assert_true(records_in(PART_RETIRED).count == 4 && records_in(PART_LOST).count == 1);
+    PartRecordList live = records_in(PART_LIVE);
+    assert_true(live.count == 1 && live.items->merge_count == 1 && live.items->arrived_us > 0);
+    PartRecordList inputs;
+    assert_ok(catalog_load_retired_in(catalog, table.id, flushed + 1, &arena, &inputs, &error));
+    assert_true(inputs.count == 2 && inputs.items->reason == SWAP_MERGE);
+}
+
+static void a_swap_needs_its_lease(void **state) {
+    (void)state;
+    Part part = new_part(0);
+    assert_ok(flush(&part, read_span(0, 3)));
+    Lease stalled;
+    Lease next;
+    assert_ok(catalog_take_lease(catalog, "merge", US_PER_MINUTE, &stalled, &error));
+    clock_shift(US_PER_HOUR);
+    assert_ok(catalog_take_lease(catalog, "merge", US_PER_MINUTE, &next, &error));
+    assert_fails(swap_parts(SWAP_EXPIRY, &stalled, (PartList){&part, 1}, NULL), STATUS_CONFLICT,
+                 "lease");
+    assert_ok(swap_parts(SWAP_EXPIRY, &next, (PartList){&part, 1}, NULL));
+}
+
 #define table_test(test) cmocka_unit_test_setup_teardown(test, open_with_table, close_all)
 
 int catalog_conformance_run(const char *driver, CMFixtureFunction set_up,
@@ -380,6 +454,8 @@ int catalog_conformance_run(const char *driver, CMFixtureFunction set_up,
         table_test(the_ledger_tiles_each_incarnation),
         table_test(rejects_are_kept_and_rescue_counts_are_bounded),
         table_test(a_retype_and_a_flush_exclude_each_other),
+        table_test(a_swap_accounts_for_every_row),
+        table_test(a_swap_needs_its_lease),
         table_test(a_lease_has_one_holder),
         table_test(an_import_resumes_or_begins_again),
         cmocka_unit_test_setup_teardown(processes_share_a_new_catalog_and_leave_no_leases, set_up,
