@@ -37,14 +37,18 @@ class Finished:
     peak_mib: float
 
 
+def clean_environment() -> dict[str, str]:
+    """Return the environment without the variables that would steer Varve."""
+    return {k: v for k, v in os.environ.items() if not k.startswith("VARVE_")}
+
+
 def run(command: Sequence[object], directory: Path) -> Finished:
     """Run a command, with the kernel's account of all its threads."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("VARVE_")}
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         start = time.perf_counter()
         words = [str(word) for word in command]
         child = subprocess.Popen(
-            words, cwd=directory, env=environment, stdout=stdout, stderr=stderr
+            words, cwd=directory, env=clean_environment(), stdout=stdout, stderr=stderr
         )
         _, status, usage = os.wait4(child.pid, 0)
         wall_seconds = time.perf_counter() - start

@@ -129,6 +129,8 @@ def test_a_kill_at_any_step_leaves_a_readable_table_that_the_next_run_completes(
     archive(varve)
     assert published_values(varve) == [0, 1]
     assert group_offsets(varve) == [2]
+    varve.run("vacuum", "partitions", env={"VARVE_TEST_CLOCK_SHIFT": str(2 * 86400)})
+    assert stored_names(varve) == referenced_names(varve)
 
 
 def test_after_a_crash_and_no_more_traffic_a_server_publishes_and_lifts_the_hold(varve):

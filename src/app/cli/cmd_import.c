@@ -6,6 +6,7 @@
 #include "base/logging.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "jobs/archive/catch_up.h"
 #include "jobs/archive/import.h"
 #include "jobs/archive/import_plan.h"
 #include "jobs/archive/import_time.h"
@@ -280,6 +281,9 @@ static Status archive_and_finish(Import *import, const ImportJob *job, ImportSum
             summary->rows += file->rows;
             summary->rejects += file->rejects;
         }
+    }
+    if (status == STATUS_OK) {
+        table_catch_up_or_warn(&job->context, job->context.catalog, job->table);
     }
     return status;
 }

@@ -30,6 +30,7 @@ const Command *const all_commands[] = {
     /* Upkeep */
     &vacuum_command,
     &verify_command,
+    &catalog_rebuild_command,
 
     /* Topics and groups */
     &consume_command,

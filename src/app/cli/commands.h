@@ -32,3 +32,4 @@ extern const Command restore_command;
 
 /* Upkeep */
 extern const Command vacuum_command, verify_command;
+extern const Command catalog_rebuild_command;

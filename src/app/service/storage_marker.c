@@ -40,12 +40,11 @@ static Status check_parts_are_here(Store *store, Catalog *catalog, Arena *arena,
     return STATUS_OK;
 }
 
-static Status check_marker(Slice text, Uuid expected, const char *location, Error *error) {
+static Status parse_marker(Slice text, const char *location, Uuid *owner, Error *error) {
     json_t *marker = json_loadb((const char *)text.data, text.size, 0, NULL);
     long long version = json_integer_value(json_object_get(marker, "version"));
     const char *owner_text = json_string_value(json_object_get(marker, "catalog"));
-    Uuid owner;
-    bool has_owner = owner_text != NULL && uuid_parse(slice_of_string(owner_text), &owner);
+    bool has_owner = owner_text != NULL && uuid_parse(slice_of_string(owner_text), owner);
     json_decref(marker);
     if (version > MARKER_VERSION) {
         error_set(error, STATUS_UNSUPPORTED,
@@ -58,28 +57,37 @@ static Status check_marker(Slice text, Uuid expected, const char *location, Erro
         return error_hint(
             error, "if this storage is this catalog's, remove the file, and it is written again");
     }
-    if (!uuid_equal(owner, expected)) {
-        error_set(error, STATUS_USAGE,
-                  "the storage belongs to another catalog: %s names %s, and this one is %s",
-                  location, uuid_text(owner).text, uuid_text(expected).text);
-        return error_hint(
-            error,
-            "give each catalog its own storage, or bring back the catalog that wrote this one");
-    }
     return STATUS_OK;
 }
 
-Status storage_marker_check(Store *store, const Catalog *catalog, Error *error) {
+Status storage_marker_read(Store *store, Uuid *owner, Error *error) {
     Arena arena = {0};
     Buffer text = {0};
     Status status = store_get(store, MARKER_PATH, MARKER_MAX_BYTES, &text, error);
     if (status == STATUS_OK) {
-        status = check_marker(buffer_slice(&text), catalog_uuid(catalog),
-                              store_locate(store, MARKER_PATH, &arena), error);
+        status = parse_marker(buffer_slice(&text), store_locate(store, MARKER_PATH, &arena), owner,
+                              error);
     }
     buffer_free(&text);
     arena_free(&arena);
     return status;
+}
+
+Status storage_marker_check(Store *store, const Catalog *catalog, Error *error) {
+    Uuid owner = {0};
+    Status status = storage_marker_read(store, &owner, error);
+    if (status != STATUS_OK || uuid_equal(owner, catalog_uuid(catalog))) {
+        return status;
+    }
+    Arena arena = {0};
+    error_set(error, STATUS_USAGE,
+              "the storage belongs to another catalog: %s names %s, and this one is %s",
+              store_locate(store, MARKER_PATH, &arena), uuid_text(owner).text,
+              uuid_text(catalog_uuid(catalog)).text);
+    arena_free(&arena);
+    return error_hint(
+        error,
+        "give each catalog its own storage, or bring back or rebuild the one that wrote this");
 }
 
 Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error) {

@@ -14,3 +14,5 @@ MUST_CHECK Status storage_marker_ensure(Store *store, Catalog *catalog, Error *e
 MUST_CHECK Status storage_marker_check(Store *store, const Catalog *catalog, Error *error);
 /* Refuses what storage_marker_ensure does, and writes nothing. */
 MUST_CHECK Status storage_marker_inspect(Store *store, Catalog *catalog, Error *error);
+/* The catalog that the root belongs to, or STATUS_NOT_FOUND. */
+MUST_CHECK Status storage_marker_read(Store *store, Uuid *owner, Error *error);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "app/service/log_spool.h"
+#include "app/service/lost_catalog.h"
 #include "app/service/storage_marker.h"
 #include "app/service/table_holds.h"
 #include "base/file.h"
@@ -70,6 +71,9 @@ static Status open_catalog(Workspace *workspace, Error *error) {
         return error_hint(error,
                           "\"varve import\" makes some; --data-dir names another data directory");
     }
+    if (lost_catalog_check_absent(settings, error) != STATUS_OK) {
+        return error->status;
+    }
     if (directory_create(settings->data_dir, error) != STATUS_OK) {
         return error_prefix(error, "the data directory %s", settings->data_dir);
     }
@@ -109,6 +113,7 @@ static Status open_stream(Workspace *workspace, Error *error) {
         return STATUS_OK;
     }
     if (open_catalog(workspace, error) != STATUS_OK ||
+        lost_catalog_check_empty(settings, workspace->catalog, error) != STATUS_OK ||
         (workspace->holds == NULL &&
          table_holds_open(workspace->catalog, settings, &workspace->holds, error) != STATUS_OK)) {
         return error->status;

@@ -12,6 +12,9 @@
 
 #include "base/file.h"
 
+/* The log's place within the data directory. */
+#define STREAM_LOG_FOLDER "log"
+
 typedef struct {
     File directory;
     File server_claim;

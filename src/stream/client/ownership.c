@@ -74,7 +74,7 @@ static Status collect_table_holds(void *context, const LogTopic *topic, LogHolds
 
 static Status start_serving(Ownership *ownership, Error *error) {
     StreamOptions *options = &ownership->options;
-    char *directory = string_format("%s/log", options->data_directory);
+    char *directory = string_format("%s/" STREAM_LOG_FOLDER, options->data_directory);
     LogOptions log_options = {.directory = directory,
                               .table_holds = {collect_table_holds, options},
                               .min_insync_replicas = options->min_insync_replicas};

@@ -44,7 +44,6 @@ static const char *const layout[] = {
     "CREATE INDEX parts_by_day ON parts (table_id, day, min_time_us)",
     "CREATE INDEX parts_by_addition ON parts (table_id, added_in, id)",
     "CREATE INDEX parts_by_retirement ON parts (table_id, retired_in, day, min_time_us)",
-
     "CREATE INDEX lost_parts ON parts (table_id, id) WHERE retired_for = 'loss'",
 
     ("CREATE TABLE reject_files (id TEXT PRIMARY KEY, " OF_TABLE ", path TEXT NOT NULL,"

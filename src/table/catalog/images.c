@@ -28,12 +28,12 @@ typedef struct {
 #define TO_8 TO_6 ", $7, $8"
 #define TO_9 TO_8 ", $9"
 #define TO_11 TO_9 ", $10, $11"
-#define TO_18 TO_11 ", $12, $13, $14, $15, $16, $17, $18"
-#define TO_23 TO_18 ", $19, $20, $21, $22, $23"
+#define TO_20 TO_11 ", $12, $13, $14, $15, $16, $17, $18, $19, $20"
 
 #define TABLE_COLUMNS                                                                              \
     "uuid, project, name, definition, owns_topic, created_us, last_field_id, revision"
-#define PART_KINDS "utiiiiiixixixxxji"
+#define LIVE_PART_COLUMNS PART_COLUMNS ", added_in, merge_count, arrived_us"
+#define LIVE_PART_KINDS "utiiiiiixixixxxjiii"
 
 static const Section table_sections[] = {
     {"table", TABLE_COLUMNS, "uttjiiii", "SELECT " TABLE_COLUMNS " FROM tables WHERE id = $1",
@@ -50,10 +50,10 @@ static const Section table_sections[] = {
     SECTION("rescues", "rescues", "path, value_count", "ti", "ORDER BY path", "$1, $2, $3"),
     SECTION("imports", "imports",
             "content_hash, incarnation, partition_id, timestamp_ms, records_done, next_offset, "
-            "finished",
-            "tuiiiii", "ORDER BY content_hash", TO_8),
-    SECTION("lost_parts", "parts", PART_RECORD_COLUMNS, PART_KINDS "iitii",
-            "AND retired_for = 'loss' ORDER BY id", TO_23),
+            "finished, reading_hash, first_offset",
+            "tuiiiiixi", "ORDER BY content_hash", TO_9 ", $10"),
+    SECTION("lost_parts", "parts", LIVE_PART_COLUMNS ", retired_in, retired_us, retired_for",
+            LIVE_PART_KINDS "iit", "AND retired_for = 'loss' ORDER BY id", TO_20 ", $21, $22, $23"),
 };
 
 static const Section reject_section =
@@ -63,13 +63,13 @@ static const Section reject_section =
 
 /* Neither half looks at the day's earlier retired parts: "+ 0" keeps the second from trying. */
 #define SELECT_DAY_PARTS                                                                           \
-    "SELECT " PART_COLUMNS ", added_in FROM parts WHERE table_id = $1 AND added_in + 0 <= $3 AND "
-static const Section part_section = {
-    "parts", PART_COLUMNS ", added_in", PART_KINDS,
-    SELECT_DAY_PARTS "retired_in IS NULL AND day = $2 UNION ALL " SELECT_DAY_PARTS
-                     "retired_in > $3 AND day + 0 = $2 ORDER BY added_in, id",
-    "INSERT INTO parts (table_id, " PART_COLUMNS ", added_in) VALUES (" TO_18
-    ") ON CONFLICT DO NOTHING RETURNING 1"};
+    "SELECT " LIVE_PART_COLUMNS " FROM parts WHERE table_id = $1 AND added_in + 0 <= $3 AND "
+static const Section part_section = {"parts", LIVE_PART_COLUMNS, LIVE_PART_KINDS,
+                                     SELECT_DAY_PARTS
+                                     "retired_in IS NULL AND day = $2 UNION ALL " SELECT_DAY_PARTS
+                                     "retired_in > $3 AND day + 0 = $2 ORDER BY added_in, id",
+                                     "INSERT INTO parts (table_id, " LIVE_PART_COLUMNS
+                                     ") VALUES (" TO_20 ") ON CONFLICT DO NOTHING RETURNING 1"};
 
 static Slice next_column(const char **columns) {
     Slice name = slice_of(*columns, strcspn(*columns, ","));

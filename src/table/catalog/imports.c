@@ -1,6 +1,6 @@
 #include "table/catalog/imports.h"
 
-#include "table/catalog/transaction.h"
+#include "table/catalog/steps.h"
 
 Status catalog_find_import(Catalog *catalog, int64_t table_id, const char *content_hash,
                            ImportRecord *import, Error *error) {
@@ -76,6 +76,10 @@ static Status store_progress(Catalog *catalog, const ImportRecord *import, bool 
                               as_integer(finished)))) {
         transaction_fail(&transaction, STATUS_CONFLICT,
                          "another process has taken over the import of this content");
+    }
+    /* So that it is published, and a rebuilt catalog does not take the file for a new one. */
+    if (finished) {
+        revision_raise(&transaction, import->table_id);
     }
     return transaction_end(&transaction);
 }

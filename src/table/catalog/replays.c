@@ -42,6 +42,7 @@ Status catalog_commit_replay(Catalog *catalog, const ReplayCommit *commit, Error
     for (size_t i = 0; i < commit->stage_count; i++) {
         balance -= add_stage(&transaction, &commit->stages[i]);
     }
+    publication_note_changed_rejects(&transaction, commit->table_id);
     if (balance != 0) {
         transaction_fail(&transaction, STATUS_INVALID,
                          "the replay does not account for each of its rejects");

@@ -1,0 +1,19 @@
+/* A lost catalog is noticed before anything goes on without it, and is made again from storage.
+ * Only the catalog knows which tables hold a topic, so no log is opened without it. */
+#pragma once
+
+#include "config/settings.h"
+#include "table/catalog/catalog.h"
+
+/* Before a catalog is opened, and so created: STATUS_USAGE if there is none, though the data
+ * directory or the storage shows that there was one. */
+MUST_CHECK Status lost_catalog_check_absent(const Settings *settings, Error *error);
+/* STATUS_USAGE if `catalog` has no tables and the storage is another's. */
+MUST_CHECK Status lost_catalog_check_empty(const Settings *settings, Catalog *catalog,
+                                           Error *error);
+
+/* Builds the catalog beside its place and then renames it, so it appears whole or not at all.
+ * STATUS_EXISTS if there is one that has tables or cannot be read, STATUS_CONFLICT while a command
+ * runs on the data directory, and STATUS_NOT_FOUND, unless `allows_empty`, for storage with no sign
+ * of Varve. Fault point: rebuild.built, before the rename. */
+MUST_CHECK Status lost_catalog_rebuild(const Settings *settings, bool allows_empty, Error *error);
