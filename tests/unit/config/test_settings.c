@@ -44,10 +44,10 @@ static void an_empty_file_gives_the_defaults(void **state) {
 
 static const char two_environments[] =
     "http: '[::1]:80'\n"
-    "allotment: 5GiB\n"
     "log_vacuum_schedule: '*/15 1-5 * jan mon-fri'\n"
     "topics:\n"
-    "  t: {partitions: 3, retention.ms: 1d, retention.bytes: 2GiB, producer: {acks: all}}\n"
+    "  t: {partitions: 3, retention.ms: 1d, retention.bytes: 2GiB, producer: {acks: all}, "
+    "expect: {consumers: 3}}\n"
     "tables:\n"
     "  t:\n"
     "    ttl: 90d\n"
