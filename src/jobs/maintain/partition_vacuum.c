@@ -58,10 +58,8 @@ static Status blame(const VacuumPlan *plan, const char *consequence, Error *erro
                               plan->at.table->definition.name, consequence);
 }
 
-static Status make_plans(VacuumJob *job, TableList tables, VacuumPlan *plans, Arena *arena,
-                         Error *error) {
-    for (size_t i = 0; i < tables.count; i++) {
-        plans[i].at = (VacuumTable){.job = job, .table = &tables.items[i]};
+static Status make_plans(VacuumPlan *plans, size_t count, Arena *arena, Error *error) {
+    for (size_t i = 0; i < count; i++) {
         if (check_mounted(&plans[i], arena, error) != STATUS_OK ||
             vacuum_plan_make(&plans[i], error) != STATUS_OK ||
             check_losses(&plans[i], error) != STATUS_OK) {
@@ -100,15 +98,26 @@ static Status apply_plans(const VacuumJob *job, VacuumPlan *plans, size_t count,
 static Status run_job(VacuumJob *job, Error *error) {
     Arena arena = {0};
     TableList tables = {0};
+    TableList former = {0};
     Status status = catalog_list_tables(job->catalog, NULL, &arena, &tables, error);
-    VacuumPlan *plans = arena_zeroed(&arena, tables.count, sizeof *plans);
     if (status == STATUS_OK) {
-        status = make_plans(job, tables, plans, &arena, error);
+        status = catalog_list_former_tables(job->catalog, &arena, &former, error);
+    }
+    size_t count = tables.count + former.count;
+    VacuumPlan *plans = arena_zeroed(&arena, count, sizeof *plans);
+    for (size_t i = 0; i < count; i++) {
+        plans[i].is_dropped = i >= tables.count;
+        plans[i].at = (VacuumTable){.job = job,
+                                    .table = plans[i].is_dropped ? &former.items[i - tables.count]
+                                                                 : &tables.items[i]};
     }
     if (status == STATUS_OK) {
-        status = apply_plans(job, plans, tables.count, error);
+        status = make_plans(plans, count, &arena, error);
     }
-    for (size_t i = 0; i < tables.count; i++) {
+    if (status == STATUS_OK) {
+        status = apply_plans(job, plans, count, error);
+    }
+    for (size_t i = 0; i < count; i++) {
         vacuum_plan_free(&plans[i]);
     }
     arena_free(&arena);

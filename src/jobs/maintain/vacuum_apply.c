@@ -1,6 +1,7 @@
 /* References go before bytes: a part's entry or reservation is gone from the catalog before its
  * first file is, so whatever an interruption leaves is an orphan for the next run. */
 #include "base/fault.h"
+#include "jobs/maintain/drop.h"
 #include "jobs/maintain/inventory.h"
 #include "jobs/maintain/vacuum_plan.h"
 #include "table/iceberg/publish.h"
@@ -148,9 +149,50 @@ static Status publish(const VacuumPlan *plan, int64_t *oldest_revision, Error *e
     return iceberg_oldest_revision(job->catalog, table, oldest_revision, error);
 }
 
+static Status add_size(void *size_bytes, const StoreEntry *entry, Error *error) {
+    (void)error;
+    *(uint64_t *)size_bytes += entry->size_bytes;
+    return STATUS_OK;
+}
+
+/* The topic may have been put to another use since, so only a person removes it. */
+static Status finish_drop(VacuumPlan *plan, Error *error) {
+    VacuumJob *job = plan->at.job;
+    const TableDefinition *table = &plan->at.table->definition;
+    Finding finding = {.kind = FINDING_ORPHAN,
+                       .path = arena_format(&plan->at.arena, "%s/%s", table->project, table->name)};
+    ArchiveContext context = {.store = job->store, .catalog = job->catalog};
+    DropPlan drop;
+    Status status =
+        drop_plan(job->catalog, table->project, table->name, &plan->at.arena, &drop, error);
+    if (status != STATUS_OK || drop.table_id != 0) {
+        return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+    }
+    drop.table.removes_topic = false;
+    if (store_list(job->store, finding.path, add_size, &finding.size_bytes, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (!job->run->is_dry_run &&
+        (vacuum_job_stream(job, &context.stream, error) != STATUS_OK ||
+         drop_apply(&context, &drop, (Cancellation){job->run->is_cancelled, job->run->context},
+                    error) != STATUS_OK)) {
+        return error->status;
+    }
+    return vacuum_job_report(job, finding, deletion,
+                             "what an interrupted drop has left, but for its topic", error);
+}
+
 /* Nothing is deleted unless every repair has been made, since one may need a retired part. */
 Status vacuum_plan_apply(VacuumPlan *plan, size_t *lost_count, Error *error) {
     VacuumJob *job = plan->at.job;
+    if (plan->has_unfinished_drop) {
+        return finish_drop(plan, error);
+    }
+    if (plan->is_dropped) {
+        return delete_orphans(plan, error) == STATUS_OK
+                   ? delete_all(job, store_delete, &plan->strays, NULL, error)
+                   : error->status;
+    }
     int64_t oldest_revision = 0;
     if (repair_apply(&plan->at, &plan->damages, lost_count, error) != STATUS_OK ||
         publish(plan, &oldest_revision, error) != STATUS_OK ||

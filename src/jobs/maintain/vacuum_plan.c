@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "jobs/maintain/inventory.h"
+#include "table/catalog/drops.h"
 #include "table/iceberg/publish.h"
 #include "table/part/manifest.h"
 #include "table/part/part_writer.h"
@@ -184,6 +185,10 @@ static Status check_owner(const Planner *planner, const char *path, Error *error
     return status == STATUS_NOT_FOUND || status == STATUS_CORRUPT ? STATUS_OK : status;
 }
 
+static int compare_paths(const void *left, const void *right) {
+    return strcmp(((const Leftover *)left)->path, ((const Leftover *)right)->path);
+}
+
 static Status plan_orphans(Planner *planner, Error *error) {
     VacuumPlan *plan = planner->plan;
     Status status = STATUS_OK;
@@ -204,6 +209,9 @@ static Status plan_orphans(Planner *planner, Error *error) {
                 (Leftover){.path = path, .size_bytes = folder->size_bytes, .id = folder->id});
         }
         arena_free(&arena);
+    }
+    if (plan->orphans.count > 1) {
+        qsort(plan->orphans.items, plan->orphans.count, sizeof(Leftover), compare_paths);
     }
     return status;
 }
@@ -241,10 +249,6 @@ static Status plan_metadata(void *context, const StoreEntry *entry, Error *error
     return STATUS_OK;
 }
 
-static int compare_paths(const void *left, const void *right) {
-    return strcmp(((const Leftover *)left)->path, ((const Leftover *)right)->path);
-}
-
 static Status compare_with_storage(Planner *planner, Error *error) {
     VacuumPlan *plan = planner->plan;
     const Table *table = plan->at.table;
@@ -260,16 +264,38 @@ static Status compare_with_storage(Planner *planner, Error *error) {
         plan_orphans(planner, error) != STATUS_OK) {
         return error->status;
     }
-    if (plan->orphans.count > 1) {
-        qsort(plan->orphans.items, plan->orphans.count, sizeof(Leftover), compare_paths);
-    }
     plan_strays(planner);
     return iceberg_list_unreferenced(store, catalog, table, plan_metadata, planner, error);
 }
 
+/* A flush that was under way can write its files after the drop has emptied the folder. */
+static Status look_after_drop(Planner *planner, Error *error) {
+    VacuumPlan *plan = planner->plan;
+    const Table *table = plan->at.table;
+    DroppedTable dropped;
+    Status status = catalog_find_drop(planner->job->catalog, table->definition.project,
+                                      table->definition.name, &plan->at.arena, &dropped, error);
+    plan->has_unfinished_drop = status == STATUS_OK;
+    if (status != STATUS_NOT_FOUND) {
+        return status;
+    }
+    if (inventory_take(planner->job->store, table, &planner->inventory, error) != STATUS_OK) {
+        return error->status;
+    }
+    status = plan_orphans(planner, error);
+    if (status == STATUS_CORRUPT || status == STATUS_UNSUPPORTED) {
+        /* The folder is someone else's by now. */
+        plan->orphans.count = 0;
+        return STATUS_OK;
+    }
+    plan_strays(planner);
+    return status;
+}
+
 Status vacuum_plan_make(VacuumPlan *plan, Error *error) {
     Planner planner = {.plan = plan, .job = plan->at.job};
-    Status status = compare_with_storage(&planner, error);
+    Status status =
+        plan->is_dropped ? look_after_drop(&planner, error) : compare_with_storage(&planner, error);
     inventory_free(&planner.inventory);
     map_free(&planner.last_chances);
     return status == STATUS_OK ? repair_plan(&plan->at, &plan->damages, error) : status;

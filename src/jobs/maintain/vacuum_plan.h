@@ -20,6 +20,8 @@ typedef struct {
 
 typedef struct {
     VacuumTable at;
+    bool is_dropped; /* the table is a former one, and only orphans and strays are looked for */
+    bool has_unfinished_drop;
     size_t live_count;
     DamageList damages;
     LeftoverList retired;   /* past the grace period; a snapshot may still list them */
@@ -29,8 +31,8 @@ typedef struct {
     LeftoverList strays;    /* single files and empty folders */
 } VacuumPlan;
 
-/* `plan` arrives zeroed but for its job and table. Free it either way. STATUS_CORRUPT if the
- * table's folder does not look like this catalog's. */
+/* `plan` arrives zeroed but for its job, its table and `is_dropped`. Free it either way.
+ * STATUS_CORRUPT if the table's folder does not look like this catalog's. */
 MUST_CHECK Status vacuum_plan_make(VacuumPlan *plan, Error *error);
 void vacuum_plan_free(VacuumPlan *plan);
 /* Repairs, publishes and then deletes; a dry run only reports. Adds to `*lost_count`. */

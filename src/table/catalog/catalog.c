@@ -76,6 +76,9 @@ static const char *const layout[] = {
 
     ("CREATE TABLE drops (uuid TEXT PRIMARY KEY, project TEXT NOT NULL, name TEXT NOT NULL,"
      " topic TEXT NOT NULL, removes_topic BIGINT NOT NULL)"),
+    /* The last table that was dropped of each name. */
+    ("CREATE TABLE former_tables (uuid TEXT NOT NULL, project TEXT NOT NULL, name TEXT NOT NULL,"
+     " PRIMARY KEY (project, name))"),
 
     /* A reservation stands while it has its row. */
     ("CREATE TABLE reservations (id TEXT PRIMARY KEY, " OF_TABLE ", created_us BIGINT NOT NULL)"),

@@ -13,6 +13,11 @@ Status catalog_drop_table(Catalog *catalog, int64_t table_id, const DroppedTable
     transaction_run(&transaction, "INSERT INTO drops VALUES ($1, $2, $3, $4, $5)",
                     WITH(as_uuid(dropped->uuid), as_text(dropped->project), as_text(dropped->name),
                          as_text(dropped->topic), as_integer(dropped->removes_topic)));
+    transaction_run(
+        &transaction,
+        "INSERT INTO former_tables VALUES ($1, $2, $3) ON CONFLICT (project, name) DO UPDATE SET "
+        "uuid = $1",
+        WITH(as_uuid(dropped->uuid), as_text(dropped->project), as_text(dropped->name)));
     return commit_end(&transaction, "drop");
 }
 

@@ -68,6 +68,27 @@ Status catalog_load_reserved_paths(Catalog *catalog, int64_t table_id, Arena *ar
     return transaction_end(&transaction);
 }
 
+Status catalog_list_former_tables(Catalog *catalog, Arena *arena, TableList *tables, Error *error) {
+    Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
+    Rows rows = transaction_query(&transaction,
+                                  "SELECT uuid, project, name FROM former_tables AS former WHERE "
+                                  "NOT EXISTS (SELECT 1 FROM tables "
+                                  "WHERE project = former.project AND lower(name) = "
+                                  "lower(former.name)) ORDER BY project, name",
+                                  NO_PARAMETERS);
+    Table *items = NULL;
+    size_t capacity = 0;
+    for (*tables = (TableList){0}; rows_next(&rows); tables->count++) {
+        tables->items = items =
+            arena_grow(arena, items, &capacity, tables->count + 1, sizeof *items);
+        Table *table = &items[tables->count];
+        table->uuid = rows_uuid(&rows);
+        table->definition.project = arena_string(arena, rows_text(&rows));
+        table->definition.name = arena_string(arena, rows_text(&rows));
+    }
+    return transaction_end(&transaction);
+}
+
 Status catalog_forget_parts(Catalog *catalog, const Lease *lease, const Uuid *ids, size_t count,
                             Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);

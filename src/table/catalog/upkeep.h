@@ -35,6 +35,10 @@ typedef struct {
 MUST_CHECK Status catalog_load_reserved_paths(Catalog *catalog, int64_t table_id, Arena *arena,
                                               ReservedPathList *paths, Error *error);
 
+/* Dropped tables whose names are not in use again. Each has only its uuid, project and name. */
+MUST_CHECK Status catalog_list_former_tables(Catalog *catalog, Arena *arena, TableList *tables,
+                                             Error *error);
+
 /* Removes the entries of retired parts, whose files are orphans from then on. STATUS_CONFLICT,
  * changing nothing, if the lease is lost or a part is not retired. */
 MUST_CHECK Status catalog_forget_parts(Catalog *catalog, const Lease *lease, const Uuid *ids,
