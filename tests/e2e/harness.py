@@ -36,14 +36,14 @@ def json_lines(records):
 class Server:
     """A running `varve serve` on loopback."""
 
-    def __init__(self, varve, port, env):
+    def __init__(self, varve, port, env, **options):
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.http = f"127.0.0.1:{free_port()}"
         self.log_path = varve.directory / f"serve-{len(varve.processes)}.log"
         with self.log_path.open("w") as log:
             arguments = ("serve", "--listen", self.address, "--http", self.http)
-            self.process = varve.start(*arguments, env=env, stdout=log, stderr=log)
+            self.process = varve.start(*arguments, env=env, stdout=log, stderr=log, **options)
         wait_until(self._is_ready, "the server")
 
     def _is_ready(self):
@@ -114,8 +114,8 @@ class Varve:
         [value] = row.values()
         return value
 
-    def serve(self, port=None, env=None):
-        return Server(self, port, env)
+    def serve(self, port=None, env=None, **options):
+        return Server(self, port, env, **options)
 
     def close(self):
         for process in self.processes:

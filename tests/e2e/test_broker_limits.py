@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from harness import wait_until
 from kafka import errors
 from kafka_wire import Connection, batch, encode, fetch_fields, produce_fields, values_in, with_body
 
@@ -186,3 +187,70 @@ def test_more_in_flight_than_the_budget_holds_takes_turns(server):
 
     with ThreadPoolExecutor(len(wires)) as pool:
         assert all(pool.map(finish, wires))
+
+
+def test_connections_past_the_cap_are_closed_but_commands_get_in(varve):
+    def lower_limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
+
+    server = varve.serve(preexec_fn=lower_limit)
+    wires = [Connection(server) for _ in range(100)]
+    assert all(wire.call("ApiVersions", 0) for wire in wires)
+    assert Connection(server).receive_frame() is None
+    assert "too many connections" in server.log()
+    varve.run("topic", "create", "t")
+
+    def is_served():
+        with contextlib.suppress(ConnectionError):
+            return Connection(server).call("ApiVersions", 0)
+
+    wires.pop().close()
+    wait_until(is_served, "the freed place")
+
+
+def test_partitions_are_capped_in_all(server):
+    wire = Connection(server)
+    for n in range(10):
+        assert wire.create(f"wide{n}", 9999 + (n > 0)).error_code == 0
+    too_many = errors.InvalidPartitionsError.errno
+    assert wire.create("more").error_code == too_many
+    growth = {"name": "t", "count": 2, "assignments": None}
+    assert wire.call("CreatePartitions", topics=[growth]).results[0].error_code == too_many
+    named = wire.call("Metadata", topics=[{"name": "more"}], allow_auto_topic_creation=True)
+    assert named.topics[0].error_code != 0
+    wire.call("DeleteTopics", topic_names=["wide0"])
+    assert wire.create("more").error_code == 0
+
+
+def test_the_memory_of_groups_is_capped_and_a_leaver_frees_some(server):
+    wire = Connection(server)
+
+    def join(group):
+        protocols = [{"name": "range", "metadata": bytes(15 * MIB)}]
+        fields = {"session_timeout_ms": 600000, "protocol_type": "c", "protocols": protocols}
+        return wire.call("JoinGroup", 3, group_id=group, member_id="", **fields)
+
+    joined = [join(f"g{n}") for n in range(5)]
+    full = errors.GroupMaxSizeReachedError.errno
+    assert [each.error_code for each in joined] == [0, 0, 0, 0, full]
+    wire.call("LeaveGroup", 2, group_id="g0", member_id=joined[0].member_id)
+    assert join("g4").error_code == 0
+
+
+@pytest.mark.slow
+def test_offsets_are_capped_but_those_that_are_stored_still_move(server):
+    wire = Connection(server)
+    wire.create("wide", 10000)
+    fields = {"committed_offset": 1, "committed_metadata": "m" * 4096}
+    topics = [
+        {"name": "wide", "partitions": [fields | {"partition_index": p} for p in range(10000)]}
+    ]
+
+    def commit(group):
+        response = wire.call("OffsetCommit", group_id=group, topics=topics)
+        return response.topics[0].partitions[0].error_code
+
+    full = errors.InvalidCommitOffsetSizeError.errno
+    assert [commit(group) for group in "abcda"] == [0, 0, 0, full, 0]
+    wire.call("DeleteGroups", groups_names=["b"])
+    assert commit("d") == 0

@@ -205,6 +205,17 @@ def test_a_fetch_waits_for_enough_records(varve):
     )
 
 
+@pytest.mark.parametrize("settings", [{}, {"segment.bytes": 1024}])
+def test_a_fetch_that_is_behind_does_not_wait(wire, settings):
+    """Whole batches of one segment fall short of the minimum, and no append can change that."""
+    wire.create("backlog", settings=settings)
+    for _ in range(5):
+        wire.produce("backlog", batch([b"x" * 600]))
+    wire.socket.settimeout(30)
+    fetched = wire.fetch("backlog", min_bytes=2000, partition_max_bytes=2000, max_wait_ms=600000)
+    assert values_in(fetched.records)
+
+
 def test_only_the_first_batch_may_pass_a_fetch_s_limit(wire):
     wire.create("two", partitions=2)
     for partition in (0, 0, 1):

@@ -71,6 +71,9 @@ def test_nothing_but_archiving_lifts_a_tables_hold(varve):
     [trimmed] = admin.delete_records([TopicPartition("t", 0, 1000)]).values()
     with pytest.raises(KafkaException, match="POLICY_VIOLATION"):
         trimmed.result()
+    with pytest.raises(KafkaException, match="POLICY_VIOLATION"):
+        admin.delete_topics(["t"])["t"].result()
+    assert "use `varve topic delete`" in server.log()
     row = partition(varve)
     assert (row["start_offset"], row["hold_offset"], row["retention.ms"]) == (0, 0, 1)
     assert row["holder"].startswith("table ")
@@ -114,3 +117,37 @@ def test_producers_are_refused_past_the_holds_allowance_and_then_recover(varve):
     after = partition(varve)
     assert after["end_offset"] == row["end_offset"] + RECORDS_PER_MIB
     assert 0 < after["start_offset"] <= row["end_offset"]
+
+
+def test_a_command_with_another_catalog_deletes_nothing(varve):
+    config = varve.write("other.yaml", "catalog: elsewhere.db\ntables: {t: {}}")
+    env = {"VARVE_CONFIG": str(config)}
+    varve.run("produce", "t", stdin=json_lines([{"n": 1}]), env=env)
+    varve.run("topic", "alter", "t", "--set", "retention.ms=1", env=env)
+
+    assert "the log belongs to another catalog" in varve.run("topic", "describe", "t").stderr
+    assert partition(varve, env=env)["start_offset"] == 0
+    (varve.data / "log-catalog.json").unlink()
+    assert partition(varve)["start_offset"] == 1
+
+
+def test_a_client_deletes_a_topic_once_it_is_archived(varve):
+    varve.configure("tables: {t: {}}")
+    varve.run("produce", "t", stdin=json_lines([{"n": 1}]))
+    varve.run("archive", "--once")
+    admin = AdminClient({"bootstrap.servers": varve.serve().address})
+    admin.delete_topics(["t"])["t"].result()
+
+
+def test_deleting_a_topic_enters_what_was_not_archived_in_each_ledger(varve):
+    varve.configure("topics: {t: {retention.hold.groups: slow}}\ntables: {t: {}, u: {topic: t}}")
+    varve.run("produce", "t", stdin=json_lines({"n": n} for n in range(3)))
+    varve.run("archive", "t", "--once")
+    varve.run("produce", "t", stdin=json_lines({"n": n} for n in range(3, 10)))
+    warnings = varve.run("topic", "delete", "t", "--yes").stderr
+    assert "table t has not yet taken 7 records" in warnings
+    assert "table u has not yet taken 10 records" in warnings
+    for table, first in (("t", 3), ("u", 0)):
+        [described] = varve.rows("table", "describe", table)
+        lost = [span for span in described["ledger"] if span["kind"] == "lost"]
+        assert [(span["first_offset"], span["next_offset"]) for span in lost] == [(first, 10)]

@@ -67,6 +67,21 @@ def test_a_topic_is_created_altered_and_deleted(varve):
     assert varve.rows("topic", "list") == []
 
 
+def test_an_alteration_is_checked_whole_before_any_of_it_is_made(varve):
+    varve.run("topic", "create", "t")
+    produce(varve, "t", range(3))
+    for mistake, cause in [
+        (("--partitions", 20000), "20000 partitions"),
+        (("--set", "cleanup.policy=compact"), "compacted"),
+        (("--unset", "retention.hours"), "both set and unset"),
+    ]:
+        for flags in (["--dry-run"], []):
+            change = ("topic", "alter", "t", "--set", "retention.ms=1", *mistake, *flags)
+            assert cause in varve.run(*change, code=2).stderr
+    assert "0, 1 or all" in varve.run("produce", "t", "-X", "acks=2", code=2).stderr
+    assert consume(varve, "t") == [0, 1, 2]
+
+
 def test_mistakes_are_named(varve):
     varve.configure("topics: {t: {partitions: 2}, theirs: {managed: false}}")
     for command, code, complaint in [

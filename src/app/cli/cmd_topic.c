@@ -5,6 +5,7 @@
 #include "app/cli/topic_report.h"
 #include "base/logging.h"
 #include "base/units.h"
+#include "jobs/archive/topic_loss.h"
 
 static Status print_topics(const Invocation *call, Printer *printer, Error *error) {
     Stream *stream;
@@ -134,9 +135,14 @@ static Status read_alteration(const Invocation *call, Alteration *alteration, Er
         read_settings(call, unset.count, &changes, &count, error) != STATUS_OK) {
         return error->status;
     }
+    size_t set_count = count;
     for (size_t i = 0; i < unset.count; i++) {
-        changes[count++].name =
+        const char *name =
             strcmp(unset.items[i], "retention.hours") == 0 ? "retention.ms" : unset.items[i];
+        if (stream_settings_find((StreamSettings){changes, set_count}, name) != NULL) {
+            return error_set(error, STATUS_USAGE, "%s cannot be both set and unset", name);
+        }
+        changes[count++].name = name;
     }
     alteration->changes = (StreamSettings){changes, count};
     if (count > 0 || alteration->partition_count > 0) {
@@ -167,14 +173,16 @@ static Status check_alteration(Stream *stream, Alteration *alteration, Arena *ar
                      alteration->topic, alteration->old_partition_count);
 }
 
-static Status apply_alteration(Stream *stream, const Alteration *alteration, Error *error) {
+static Status send_alteration(Stream *stream, const Alteration *alteration, AdminIntent intent,
+                              Error *error) {
     if (alteration->changes.count > 0 &&
-        stream_alter_topic(stream, alteration->topic, alteration->changes, error) != STATUS_OK) {
+        stream_alter_topic(stream, alteration->topic, alteration->changes, intent, error) !=
+            STATUS_OK) {
         return error->status;
     }
     return alteration->partition_count > 0
                ? stream_grow_topic(stream, alteration->topic, (int32_t)alteration->partition_count,
-                                   error)
+                                   intent, error)
                : STATUS_OK;
 }
 
@@ -205,11 +213,76 @@ static Status run_alter(const Invocation *call, Error *error) {
     if (read_alteration(call, &alteration, error) != STATUS_OK ||
         open_for_change(call, &stream, error) != STATUS_OK ||
         check_alteration(stream, &alteration, call->arena, error) != STATUS_OK ||
+        send_alteration(stream, &alteration, ADMIN_CHECK_ONLY, error) != STATUS_OK ||
         (!flag_is_set(call, "--dry-run") &&
-         apply_alteration(stream, &alteration, error) != STATUS_OK)) {
+         send_alteration(stream, &alteration, ADMIN_APPLY, error) != STATUS_OK)) {
         return error->status;
     }
     return print_alteration(&alteration, call->format, error);
+}
+
+/* The tables that have not archived all of a topic. */
+typedef struct {
+    Catalog *catalog;
+    TopicState topic;
+    Table *tables;
+    int64_t *record_counts;
+    size_t count;
+} Losers;
+
+static Status find_losers(const Invocation *call, Stream *stream, Losers *losers, Error *error) {
+    TableList all;
+    *losers = (Losers){0};
+    if (workspace_catalog(call->workspace, &losers->catalog, error) != STATUS_OK ||
+        catalog_list_tables(losers->catalog, NULL, call->arena, &all, error) != STATUS_OK ||
+        stream_topic_survey(stream, call->arguments[0], call->arena, &losers->topic, error) !=
+            STATUS_OK) {
+        return error->status;
+    }
+    losers->tables = arena_zeroed(call->arena, all.count, sizeof *losers->tables);
+    losers->record_counts = arena_zeroed(call->arena, all.count, sizeof *losers->record_counts);
+    for (size_t i = 0; i < all.count; i++) {
+        int64_t count = 0;
+        if (strcmp(all.items[i].definition.topic, losers->topic.name) == 0 &&
+            topic_loss_count(losers->catalog, &all.items[i], &losers->topic, &count, error) !=
+                STATUS_OK) {
+            return error->status;
+        }
+        if (count > 0) {
+            losers->tables[losers->count] = all.items[i];
+            losers->record_counts[losers->count++] = count;
+        }
+    }
+    return STATUS_OK;
+}
+
+static void warn_of_loss(const char *holder, int64_t record_count, const char *topic) {
+    logging_write(LOG_LEVEL_WARNING, "topic",
+                  "%s has not yet taken %s records of topic \"%s\", and they go with it", holder,
+                  units_count_text(record_count).text, topic);
+}
+
+/* The losers are found afresh, as the question may have waited long for its answer. */
+static Status delete_topic(const Invocation *call, Stream *stream, Error *error) {
+    Losers losers;
+    Store *store = NULL;
+    if (find_losers(call, stream, &losers, error) != STATUS_OK ||
+        (losers.count > 0 && workspace_store(call->workspace, &store, error) != STATUS_OK)) {
+        return error->status;
+    }
+    if (stream_delete_topic(stream, losers.topic.name, error) != STATUS_OK) {
+        return error->status;
+    }
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < losers.count; i++) {
+        Error failure;
+        if (topic_loss_record(store, losers.catalog, &losers.tables[i], &losers.topic, &failure) !=
+            STATUS_OK) {
+            *error = failure;
+            status = failure.status;
+        }
+    }
+    return status;
 }
 
 static Status run_delete(const Invocation *call, Error *error) {
@@ -222,17 +295,24 @@ static Status run_delete(const Invocation *call, Error *error) {
         return error->status;
     }
     TopicTotals totals = topic_totals(&retention);
-    if (totals.held_records > 0) {
-        logging_write(LOG_LEVEL_WARNING, "topic",
-                      "%s has not yet taken %s records of topic \"%s\", and they go with it",
-                      totals.holder, units_count_text(totals.held_records).text, topic);
+    Losers losers;
+    if (find_losers(call, stream, &losers, error) != STATUS_OK) {
+        return error->status;
+    }
+    for (size_t i = 0; i < losers.count; i++) {
+        warn_of_loss(arena_format(call->arena, "table %s", losers.tables[i].definition.name),
+                     losers.record_counts[i], topic);
+    }
+    if (totals.held_records > 0 &&
+        (losers.count == 0 || strncmp(totals.holder, "table ", strlen("table ")) != 0)) {
+        warn_of_loss(totals.holder, totals.held_records, topic);
     }
     const char *question = arena_format(
         call->arena, "Delete topic \"%s\" with its %s records (%s)?", topic,
         units_count_text(totals.records).text, units_size_text(totals.size_bytes).text);
     if (!flag_is_set(call, "--dry-run") &&
         (terminal_confirm(question, flag_is_set(call, "--yes"), error) != STATUS_OK ||
-         stream_delete_topic(stream, topic, error) != STATUS_OK)) {
+         delete_topic(call, stream, error) != STATUS_OK)) {
         return error->status;
     }
     Printer *printer = printer_new(call->format, columns, COUNT_OF(columns));
@@ -317,7 +397,7 @@ const Command topic_delete_command = {
     .min_arguments = 1,
     .max_arguments = 1,
     .summary = "delete a topic and its records",
-    .details = "What its tables have archived stays.",
+    .details = "What its tables have archived stays. The rest is entered in their ledgers as lost.",
     .example = "varve topic delete clicks --dry-run",
     .flags =
         (const Flag[]){

@@ -2,7 +2,10 @@
 
 #include <jansson.h>
 
+#include "base/file.h"
+
 #define MARKER_PATH "_varve.json"
+#define LOG_MARKER_NAME "log-catalog.json"
 enum { MARKER_VERSION = 1, MARKER_MAX_BYTES = 4096 };
 
 static Status stop_at_first(void *context, const StoreEntry *entry, Error *error) {
@@ -38,6 +41,11 @@ static Status check_parts_are_here(Store *store, Catalog *catalog, Arena *arena,
         }
     }
     return STATUS_OK;
+}
+
+static Slice marker_of(const Catalog *catalog, Arena *arena) {
+    return slice_of_string(arena_format(arena, "{\"version\": %d, \"catalog\": \"%s\"}\n",
+                                        MARKER_VERSION, uuid_text(catalog_uuid(catalog)).text));
 }
 
 static Status parse_marker(Slice text, const char *location, Uuid *owner, Error *error) {
@@ -97,10 +105,8 @@ Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error) {
     }
     Arena arena = {0};
     status = check_parts_are_here(store, catalog, &arena, error);
-    const char *marker = arena_format(&arena, "{\"version\": %d, \"catalog\": \"%s\"}\n",
-                                      MARKER_VERSION, uuid_text(catalog_uuid(catalog)).text);
     if (status == STATUS_OK) {
-        status = store_put(store, MARKER_PATH, slice_of_string(marker), error);
+        status = store_put(store, MARKER_PATH, marker_of(catalog, &arena), error);
     }
     arena_free(&arena);
     /* Another process may have been first. */
@@ -113,6 +119,31 @@ Status storage_marker_inspect(Store *store, Catalog *catalog, Error *error) {
     if (status == STATUS_NOT_FOUND) {
         status = check_parts_are_here(store, catalog, &arena, error);
     }
+    arena_free(&arena);
+    return status;
+}
+
+Status storage_marker_ensure_for_log(const char *data_dir, const Catalog *catalog, Error *error) {
+    Arena arena = {0};
+    Buffer text = {0};
+    Uuid owner = catalog_uuid(catalog);
+    const char *path = arena_format(&arena, "%s/" LOG_MARKER_NAME, data_dir);
+    Status status = file_read_all(path, MARKER_MAX_BYTES, &text, error);
+    if (status == STATUS_NOT_FOUND) {
+        status = durable_file_write(path, marker_of(catalog, &arena), DURABLE_CREATE_ONLY, error);
+    } else if (status == STATUS_OK) {
+        status = parse_marker(buffer_slice(&text), path, &owner, error);
+    }
+    if (status == STATUS_OK && !uuid_equal(owner, catalog_uuid(catalog))) {
+        status = error_set(error, STATUS_USAGE,
+                           "the log belongs to another catalog: %s names %s, and this one is %s",
+                           path, uuid_text(owner).text, uuid_text(catalog_uuid(catalog)).text);
+    }
+    if (status == STATUS_USAGE || status == STATUS_CORRUPT) {
+        error_hint(error, "use that catalog's varve.yaml, or run `varve catalog rebuild` if it is "
+                          "lost; to give up its tables' holds, remove the file");
+    }
+    buffer_free(&text);
     arena_free(&arena);
     return status;
 }

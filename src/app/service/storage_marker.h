@@ -16,3 +16,8 @@ MUST_CHECK Status storage_marker_check(Store *store, const Catalog *catalog, Err
 MUST_CHECK Status storage_marker_inspect(Store *store, Catalog *catalog, Error *error);
 /* The catalog that the root belongs to, or STATUS_NOT_FOUND. */
 MUST_CHECK Status storage_marker_read(Store *store, Uuid *owner, Error *error);
+
+/* As storage_marker_ensure, for <data_dir>/log-catalog.json, which names the catalog whose tables
+ * hold the embedded log. Any other would not know of them. */
+MUST_CHECK Status storage_marker_ensure_for_log(const char *data_dir, const Catalog *catalog,
+                                                Error *error);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "app/service/storage_marker.h"
 #include "jobs/archive/archiver.h"
 #include "table/catalog/publications.h"
 
@@ -12,7 +13,18 @@ struct TableHolds {
     pthread_mutex_t mutex; /* guards the connection */
     Catalog *catalog;
     const Settings *settings;
+    bool is_logs_catalog;
 };
+
+static Status check_catalog(TableHolds *holds, Error *error) {
+    if (!holds->is_logs_catalog &&
+        storage_marker_ensure_for_log(holds->settings->data_dir, holds->catalog, error) !=
+            STATUS_OK) {
+        return error->status;
+    }
+    holds->is_logs_catalog = true;
+    return STATUS_OK;
+}
 
 Status table_holds_open(const Catalog *catalog, const Settings *settings, TableHolds **holds,
                         Error *error) {
@@ -23,6 +35,8 @@ Status table_holds_open(const Catalog *catalog, const Settings *settings, TableH
     *holds = memory_zeroed(1, sizeof **holds);
     **holds =
         (TableHolds){.mutex = PTHREAD_MUTEX_INITIALIZER, .catalog = own, .settings = settings};
+    /* This marks a new log. A failure matters only to a lookup, which tries again. */
+    (void)check_catalog(*holds, &(Error){0});
     return STATUS_OK;
 }
 
@@ -33,10 +47,15 @@ void table_holds_close(TableHolds *holds) {
     }
 }
 
-static void lower_hold(TableHold *hold, int64_t offset, const TableDefinition *table) {
-    if (offset < hold->offset) {
-        hold->offset = offset;
-        (void)snprintf(hold->table, sizeof hold->table, "%s", table->name);
+/* NULL `offsets` hold everything. */
+static void lower_holds(TableHold *found, int32_t count, const int64_t *offsets,
+                        const char *table) {
+    for (int32_t p = 0; p < count; p++) {
+        int64_t offset = offsets != NULL ? offsets[p] : 0;
+        if (offset < found[p].offset) {
+            found[p].offset = offset;
+            (void)snprintf(found[p].table, sizeof found[p].table, "%s", table);
+        }
     }
 }
 
@@ -51,17 +70,20 @@ static bool is_created(TableList tables, const TableDefinition *configured) {
     return false;
 }
 
-Status table_holds_lookup(void *context, const char *topic, Uuid incarnation, int32_t partition,
-                          TableHold *hold, Error *error) {
+Status table_holds_lookup(void *context, const char *topic, Uuid incarnation,
+                          int32_t partition_count, TableHold *found, Error *error) {
     TableHolds *holds = context;
     Arena arena = {0};
     TableList tables = {0};
-    int64_t *offsets = arena_zeroed(&arena, (size_t)partition + 1, sizeof *offsets);
+    int64_t *offsets = arena_zeroed(&arena, (size_t)partition_count, sizeof *offsets);
     pthread_mutex_lock(&holds->mutex);
     bool is_creating = false;
-    Status status = archive_is_creating_table(holds->catalog, topic, &is_creating, error);
+    Status status = check_catalog(holds, error);
+    if (status == STATUS_OK) {
+        status = archive_is_creating_table(holds->catalog, topic, &is_creating, error);
+    }
     if (is_creating) {
-        lower_hold(hold, 0, &(TableDefinition){.name = "(being created)"});
+        lower_holds(found, partition_count, NULL, "(being created)");
     }
     if (status == STATUS_OK) {
         status = catalog_list_tables(holds->catalog, NULL, &arena, &tables, error);
@@ -70,15 +92,15 @@ Status table_holds_lookup(void *context, const char *topic, Uuid incarnation, in
         const Table *table = &tables.items[i];
         if (strcmp(table->definition.topic, topic) == 0) {
             status = catalog_load_published_positions(holds->catalog, table->id, incarnation,
-                                                      partition + 1, offsets, error);
-            lower_hold(hold, offsets[partition], &table->definition);
+                                                      partition_count, offsets, error);
+            lower_holds(found, partition_count, offsets, table->definition.name);
         }
     }
     pthread_mutex_unlock(&holds->mutex);
     for (size_t i = 0; status == STATUS_OK && i < holds->settings->table_count; i++) {
         const TableDefinition *configured = &holds->settings->tables[i];
         if (strcmp(configured->topic, topic) == 0 && !is_created(tables, configured)) {
-            lower_hold(hold, 0, configured);
+            lower_holds(found, partition_count, NULL, configured->name);
         }
     }
     arena_free(&arena);

@@ -15,6 +15,7 @@ MUST_CHECK Status table_holds_open(const Catalog *catalog, const Settings *setti
 void table_holds_close(TableHolds *holds);
 
 /* A TableHoldLookup whose context is a TableHolds. A table that is configured but not yet created
- * holds everything, so retention cannot get ahead of its creation. */
+ * holds everything, so retention cannot get ahead of its creation. It fails, which holds
+ * everything too, if the log is used to another catalog. */
 MUST_CHECK Status table_holds_lookup(void *context, const char *topic, Uuid incarnation,
-                                     int32_t partition, TableHold *hold, Error *error);
+                                     int32_t partition_count, TableHold *found, Error *error);

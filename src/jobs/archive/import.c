@@ -45,8 +45,8 @@ Status import_prepare_topic(const ImportJob *job, Error *error) {
             StreamSetting change = {
                 setting->name,
                 arena_format(&arena, "%zu", ARCHIVE_MAX_RECORD_BYTES + BATCH_ROOM_BYTES)};
-            status =
-                stream_alter_topic(job->context.stream, topic, (StreamSettings){&change, 1}, error);
+            status = stream_alter_topic(job->context.stream, topic, (StreamSettings){&change, 1},
+                                        ADMIN_APPLY, error);
         } else if (strcmp(setting->name, "message.timestamp.type") == 0 &&
                    strcmp(setting->value, "LogAppendTime") == 0) {
             error_set(error, STATUS_USAGE,

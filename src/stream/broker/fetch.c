@@ -31,6 +31,8 @@ typedef struct {
     size_t found_bytes;
     size_t copied_bytes;
     bool is_full;
+    bool is_behind; /* a partition has more than it can give at once, so waiting adds nothing to it
+                     */
 } Fetch;
 
 static void set_offsets(FetchedPartition *result, LogOffsets offsets) {
@@ -123,6 +125,7 @@ static void read_partition(Request *request, LogTopic *topic, const FetchPartiti
         FilePiece *piece = &request->pieces[request->piece_count++];
         *piece = (FilePiece){.range = range, .splice.size_bytes = range.size_bytes};
         result->records.splice = &piece->splice;
+        fetch->is_behind |= range.has_more;
     } else {
         log_range_release(&range);
     }
@@ -192,8 +195,8 @@ static void after_reading(Request *request) {
     Fetch *fetch = request->state;
     fetch->is_reading = false;
     /* Copies are not dropped to be made again, which would grow the request without bound. */
-    if (fetch->is_due || fetch->has_error || fetch->is_full || fetch->copied_bytes > 0 ||
-        (int64_t)fetch->found_bytes >= message->min_bytes) {
+    if (fetch->is_due || fetch->has_error || fetch->is_full || fetch->is_behind ||
+        fetch->copied_bytes > 0 || (int64_t)fetch->found_bytes >= message->min_bytes) {
         finish(request);
         return;
     }

@@ -1,7 +1,9 @@
 /* CreateTopics, DeleteTopics and CreatePartitions, on the log's administration thread. */
 #include "stream/broker/topics.h"
 
+#include "base/logging.h"
 #include "stream/broker/handlers.h"
+#include "stream/log/retention.h"
 
 enum { MAX_PARTITIONS_IN_ALL = 100000, MAX_CREATIONS = 10000 };
 
@@ -15,6 +17,8 @@ int16_t topic_error_code(Status status) {
         return KAFKA_INVALID_PARTITIONS;
     case STATUS_USAGE:
         return KAFKA_INVALID_CONFIG;
+    case STATUS_CONFLICT:
+        return KAFKA_POLICY_VIOLATION;
     case STATUS_EXISTS:
         return KAFKA_TOPIC_ALREADY_EXISTS;
     case STATUS_NOT_FOUND:
@@ -178,12 +182,30 @@ void answer_create_topics(Request *request) {
     }
 }
 
+/* Only Varve's own command may take unarchived records, since it warns and enters them in the
+ * ledger. */
+static Status delete_topic(const Request *request, const char *name, Error *error) {
+    LogTopic *topic = request->peer->is_local ? NULL : request_acquire_topic(request, name);
+    Status status = topic != NULL ? log_check_archived(topic, error) : STATUS_OK;
+    log_topic_release(topic);
+    if (status != STATUS_OK) {
+        error_prefix(error, "refused to delete a topic for %s", request->peer->address);
+        error_hint(
+            error,
+            "wait until it is archived, or use `varve topic delete` to give those records up");
+        /* Before version 5 the answer has no room for the reason. */
+        logging_write_error(LOG_LEVEL_WARNING, "broker", error);
+        return status;
+    }
+    return log_delete_topic(request->services->log, name, error);
+}
+
 void answer_delete_topics(Request *request) {
     const DeleteTopicsRequest *message = request->message;
     DeletedTopic *results = request_array(request, message->name_count, sizeof *results);
     for (size_t i = 0; i < message->name_count; i++) {
         Error error;
-        Status status = log_delete_topic(request->services->log, message->names[i], &error);
+        Status status = delete_topic(request, message->names[i], &error);
         if (status == STATUS_OK) {
             request_audit(request, "deleted topic \"%s\"", message->names[i]);
         }

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/logging.h"
 #include "stream/client/request.h"
+#include "stream/client/segment_sizes.h"
 
 Status stream_list_topics(Stream *stream, Arena *arena, TopicSummaries *topics, Error *error) {
     MetadataResponse response;
@@ -41,17 +42,20 @@ static const char *settings_text(StreamSettings settings, Arena *arena) {
 
 Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) {
     Arena scratch = {0};
+    StreamSettings settings =
+        stream->driver->derives_segment_sizes
+            ? topic->settings
+            : segment_sizes_add(topic->settings, (TopicSettingValues){0}, &scratch);
     CreatableTopic wanted = {
         .name = topic->name,
         .partition_count = topic->partition_count == 0 ? -1 : topic->partition_count,
         .replication_factor =
             (int16_t)(topic->replica_count == 0 ? -1 : MIN_OF(topic->replica_count, INT16_MAX)),
-        .configs = arena_zeroed(&scratch, topic->settings.count, sizeof(ConfigValue)),
-        .config_count = topic->settings.count,
+        .configs = arena_zeroed(&scratch, settings.count, sizeof(ConfigValue)),
+        .config_count = settings.count,
     };
-    for (size_t i = 0; i < topic->settings.count; i++) {
-        wanted.configs[i] =
-            (ConfigValue){topic->settings.items[i].name, topic->settings.items[i].value};
+    for (size_t i = 0; i < settings.count; i++) {
+        wanted.configs[i] = (ConfigValue){settings.items[i].name, settings.items[i].value};
     }
     CreateTopicsRequest request = {
         .topics = &wanted, .topic_count = 1, .timeout_ms = REQUEST_TIMEOUT_MS};
@@ -64,7 +68,7 @@ Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) 
                         topic->name, error) == STATUS_OK;
     if (is_done) {
         logging_audit("topic", "created topic \"%s\", partitions=%d%s", topic->name,
-                      response.topics[0].partition_count, settings_text(topic->settings, &scratch));
+                      response.topics[0].partition_count, settings_text(settings, &scratch));
     }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
@@ -88,11 +92,14 @@ Status stream_delete_topic(Stream *stream, const char *topic, Error *error) {
     return is_done ? STATUS_OK : error->status;
 }
 
-Status stream_grow_topic(Stream *stream, const char *topic, int32_t partition_count, Error *error) {
+Status stream_grow_topic(Stream *stream, const char *topic, int32_t partition_count,
+                         AdminIntent intent, Error *error) {
     Arena scratch = {0};
     TopicGrowth growth = {.name = topic, .partition_count = partition_count};
-    CreatePartitionsRequest request = {
-        .topics = &growth, .topic_count = 1, .timeout_ms = REQUEST_TIMEOUT_MS};
+    CreatePartitionsRequest request = {.topics = &growth,
+                                       .topic_count = 1,
+                                       .validate_only = intent == ADMIN_CHECK_ONLY,
+                                       .timeout_ms = REQUEST_TIMEOUT_MS};
     CreatePartitionsResponse response;
     bool is_done =
         request_send(stream, (StreamCall){API_CREATE_PARTITIONS, ANY_NODE, &request, &response},
@@ -100,7 +107,7 @@ Status stream_grow_topic(Stream *stream, const char *topic, int32_t partition_co
         request_expect_one(response.topic_count, error) == STATUS_OK &&
         request_outcome(response.topics[0].error_code, response.topics[0].error_message, "topic",
                         topic, error) == STATUS_OK;
-    if (is_done) {
+    if (is_done && intent == ADMIN_APPLY) {
         logging_audit("topic", "altered topic \"%s\", partitions=%d", topic, partition_count);
     }
     arena_free(&scratch);
@@ -135,8 +142,17 @@ const char *topic_setting_value(TopicSettingValues settings, const char *name) {
     return found != NULL ? found->value : NULL;
 }
 
-Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes, Error *error) {
+Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes,
+                          AdminIntent intent, Error *error) {
     Arena scratch = {0};
+    if (!stream->driver->derives_segment_sizes) {
+        TopicSettingValues present = {0};
+        if (stream_describe_topic(stream, topic, &scratch, &present, error) != STATUS_OK) {
+            arena_free(&scratch);
+            return error->status;
+        }
+        changes = segment_sizes_add(changes, present, &scratch);
+    }
     ConfigEdits resource = {RESOURCE_TOPIC, topic,
                             arena_zeroed(&scratch, changes.count, sizeof(ConfigEdit)),
                             changes.count};
@@ -145,7 +161,8 @@ Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings chan
         resource.edits[i] = (ConfigEdit){
             change->name, change->value != NULL ? CONFIG_SET : CONFIG_DELETE, change->value};
     }
-    IncrementalAlterConfigsRequest request = {.resources = &resource, .resource_count = 1};
+    IncrementalAlterConfigsRequest request = {
+        .resources = &resource, .resource_count = 1, .validate_only = intent == ADMIN_CHECK_ONLY};
     AlterConfigsResponse response;
     bool is_done =
         request_send(stream,
@@ -154,7 +171,7 @@ Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings chan
         request_expect_one(response.resource_count, error) == STATUS_OK &&
         request_outcome(response.resources[0].error_code, response.resources[0].error_message,
                         "topic", topic, error) == STATUS_OK;
-    if (is_done) {
+    if (is_done && intent == ADMIN_APPLY) {
         logging_audit("topic", "altered topic \"%s\"%s", topic, settings_text(changes, &scratch));
     }
     arena_free(&scratch);

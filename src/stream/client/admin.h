@@ -29,9 +29,12 @@ typedef struct {
 /* STATUS_EXISTS, changing nothing, if the name is taken. */
 MUST_CHECK Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error);
 MUST_CHECK Status stream_delete_topic(Stream *stream, const char *topic, Error *error);
+/* With ADMIN_CHECK_ONLY the broker says whether it would agree, and changes nothing. */
+typedef enum { ADMIN_APPLY, ADMIN_CHECK_ONLY } AdminIntent;
+
 /* Adds partitions until there are `partition_count`. */
 MUST_CHECK Status stream_grow_topic(Stream *stream, const char *topic, int32_t partition_count,
-                                    Error *error);
+                                    AdminIntent intent, Error *error);
 
 typedef struct {
     const char *name;
@@ -48,9 +51,10 @@ MUST_CHECK Status stream_describe_topic(Stream *stream, const char *topic, Arena
                                         TopicSettingValues *settings, Error *error);
 /* The value of the setting `name`, or NULL. */
 const char *topic_setting_value(TopicSettingValues settings, const char *name);
-/* Changes these settings and no others. A NULL value brings back the default. */
+/* Changes these settings and no others. A NULL value brings back the default. A segment size or
+ * age that follows from a retention limit goes on following it. */
 MUST_CHECK Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes,
-                                     Error *error);
+                                     AdminIntent intent, Error *error);
 
 /* A partition each: its size, what retention is doing to it and who holds it. */
 MUST_CHECK Status stream_describe_retention(Stream *stream, const char *topic, Arena *arena,

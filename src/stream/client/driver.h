@@ -16,6 +16,8 @@ typedef struct {
 } StreamCall;
 
 typedef struct {
+    /* Whether the broker itself fits a topic's segments to its retention, as Kafka does not. */
+    bool derives_segment_sizes;
     /* One request and its response, which is kept in `arena`. The driver picks the version, and
      * tries again for a while if the connection is lost. */
     Status (*call)(Stream *stream, StreamCall call, Arena *arena, Error *error);

@@ -68,6 +68,7 @@ static void close_stream(Stream *stream) {
 }
 
 static const StreamDriver embedded_driver = {
+    .derives_segment_sizes = true,
     .call = call_owner,
     .describe_retention = describe_retention,
     .count_connections = count_connections,

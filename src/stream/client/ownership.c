@@ -59,17 +59,23 @@ static void begin_yielding(void *context) {
 static Status collect_table_holds(void *context, const LogTopic *topic, LogHolds *holds,
                                   Error *error) {
     const StreamOptions *options = context;
-    for (int32_t p = 0; options->table_hold != NULL && p < log_topic_partition_count(topic); p++) {
-        TableHold hold = {.offset = INT64_MAX};
-        if (options->table_hold(options->table_hold_context, log_topic_name(topic),
-                                log_topic_incarnation(topic), p, &hold, error) != STATUS_OK) {
-            return error->status;
-        }
-        if (hold.offset != INT64_MAX) {
-            log_holds_add(holds, p, hold.table, hold.offset);
+    if (options->table_hold == NULL) {
+        return STATUS_OK;
+    }
+    int32_t count = log_topic_partition_count(topic);
+    TableHold *found = memory_zeroed((size_t)count, sizeof *found);
+    for (int32_t p = 0; p < count; p++) {
+        found[p].offset = INT64_MAX;
+    }
+    Status status = options->table_hold(options->table_hold_context, log_topic_name(topic),
+                                        log_topic_incarnation(topic), count, found, error);
+    for (int32_t p = 0; p < count && status == STATUS_OK; p++) {
+        if (found[p].offset != INT64_MAX) {
+            log_holds_add(holds, p, found[p].table, found[p].offset);
         }
     }
-    return STATUS_OK;
+    free(found);
+    return status;
 }
 
 static Status start_serving(Ownership *ownership, Error *error) {

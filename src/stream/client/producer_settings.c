@@ -34,18 +34,9 @@ static void set_number(rd_kafka_conf_t *conf, const char *name, int64_t value) {
     ASSERT(rd_kafka_conf_set(conf, name, text, NULL, 0) == RD_KAFKA_CONF_OK);
 }
 
-static bool is_named(StreamSettings settings, const char *name) {
-    for (size_t i = 0; i < settings.count; i++) {
-        if (strcmp(settings.items[i].name, name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static Status settle_idempotence(rd_kafka_conf_t *conf, const ProducerOptions *options,
                                  Error *error) {
-    if (!is_named(options->settings, "enable.idempotence")) {
+    if (stream_settings_find(options->settings, "enable.idempotence") == NULL) {
         set_number(conf, "enable.idempotence",
                    number_in(conf, "acks") == ACKS_ALL && number_in(conf, "retries") > 0 &&
                        number_in(conf, "max.in.flight") <= IDEMPOTENT_MAX_IN_FLIGHT);
@@ -75,11 +66,17 @@ Status producer_settings_apply(rd_kafka_conf_t *conf, const ProducerOptions *opt
         kafka_conf_apply(conf, options->settings, error) != STATUS_OK) {
         return error->status;
     }
-    if (is_named(options->settings, "transactional.id") ||
+    if (stream_settings_find(options->settings, "transactional.id") != NULL ||
         number_in(conf, "delivery.report.only.error") != 0) {
         return error_set(error, STATUS_USAGE,
                          "the producer settings transactional.id and delivery.report.only.error "
                          "are not supported");
+    }
+    if (number_in(conf, "acks") > ACKS_LEADER) {
+        error_set(error, STATUS_USAGE, "acks cannot be %" PRId64 ": it is 0, 1 or all",
+                  number_in(conf, "acks"));
+        return error_hint(error,
+                          "the topic's min.insync.replicas says how many copies `all` takes");
     }
     *terms = (ProducerTerms){
         .acks = number_in(conf, "acks"),

@@ -35,3 +35,12 @@ void stream_reader_close(StreamReader *reader) {
         reader->stream->driver->reader_close(reader);
     }
 }
+
+const StreamSetting *stream_settings_find(StreamSettings settings, const char *name) {
+    for (size_t i = settings.count; i-- > 0;) {
+        if (strcmp(settings.items[i].name, name) == 0) {
+            return &settings.items[i];
+        }
+    }
+    return NULL;
+}

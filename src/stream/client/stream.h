@@ -19,16 +19,20 @@ typedef struct {
     size_t count;
 } StreamSettings;
 
+/* The last with that name, or NULL. */
+const StreamSetting *stream_settings_find(StreamSettings settings, const char *name);
+
 /* How far one partition must be kept for the tables on its topic. */
 typedef struct {
     int64_t offset;  /* the lowest that a table still needs; INT64_MAX if there is no table */
     char table[128]; /* which table that is, for messages */
 } TableHold;
 
-/* Fills in `*hold`, which comes with INT64_MAX. It is called on any thread, from stream_open
- * until stream_close returns, and must not use the stream. If it fails, nothing is deleted. */
+/* Fills in `holds`, one for each partition, which come with INT64_MAX. It is called on any thread,
+ * from stream_open until stream_close returns, and must not use the stream. If it fails, nothing is
+ * deleted. */
 typedef Status (*TableHoldLookup)(void *context, const char *topic, Uuid incarnation,
-                                  int32_t partition, TableHold *hold, Error *error);
+                                  int32_t partition_count, TableHold *holds, Error *error);
 
 /* Zeroed fields mean the defaults. Strings are copied. */
 typedef struct {

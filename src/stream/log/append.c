@@ -86,18 +86,28 @@ static AppendOutcome check_batch(Round *round, LogAppend *append, BatchHeader *h
     }
 }
 
-/* Sets `*base_offset` if the batch is already in the log. */
-static AppendOutcome check_sequence(Round *round, const BatchHeader *header, int64_t now_ms,
-                                    int64_t *base_offset, Error *error) {
+/* Any sequence may come first from a producer. It is noted before anything can refuse the batch, so
+ * that the producer's next cannot overtake it. The CRC is checked for a newcomer alone. */
+static void note_newcomer(Round *round, Slice batch, int64_t now_ms) {
     Partition *partition = round->partition;
+    BatchHeader header;
+    Error ignored;
+    if (record_batch_header(batch, &header, &ignored) != STATUS_OK || header.producer_id < 0 ||
+        tail_find_producer(&round->tail, header.producer_id) != NULL ||
+        record_batch_check(batch, &header, &ignored) != STATUS_OK) {
+        return;
+    }
+    Producer newcomer = producer_first_seen(&header, now_ms);
+    pthread_mutex_lock(&partition->topic->mutex);
+    producers_put(&partition->producers, &newcomer);
+    pthread_mutex_unlock(&partition->topic->mutex);
+}
+
+/* Sets `*base_offset` if the batch is already in the log. */
+static AppendOutcome check_sequence(const Round *round, const BatchHeader *header,
+                                    int64_t *base_offset, Error *error) {
     const Producer *producer = tail_find_producer(&round->tail, header->producer_id);
     if (producer == NULL) {
-        /* Any sequence may come first. It is noted at once so that, if this batch is refused for
-         * now, the producer's next cannot overtake it. */
-        Producer newcomer = producer_first_seen(header, now_ms);
-        pthread_mutex_lock(&partition->topic->mutex);
-        producers_put(&partition->producers, &newcomer);
-        pthread_mutex_unlock(&partition->topic->mutex);
         return APPEND_OK;
     }
     switch (producer_judge(producer, header, base_offset)) {
@@ -177,6 +187,7 @@ static Status write_batch(Round *round, LogAppend *append, BatchHeader *header, 
 
 static AppendOutcome take_append(Round *round, LogAppend *append) {
     int64_t now_ms = clock_wall_us() / US_PER_MS;
+    note_newcomer(round, append->batch, now_ms);
     if (round->tail.file != NULL &&
         (!takes(round, &round->tail.segment, append->batch.size, now_ms) ||
          retention_is_near(round->partition, round->tail.added_bytes))) {
@@ -192,7 +203,7 @@ static AppendOutcome take_append(Round *round, LogAppend *append) {
     AppendOutcome room = check_room(round, &append->error);
     if (header.producer_id >= 0) {
         Error error;
-        outcome = check_sequence(round, &header, now_ms, &append->base_offset, &error);
+        outcome = check_sequence(round, &header, &append->base_offset, &error);
         /* A repeated batch needs no room. Without room, a gap in the sequence is most likely a
          * batch that was just refused, and gets the same retriable answer. */
         if (append->base_offset >= 0) {

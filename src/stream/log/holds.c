@@ -1,5 +1,6 @@
 #include "stream/log/holds.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/logging.h"
@@ -114,6 +115,24 @@ PartitionHolds holds_of(const Partition *partition) {
         return (PartitionHolds){0};
     }
     return holds->partitions[partition->index];
+}
+
+Status log_check_archived(LogTopic *topic, Error *error) {
+    holds_collect(topic);
+    Status status = STATUS_OK;
+    pthread_mutex_lock(&topic->mutex);
+    for (int32_t i = 0; i < topic->partition_count && status == STATUS_OK; i++) {
+        const Partition *partition = topic->partitions[i];
+        Hold hold = holds_of(partition).table;
+        int64_t offset = MAX_OF(hold.offset, partition->start_offset);
+        if (hold.holder != NULL && (offset < partition->end_offset || partition->is_end_unknown)) {
+            status = error_set(error, STATUS_CONFLICT,
+                               "%s holds partition %d of topic \"%s\" from offset %" PRId64,
+                               hold.holder, i, topic->name, offset);
+        }
+    }
+    pthread_mutex_unlock(&topic->mutex);
+    return status;
 }
 
 void log_set_group_holds(Log *log, GroupHoldSource source) {

@@ -143,6 +143,7 @@ static Log *new_log(const LogOptions *options) {
     pthread_mutex_init(&log->mutex, NULL);
     pthread_cond_init(&log->changed, NULL);
     pthread_mutex_init(&log->admin_mutex, NULL);
+    pthread_mutex_init(&log->producer_id_mutex, NULL);
     pthread_mutex_init(&log->holds_mutex, NULL);
     pthread_mutex_init(&log->listener_mutex, NULL);
     return log;
@@ -157,6 +158,7 @@ static void free_log(Log *log) {
     file_cache_free(log->files);
     pthread_mutex_destroy(&log->listener_mutex);
     pthread_mutex_destroy(&log->holds_mutex);
+    pthread_mutex_destroy(&log->producer_id_mutex);
     pthread_mutex_destroy(&log->admin_mutex);
     pthread_cond_destroy(&log->changed);
     pthread_mutex_destroy(&log->mutex);
@@ -231,7 +233,7 @@ void log_set_listener(Log *log, LogListener *listener, void *context) {
 /* Ids are reserved on disk a block at a time; a restart skips the rest of the block. */
 Status log_new_producer_id(Log *log, int64_t *producer_id, Error *error) {
     Status status = STATUS_OK;
-    pthread_mutex_lock(&log->admin_mutex);
+    pthread_mutex_lock(&log->producer_id_mutex);
     if (log->next_producer_id == log->producer_id_limit) {
         int64_t limit = log->producer_id_limit + PRODUCER_ID_BLOCK;
         status = metadata_write_log(log->directory, log->identity, limit, error);
@@ -242,7 +244,7 @@ Status log_new_producer_id(Log *log, int64_t *producer_id, Error *error) {
     if (status == STATUS_OK) {
         *producer_id = log->next_producer_id++;
     }
-    pthread_mutex_unlock(&log->admin_mutex);
+    pthread_mutex_unlock(&log->producer_id_mutex);
     return status;
 }
 

@@ -33,7 +33,9 @@ struct Log {
     size_t task_count;      /* queued or running, in all pools */
     bool is_closing;
 
-    pthread_mutex_t admin_mutex; /* one change of topics or of log.json at a time */
+    pthread_mutex_t admin_mutex; /* one change of topics at a time */
+
+    pthread_mutex_t producer_id_mutex; /* guards log.json too; no other lock is taken under it */
     int64_t next_producer_id;
     int64_t producer_id_limit; /* the first that log.json does not cover */
 

@@ -193,6 +193,8 @@ Status log_locate(LogTopic *topic, LogRead *read, LogRange *range, Error *error)
             .descriptor = file_cache_file(stretch.view.file)->descriptor,
             .position = (uint64_t)stretch.position,
             .size_bytes = (size_t)(stretch.end_position - stretch.position),
+            .has_more = stretch.end_position < stretch.view.segment.size_bytes ||
+                        stretch.view.segment.next_offset < read->offsets.end_offset,
             .file = stretch.view.file,
             .log = topic->log,
         };

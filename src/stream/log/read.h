@@ -33,6 +33,7 @@ typedef struct {
     int descriptor; /* shared: do not close it or use its file position */
     uint64_t position;
     size_t size_bytes;
+    bool has_more;           /* batches that follow it can already be read */
     struct CachedFile *file; /* the log's own; NULL if the range is empty */
     Log *log;
 } LogRange;

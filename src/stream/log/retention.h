@@ -27,6 +27,9 @@ void log_apply_retention(LogTopic *topic);
 MUST_CHECK Status log_delete_records(LogTopic *topic, int32_t partition, int64_t offset,
                                      int64_t *start_offset, Error *error);
 
+/* Blocks. STATUS_CONFLICT, naming a holder, if the topic has records that a table still needs. */
+MUST_CHECK Status log_check_archived(LogTopic *topic, Error *error);
+
 /* Whether a segment of the topic is due for deletion and only tables hold it, so that a flush would
  * free it. As of the last append or the last second. */
 bool log_topic_waits_for_table(LogTopic *topic);

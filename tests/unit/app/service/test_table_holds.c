@@ -24,10 +24,11 @@ static void publish(Catalog *catalog, int64_t table_id, Uuid incarnation, int64_
 
 static void expect_hold(TableHolds *holds, const char *topic, Uuid incarnation, int64_t offset,
                         const char *table) {
-    TableHold hold = {.offset = INT64_MAX};
-    assert_ok(table_holds_lookup(holds, topic, incarnation, 1, &hold, &error));
-    assert_int_equal(hold.offset, offset);
-    assert_string_equal(hold.table, table);
+    TableHold found[] = {{.offset = INT64_MAX}, {.offset = INT64_MAX}};
+    assert_ok(table_holds_lookup(holds, topic, incarnation, 2, found, &error));
+    assert_int_equal(found[0].offset, offset == INT64_MAX ? INT64_MAX : 0);
+    assert_int_equal(found[1].offset, offset);
+    assert_string_equal(found[1].table, table);
 }
 
 static void the_table_furthest_behind_holds_the_topic(void **state) {
@@ -38,7 +39,7 @@ static void the_table_furthest_behind_holds_the_topic(void **state) {
     TableDefinition configured = table_definition_default(&arena, "default", "events");
     TableDefinition slow = table_definition_default(&arena, "other", "slow");
     slow.topic = "events";
-    Settings settings = {.tables = &configured, .table_count = 1};
+    Settings settings = {.data_dir = *state, .tables = &configured, .table_count = 1};
     assert_ok(catalog_open(arena_format(&arena, "%s/catalog.db", (char *)*state), NULL, &catalog,
                            &error));
     assert_ok(table_holds_open(catalog, &settings, &holds, &error));

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "stream/client/admin.h"
+#include "stream/client/consumer.h"
+#include "stream/client/driver.h"
 #include "stream/client/producer.h"
 #include "support/testing.h"
 
@@ -205,9 +207,10 @@ static void another_incarnation_is_noticed(void **state) {
     }
 }
 
-static Status hold_at(void *context, const char *topic, Uuid incarnation, int32_t partition,
+static Status hold_at(void *context, const char *topic, Uuid incarnation, int32_t partition_count,
                       TableHold *hold, Error *unused) {
-    (void)incarnation, (void)partition, (void)unused;
+    (void)incarnation, (void)unused;
+    assert_int_equal(partition_count, 1);
     hold->offset = *(_Atomic int64_t *)context;
     (void)snprintf(hold->table, sizeof hold->table, "%s", topic);
     return STATUS_OK;
@@ -227,13 +230,13 @@ static void a_hold_asks_for_a_flush_and_its_release_shows_as_a_gap(void **state)
     assert_false(stream_reader_should_flush(readers[0]));
 
     StreamSettings small = {&(StreamSetting){"retention.bytes", "1000"}, 1};
-    assert_ok(stream_alter_topic(streams[1], "events", small, &error));
+    assert_ok(stream_alter_topic(streams[1], "events", small, ADMIN_APPLY, &error));
     assert_int_equal(state_of(streams[1]).partitions[0].start_offset, 0);
     assert_true(stream_reader_should_flush(readers[0]));
     assert_true(stream_reader_should_flush(readers[1]));
 
     held_offset = 3000;
-    assert_ok(stream_alter_topic(streams[1], "events", small, &error));
+    assert_ok(stream_alter_topic(streams[1], "events", small, ADMIN_APPLY, &error));
     assert_false(stream_reader_should_flush(readers[0]));
     for (size_t s = COUNT_OF(streams); s-- > 0;) {
         int64_t start_offset = state_of(streams[s]).partitions[0].start_offset;
@@ -270,7 +273,7 @@ static void a_gapless_producer_leaves_an_unbroken_beginning(void **state) {
     /* The broker refuses the one large record, and would take those after it. */
     producer = open_producer(stream, "batch.num.messages", "1");
     StreamSettings small = {&(StreamSetting){"max.message.bytes", "1000"}, 1};
-    assert_ok(stream_alter_topic(stream, "events", small, &error));
+    assert_ok(stream_alter_topic(stream, "events", small, ADMIN_APPLY, &error));
     int sent = 0;
     while (sent < 50 &&
            stream_producer_send(producer,
@@ -289,12 +292,98 @@ static void a_gapless_producer_leaves_an_unbroken_beginning(void **state) {
     stream_close(stream);
 }
 
+static const StreamDriver *real_driver;
+static Stream *leaving_owner;
+
+static Status call_after_hand_over(Stream *stream, StreamCall call, Arena *into, Error *failure) {
+    if (call.key == API_DESCRIBE_GROUPS) {
+        stream_close(leaving_owner);
+        leaving_owner = NULL;
+    }
+    return real_driver->call(stream, call, into, failure);
+}
+
+static Status settle_nothing(void *context, Error *unused) {
+    (void)context, (void)unused;
+    return STATUS_OK;
+}
+
+/* The owner leaves just as the member, given its share, asks for the group's offsets. */
+static void a_member_goes_on_when_the_new_owner_does_not_know_its_group(void **state) {
+    leaving_owner = open_stream(*state);
+    Stream *stream = open_stream(*state);
+    create_topic(stream, 1, NULL, NULL);
+    produce_numbers(stream, 5, 1, 1);
+    real_driver = stream->driver;
+    StreamDriver driver = *real_driver;
+    driver.call = call_after_hand_over;
+    stream->driver = &driver;
+
+    StreamConsumer *consumer;
+    ConsumerOptions options = {.topic = "events", .group = "g", .settle = settle_nothing};
+    assert_ok(stream_consumer_open(stream, &options, &consumer, &error));
+    size_t count = 0;
+    Status status;
+    for (StreamChunk chunk;
+         (status = stream_consumer_next(consumer, 2, &chunk, &error)) == STATUS_OK;) {
+        count += chunk.record_count;
+    }
+    assert_int_equal(status, STATUS_END);
+    assert_int_equal(count, 5);
+    assert_null(leaving_owner);
+    stream_consumer_close(consumer);
+    stream_close(stream);
+}
+
+static const char *own_value(Stream *stream, const char *name) {
+    TopicSettingValues settings;
+    assert_ok(stream_describe_topic(stream, "events", &arena, &settings, &error));
+    for (size_t i = 0; i < settings.count; i++) {
+        if (strcmp(settings.items[i].name, name) == 0 && !settings.items[i].is_default) {
+            return settings.items[i].value;
+        }
+    }
+    return "";
+}
+
+static void segments_are_sized_for_a_broker_that_does_not_do_it(void **state) {
+    static const struct {
+        StreamSetting change;
+        const char *segment_bytes;
+        const char *segment_ms;
+    } steps[] = {
+        {{"min.insync.replicas", "1"}, "20000000", ""},
+        {{"retention.ms", "3600000"}, "20000000", "360000"},
+        {{"retention.bytes", "100"}, "1048588", "360000"},
+        {{"max.message.bytes", "5000000"}, "5000000", "360000"},
+        {{"segment.bytes", "7000000"}, "7000000", "360000"},
+        {{"retention.bytes", "900000000"}, "7000000", "360000"},
+        {{"segment.bytes", NULL}, "90000000", "360000"},
+        {{"retention.bytes", "-1"}, "", "360000"},
+        {{"retention.ms", NULL}, "", ""},
+    };
+    Stream *stream = open_stream(*state);
+    StreamDriver driver = *stream->driver;
+    driver.derives_segment_sizes = false;
+    stream->driver = &driver;
+    create_topic(stream, 1, "retention.bytes", "200000000");
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        assert_ok(stream_alter_topic(stream, "events", (StreamSettings){&steps[i].change, 1},
+                                     ADMIN_APPLY, &error));
+        assert_string_equal(own_value(stream, "segment.bytes"), steps[i].segment_bytes);
+        assert_string_equal(own_value(stream, "segment.ms"), steps[i].segment_ms);
+    }
+    stream_close(stream);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         stream_test(owner_and_guest_read_every_codec_from_inside_a_batch),
         stream_test(null_and_empty_stay_apart),
         stream_test(a_reader_and_a_producer_outlast_each_kind_of_hand_over),
         stream_test(another_incarnation_is_noticed),
+        stream_test(a_member_goes_on_when_the_new_owner_does_not_know_its_group),
+        stream_test(segments_are_sized_for_a_broker_that_does_not_do_it),
         stream_test(a_hold_asks_for_a_flush_and_its_release_shows_as_a_gap),
         stream_test(the_largest_record_passes_and_a_larger_one_stops_nothing),
         stream_test(a_gapless_producer_leaves_an_unbroken_beginning),

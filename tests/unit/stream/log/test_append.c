@@ -138,6 +138,26 @@ static void a_refused_batch_is_not_overtaken(void **state) {
     rig_free(&rig);
 }
 
+static void nor_is_a_first_batch_that_a_setting_refused(void **state) {
+    const TopicSetting refusals[] = {{"min.insync.replicas", "2"}, {"max.message.bytes", "100"}};
+    Error error;
+    Rig rig;
+    rig_start(&rig, *state, (int32_t)COUNT_OF(refusals), NO_SETTINGS);
+    for (int32_t p = 0; p < (int32_t)COUNT_OF(refusals); p++) {
+        Sending first = {.partition = p, .producer_id = 1};
+        Sending second = {.partition = p, .producer_id = 1, .sequence = 1, .tag = 1};
+        assert_ok(log_alter_topic(rig.log, "t", (TopicSettingList){&refusals[p], 1},
+                                  LOG_RESET_OTHER_SETTINGS, LOG_APPLY, &error));
+        assert_int_not_equal(rig_send(&rig, first).outcome, APPEND_OK);
+        assert_ok(log_alter_topic(rig.log, "t", NO_SETTINGS, LOG_RESET_OTHER_SETTINGS, LOG_APPLY,
+                                  &error));
+        assert_int_equal(rig_send(&rig, second).outcome, APPEND_OUT_OF_ORDER_SEQUENCE_NUMBER);
+        assert_int_equal(rig_send(&rig, first).base_offset, 0);
+        assert_int_equal(rig_send(&rig, second).base_offset, 1);
+    }
+    rig_free(&rig);
+}
+
 static void the_table_of_producers_is_bounded(void **state) {
     (void)state;
     ProducerTable table = {0};
@@ -178,6 +198,7 @@ int main(void) {
         scratch_test(sequences_survive_restarts_and_retention),
         scratch_test(sequences_wrap),
         scratch_test(a_refused_batch_is_not_overtaken),
+        scratch_test(nor_is_a_first_batch_that_a_setting_refused),
         cmocka_unit_test(the_table_of_producers_is_bounded),
         scratch_test(a_failed_sync_stops_the_partition_until_it_is_recovered),
     };

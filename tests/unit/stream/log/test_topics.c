@@ -180,12 +180,47 @@ static void the_timer_writes_checkpoints(void **state) {
     rig_free(&rig);
 }
 
+static sem_t change_began;
+static sem_t change_may_end;
+
+static Status collect_slowly(void *context, const LogTopic *topic, LogHolds *holds, Error *error) {
+    (void)context, (void)topic, (void)holds, (void)error;
+    sem_post(&change_began);
+    sem_wait(&change_may_end);
+    return STATUS_OK;
+}
+
+static void add_a_partition(void *log) {
+    Error error;
+    ASSERT(log_add_partitions(log, "t", 2, LOG_APPLY, &error) == STATUS_OK);
+}
+
+/* The broker asks for ids on the threads that serve every fetch. */
+static void a_producer_id_does_not_wait_for_a_change_of_topics(void **state) {
+    Error error;
+    Log *log;
+    int64_t id;
+    sem_init(&change_began, 0, 0);
+    sem_init(&change_may_end, 0, 0);
+    LogOptions options = {.directory = *state,
+                          .table_holds.collect = collect_slowly,
+                          .is_maintained_by_caller = true};
+    assert_ok(log_open(&options, &log, &error));
+    assert_ok(log_create_topic(log, "t", 1, NO_SETTINGS, LOG_APPLY, &error));
+    log_submit_admin(log, add_a_partition, log);
+    sem_wait(&change_began);
+    assert_ok(log_new_producer_id(log, &id, &error));
+    sem_post(&change_may_end);
+    log_close(log);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(refuses_bad_topics),
         scratch_test(changes_survive_a_restart),
         scratch_test(a_topic_created_again_starts_afresh),
         scratch_test(producer_ids_are_never_repeated),
+        scratch_test(a_producer_id_does_not_wait_for_a_change_of_topics),
         scratch_test(many_partitions_share_few_descriptors),
         scratch_test(the_timer_writes_checkpoints),
     };
