@@ -40,6 +40,17 @@ def test_a_flipped_bit_is_reported_and_never_delivered(varve):
     assert segment.read_bytes() == damaged
 
 
+def test_groups_and_topics_can_be_managed_beside_a_stopped_partition(varve):
+    segment = fill(varve)
+    varve.run("topic", "alter", "t", "--partitions", 2)
+    varve.run("group", "reset", "g", "--topic", "t", "--to", "earliest", "--yes")
+    segment.unlink()
+    assert [row["lag"] for row in varve.rows("group", "describe", "g")] == [None, 0]
+    assert "leaves it out" in varve.run("group", "list").stderr
+    varve.run("group", "delete", "g", "--yes")
+    assert "may go uncounted" in varve.run("topic", "delete", "t", "--yes").stderr
+
+
 def test_a_producer_outlasts_a_failed_sync(varve):
     server = varve.serve(env={"VARVE_TEST_FAULTS": "file.sync@0.log=error:2"})
     fill(varve)

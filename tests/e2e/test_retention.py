@@ -125,6 +125,8 @@ def test_a_command_with_another_catalog_deletes_nothing(varve):
     varve.run("produce", "t", stdin=json_lines([{"n": 1}]), env=env)
     varve.run("topic", "alter", "t", "--set", "retention.ms=1", env=env)
 
+    varve.run("topic", "create", "x", "--data-dir", "second")
+    varve.configure("catalog: second/catalog.db")
     assert "the log belongs to another catalog" in varve.run("topic", "describe", "t").stderr
     assert partition(varve, env=env)["start_offset"] == 0
     (varve.data / "log-catalog.json").unlink()
@@ -151,3 +153,17 @@ def test_deleting_a_topic_enters_what_was_not_archived_in_each_ledger(varve):
         [described] = varve.rows("table", "describe", table)
         lost = [span for span in described["ledger"] if span["kind"] == "lost"]
         assert [(span["first_offset"], span["next_offset"]) for span in lost] == [(first, 10)]
+
+
+def test_a_running_archiver_goes_on_after_its_unflushed_records_are_given_up(varve):
+    varve.configure("tables: {t: {aggregation.window-seconds: 3600}}")
+    server = varve.serve()
+    varve.run("produce", "t", stdin=json_lines({"n": n} for n in range(5)))
+    varve.run("topic", "delete", "t", "--yes")
+    varve.run("produce", "t", stdin=json_lines({"n": n} for n in range(5, 8)))
+    server.stop()
+    varve.run("archive", "--once")
+    [described] = varve.rows("table", "describe", "t")
+    old, new = described["ledger"]
+    assert (old["next_offset"], new["next_offset"], new["archived"]) == (5, 3, 3)
+    assert archived(varve) == old["archived"] + 3

@@ -8,7 +8,7 @@
 /* A group, with the range that each of its partitions has now. */
 typedef struct {
     GroupState state;
-    const PartitionRange **ranges; /* NULL where the partition is gone */
+    const PartitionRange **ranges; /* NULL where the partition is gone or stopped */
 } GroupView;
 
 static Status view_group(Stream *stream, const char *group, Arena *arena, GroupView *view,
@@ -22,12 +22,20 @@ static Status view_group(Stream *stream, const char *group, Arena *arena, GroupV
         const GroupPartition *partition = &view->state.partitions[i];
         if (topic.name == NULL || strcmp(topic.name, partition->topic) != 0) {
             topic = (TopicState){.name = partition->topic};
-            Status status = stream_topic_state(stream, partition->topic, arena, &topic, error);
+            Status status = stream_topic_survey(stream, partition->topic, arena, &topic, error);
             if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
                 return status;
             }
         }
-        if (partition->partition >= 0 && partition->partition < topic.partition_count) {
+        if (partition->partition < 0 || partition->partition >= topic.partition_count) {
+            continue;
+        }
+        if (topic.partitions[partition->partition].is_stopped) {
+            logging_write(
+                LOG_LEVEL_WARNING, "group",
+                "partition %d of topic \"%s\" is stopped, so the lag of group \"%s\" leaves it out",
+                partition->partition, topic.name, text_excerpt(slice_of_string(group)).text);
+        } else {
             view->ranges[i] = &topic.partitions[partition->partition];
         }
     }
@@ -121,7 +129,8 @@ static Status run_describe(const Invocation *call, Error *error) {
                         cell_integer(partition->partition),
                         offset_cell(partition->offset),
                         offset_cell(range != NULL ? range->end_offset : -1),
-                        cell_integer(lag_of(partition->offset, range)),
+                        range != NULL ? cell_integer(lag_of(partition->offset, range))
+                                      : cell_null(),
                         cell_string(partition->member),
                         cell_string(partition->host)};
         status = printer_row(printer, cells, error);

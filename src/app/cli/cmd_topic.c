@@ -262,6 +262,24 @@ static void warn_of_loss(const char *holder, int64_t record_count, const char *t
                   units_count_text(record_count).text, topic);
 }
 
+static void warn_of_losses(const Losers *losers, TopicTotals totals, Arena *arena) {
+    const TopicState *topic = &losers->topic;
+    for (size_t i = 0; i < losers->count; i++) {
+        warn_of_loss(arena_format(arena, "table %s", losers->tables[i].definition.name),
+                     losers->record_counts[i], topic->name);
+    }
+    if (totals.held_records > 0 &&
+        (losers->count == 0 || strncmp(totals.holder, "table ", strlen("table ")) != 0)) {
+        warn_of_loss(totals.holder, totals.held_records, topic->name);
+    }
+    for (int32_t p = 0; p < topic->partition_count; p++) {
+        if (topic->partitions[p].is_stopped) {
+            logging_write(LOG_LEVEL_WARNING, "topic",
+                          "partition %d is stopped, so its records may go uncounted", p);
+        }
+    }
+}
+
 /* The losers are found afresh, as the question may have waited long for its answer. */
 static Status delete_topic(const Invocation *call, Stream *stream, Error *error) {
     Losers losers;
@@ -299,14 +317,7 @@ static Status run_delete(const Invocation *call, Error *error) {
     if (find_losers(call, stream, &losers, error) != STATUS_OK) {
         return error->status;
     }
-    for (size_t i = 0; i < losers.count; i++) {
-        warn_of_loss(arena_format(call->arena, "table %s", losers.tables[i].definition.name),
-                     losers.record_counts[i], topic);
-    }
-    if (totals.held_records > 0 &&
-        (losers.count == 0 || strncmp(totals.holder, "table ", strlen("table ")) != 0)) {
-        warn_of_loss(totals.holder, totals.held_records, topic);
-    }
+    warn_of_losses(&losers, totals, call->arena);
     const char *question = arena_format(
         call->arena, "Delete topic \"%s\" with its %s records (%s)?", topic,
         units_count_text(totals.records).text, units_size_text(totals.size_bytes).text);
