@@ -125,8 +125,8 @@ def test_a_command_with_another_catalog_deletes_nothing(varve):
     varve.run("produce", "t", stdin=json_lines([{"n": 1}]), env=env)
     varve.run("topic", "alter", "t", "--set", "retention.ms=1", env=env)
 
-    varve.run("topic", "create", "x", "--data-dir", "second")
-    varve.configure("catalog: second/catalog.db")
+    varve.configure("catalog: second/catalog.db\nstorage: second/archive\ntables: {x: {}}")
+    varve.run("table", "list", "--data-dir", "second")
     assert "the log belongs to another catalog" in varve.run("topic", "describe", "t").stderr
     assert partition(varve, env=env)["start_offset"] == 0
     (varve.data / "log-catalog.json").unlink()
