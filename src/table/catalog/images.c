@@ -61,15 +61,16 @@ static const Section reject_section =
             "id, path, created_us, record_count, size_bytes, checksum, sources, added_in",
             "utiiixji", "AND added_in >= $2 AND added_in < $3 ORDER BY added_in, id", TO_9);
 
-/* Neither half looks at the day's earlier retired parts: "+ 0" keeps the second from trying. */
+/* Each "+ 0" keeps the database off an index that would lead through other days' parts, or through
+ * those that were retired long ago. */
 #define SELECT_DAY_PARTS                                                                           \
     "SELECT " LIVE_PART_COLUMNS " FROM parts WHERE table_id = $1 AND added_in + 0 <= $3 AND "
-static const Section part_section = {"parts", LIVE_PART_COLUMNS, LIVE_PART_KINDS,
-                                     SELECT_DAY_PARTS
-                                     "retired_in IS NULL AND day = $2 UNION ALL " SELECT_DAY_PARTS
-                                     "retired_in > $3 AND day + 0 = $2 ORDER BY added_in, id",
-                                     "INSERT INTO parts (table_id, " LIVE_PART_COLUMNS
-                                     ") VALUES (" TO_20 ") ON CONFLICT DO NOTHING RETURNING 1"};
+static const Section part_section = {
+    "parts", LIVE_PART_COLUMNS, LIVE_PART_KINDS,
+    "SELECT * FROM (" SELECT_DAY_PARTS "retired_in IS NULL AND day = $2 UNION ALL " SELECT_DAY_PARTS
+    "retired_in > $3 AND day + 0 = $2) AS listed ORDER BY added_in + 0, id",
+    "INSERT INTO parts (table_id, " LIVE_PART_COLUMNS ") VALUES (" TO_20
+    ") ON CONFLICT DO NOTHING RETURNING 1"};
 
 static Slice next_column(const char **columns) {
     Slice name = slice_of(*columns, strcspn(*columns, ","));

@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "table/catalog/catalog.h"
 #include "table/catalog/conformance.h"
+#include "table/catalog/images.h"
+#include "table/catalog/life_cycle.h"
 
 static Error error;
 static void *directory;
@@ -57,6 +59,18 @@ static int watch_connection(sqlite3 *database, char **message, const void *routi
     return SQLITE_OK;
 }
 
+/* What publishing asks for, had the last commit been to a day of its own. */
+static void read_to_publish(Catalog *catalog, const Table *table, Arena *arena) {
+    TableImage image;
+    DayList days;
+    DayImage day;
+    assert_ok(catalog_load_image(catalog, table->id, 0, arena, &image, &error));
+    assert_ok(
+        catalog_load_days_since(catalog, table->id, image.revision - 1, arena, &days, &error));
+    assert_ok(catalog_load_day_image(catalog, table->id, image.revision, 1, arena, &day, &error));
+    schema_free(&image.schema);
+}
+
 static int64_t steps_to_commit(Catalog *catalog, const Table *table, int64_t offset,
                                size_t part_count) {
     Arena arena = {0};
@@ -76,6 +90,7 @@ static int64_t steps_to_commit(Catalog *catalog, const Table *table, int64_t off
     steps = 0;
     assert_ok(catalog_reserve(catalog, &reservation, NULL, &error));
     assert_ok(catalog_commit_flush(catalog, &commit, &error));
+    read_to_publish(catalog, table, &arena);
     arena_free(&arena);
     return steps;
 }
