@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 from datetime import datetime
 
+import pytest
 from archive_helpers import archive, configure, has_stopped, part_folders, reasons, send
 from harness import free_port, wait_until
 
@@ -42,6 +43,7 @@ def test_next_runs_follow_the_zone_and_its_clock_changes(varve):
     assert not varve.data.exists()
 
 
+@pytest.mark.slow
 def test_a_vacuum_runs_when_its_time_comes(varve):
     varve.serve(env=at("2041-01-10T03:00Z")).stop()
     server = varve.serve(env=at("2041-01-10T03:59:58Z"))
@@ -128,6 +130,7 @@ def test_status_shows_unpublished_commits_and_lost_rows(varve):
     assert (report["healthy"], report["tables"][0]["lost_rows"]) == (False, 2)
 
 
+@pytest.mark.slow
 def test_two_servers_on_one_catalog_share_the_runs(varve):
     varve.configure("catalog: varve-data/catalog.db\nstorage: varve-data/archive")
     varve.serve(env=at("2041-01-10T12:00Z")).stop()
@@ -147,6 +150,7 @@ def test_two_servers_on_one_catalog_share_the_runs(varve):
     assert runs(varve) == sorted(JOBS)
 
 
+@pytest.mark.slow
 def test_a_run_that_a_crash_cut_short_is_made_up(varve):
     varve.serve(env=at("2041-01-10T03:00Z")).stop()
     later = at("2041-01-10T05:00Z")
