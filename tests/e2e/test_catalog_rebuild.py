@@ -10,8 +10,9 @@ from archive_helpers import archive, configure, send, stored
 from harness import json_lines
 from published import current_version, metadata, metadata_folder, published_values
 
-# Work in progress and the history of runs. Every other table, a future one too, must come back.
+# Work in progress, and past runs and drops. Every other table, a future one too, must come back.
 NOT_REBUILT = {"reservations", "reserved_paths", "leases", "schedules", "job_runs", "drops"}
+NOT_REBUILT |= {"former_tables"}
 NOT_COMPARED = {"table_id", "last_table_id", "rejects_changed_in"}
 SETTINGS = "reject: [{when: 'n < 0', reason: negative}]"
 
