@@ -31,7 +31,7 @@ static json_t *last_of(const json_t *array) {
 
 json_t *metadata_new(Uuid table_uuid, const char *location) {
     /* The first keeps other engines' clean-ups from the files that Iceberg does not list. The
-     * second is for Spark, whose vectorised reader lacks two of the parts' encodings. */
+     * second is for Spark, whose vectorised reader in Iceberg 1.10 lacks byte stream split. */
     json_t *properties =
         json_pack("{ss ss}", "gc.enabled", "false", "read.parquet.vectorization.enabled", "false");
     member_set_integer_text(properties, PROPERTY_FORMAT, PUBLISHED_FORMAT_VERSION);
