@@ -258,7 +258,8 @@ def test_it_stops_rather_than_give_up_many_parts(varve):
         shutil.rmtree(folder)
     before = fingerprint(varve.data / "archive/default")
     refusal = varve.run("vacuum", code=1)
-    assert "11 of its 12 parts" in refusal.stderr and "--force" in refusal.stderr
+    assert "11 of its 12 parts" in refusal.stderr
+    assert "--force" in refusal.stderr
     assert fingerprint(varve.data / "archive/default") == before
     assert len(part_folders(varve)) == 12
     assert len(varve.rows("vacuum", "--force", code=1)) == 11

@@ -128,7 +128,8 @@ def test_a_live_part_behind_a_link_is_neither_followed_nor_given_up(varve, tmp_p
     moved = live.parent.rename(tmp_path / "elsewhere")
     live.parent.symlink_to(moved)
     assert "is a link" in varve.run("vacuum", "--force", code=1).stderr
-    assert part_folders(varve) == [live] and len(os.listdir(moved / live.name)) == 3
+    assert part_folders(varve) == [live]
+    assert len(os.listdir(moved / live.name)) == 3
 
 
 @pytest.mark.parametrize("spelling", ["{link}", "{real}/", "file://{real}"])
@@ -221,7 +222,8 @@ def test_an_interrupted_drop_is_finished(varve):
     varve.run(*drop, code=-signal.SIGKILL, env=faults("drop.committed=kill"))
     assert varve.rows("table", "list") == []
     [finding] = vacuum(varve)
-    assert finding["path"] == str(varve.data / "archive/default/events") and finding["bytes"] > 0
+    assert finding["path"] == str(varve.data / "archive/default/events")
+    assert finding["bytes"] > 0
     assert not (varve.data / "archive/default").exists()
     configure(varve)
     archive(varve)
@@ -235,10 +237,10 @@ def test_files_written_after_their_table_was_dropped_go(varve):
         "consume", "events", "--from", "earliest", "--follow", stdout=subprocess.PIPE
     )
     owner_of_log.stdout.readline()
-    flush = start_paused(varve, "flush.reserved", "archive", "--once")
+    flush = start_paused(varve, "flush.written=kill,flush.reserved", "archive", "--once")
     varve.configure("partition_vacuum_grace: 0s")
     varve.run("table", "drop", "events", "--yes")
-    finish(flush, code=1)
+    finish(flush, code=-signal.SIGKILL)
     owner_of_log.terminate()
     owner_of_log.communicate()
     assert summary(vacuum(varve)) == [("orphan", "deleted")]

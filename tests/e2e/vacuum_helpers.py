@@ -42,8 +42,7 @@ def vacuum(varve, *flags, code=0, env=None):
     planned = varve.rows("vacuum", "partitions", "--dry-run", *flags, code=code, env=env)
     assert fingerprint(varve.data) == before
     done = varve.rows("vacuum", "partitions", *flags, code=code, env=env)
-    assert len(planned) == len(done)
-    for plan, deed in zip(planned, done):
+    for plan, deed in zip(planned, done, strict=True):
         assert plan | {"action": ""} == deed | {"action": ""}
         words = plan["action"].removeprefix("would ")
         assert (words != plan["action"]) != words.startswith("kept")

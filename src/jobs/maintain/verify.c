@@ -171,9 +171,10 @@ static Status verify_reject_files(Verifier *verifier, Error *error) {
         bool is_listed = false;
         if (check_reject_file(verifier->store, file, &fault) == STATUS_OK) {
             verifier->reject_file_count++;
-        } else if ((status = catalog_knows_path(verifier->catalog, file->id, file->path, &is_listed,
-                                                error)) == STATUS_OK &&
-                   is_listed) {
+            continue;
+        }
+        status = catalog_knows_path(verifier->catalog, file->id, file->path, &is_listed, error);
+        if (status == STATUS_OK && is_listed) {
             *error = fault;
             status = give_failure(verifier, VERDICT_DAMAGED, file->path, error);
         }

@@ -28,9 +28,11 @@ static Status read_through(StoreObject *object, FileFacts facts, FileCondition *
         }
     }
     *condition = FILE_WRONG_SIZE;
-    if (status == STATUS_OK &&
-        (status = store_object_read(object, facts.size_bytes, block, 1, error)) == STATUS_CORRUPT) {
-        *condition = hasher_digest(hasher) == facts.checksum ? FILE_SOUND : FILE_WRONG_CHECKSUM;
+    if (status == STATUS_OK) {
+        status = store_object_read(object, facts.size_bytes, block, 1, error);
+        if (status == STATUS_CORRUPT) {
+            *condition = hasher_digest(hasher) == facts.checksum ? FILE_SOUND : FILE_WRONG_CHECKSUM;
+        }
     }
     hasher_free(hasher);
     free(block);
