@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -184,12 +185,12 @@ def test_tombstones_are_counted_even_as_the_last_record(varve):
 def test_a_table_is_not_created_over_anothers_files(varve):
     configure(varve)
     archive(varve, [{"n": 1}])
-    [folder] = part_folders(varve)
-    for file in varve.data.glob("catalog.db*"):
-        file.unlink()
-    (varve.data / "archive" / "_varve.json").unlink()
-    archive(varve, code=1)
-    assert [part.parent for part in varve.data.glob("archive/**/data.parquet")] == [folder]
+    project = varve.data / "archive" / "default"
+    shutil.copytree(project / "events", project / "copy")
+    files = set((project / "copy").rglob("*"))
+    varve.configure("tables: {copy: {topic: events}}")
+    assert "files that this catalog does not know" in archive(varve, code=1).stderr
+    assert set((project / "copy").rglob("*")) == files
 
 
 @pytest.mark.parametrize("kills", [5, pytest.param(40, marks=pytest.mark.slow)])
