@@ -152,8 +152,8 @@ static Status run_delete(const Invocation *call, Error *error) {
     const char *question =
         arena_format(call->arena, "Delete %s rows of table \"%s\"?",
                      units_count_text(outcome.row_count).text, table.definition.name);
-    bool has_work =
-        !flag_is_set(call, "--dry-run") && (outcome.row_count > 0 || !must_count_first(call));
+    bool has_work = !flag_is_set(call, "--dry-run") &&
+                    (outcome.row_count > 0 || outcome.lost_parts > 0 || !must_count_first(call));
     if (has_work && (terminal_confirm(question, flag_is_set(call, "--yes"), error) != STATUS_OK ||
                      maintaining_publish(&context, &table,
                                          delete_rows(&context, &table, where, false,
@@ -163,6 +163,10 @@ static Status run_delete(const Invocation *call, Error *error) {
     }
     if (has_work && outcome.row_count > 0) {
         terminal_note("the old parts keep these rows in storage until a vacuum deletes them");
+    }
+    if (outcome.lost_parts > 0) {
+        terminal_note("lost parts are out of reach, so one that comes back will need `varve vacuum "
+                      "--adopt`, and then this command again");
     }
     Cell cells[] = {cell_string(table.definition.name), cell_integer(outcome.row_count),
                     cell_integer((int64_t)outcome.rewritten_parts),

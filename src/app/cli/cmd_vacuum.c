@@ -41,6 +41,7 @@ static Status run_one(Vacuuming *vacuuming, ScheduleKind kind, Error *error) {
                      .context = vacuuming};
     PartitionVacuumOptions options = {.grace_us = call->settings->partition_vacuum_grace_us,
                                       .is_forced = flag_is_set(call, "--force"),
+                                      .adopts_deleted = flag_is_set(call, "--adopt"),
                                       .checks_checksums = flag_is_set(call, "--checksums"),
                                       .open_stream = open_stream,
                                       .stream_context = call->workspace};
@@ -87,6 +88,8 @@ const Command vacuum_command = {
             {.name = "--checksums",
              .help = "read every part, to find damage that sizes do not show"},
             {.name = "--force", .help = "give up damaged parts however many they are"},
+            {.name = "--adopt",
+             .help = "take a lost part back even if it may hold what was deleted since"},
             {0},
         },
     .run = run_vacuum,

@@ -32,6 +32,9 @@ static Status run_command(Invocation call, Error *error) {
         }
         call.settings = &settings;
         call.workspace = workspace_new(&settings, call.command->mode);
+        if (is_dry_run(&call)) {
+            workspace_begin_dry_run(call.workspace);
+        }
         status = call.command->run(&call, error);
         /* Closing may wait for the log's other users, and the results should not. */
         if (status == STATUS_OK) {

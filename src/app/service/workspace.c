@@ -19,6 +19,7 @@ struct Workspace {
     Store *store;
     TableHolds *holds;
     Stream *stream;
+    bool is_dry_run;
     bool has_ensured_topics;
     bool has_ensured_tables;
     bool has_waiting_tables; /* whose topic is someone else's to create */
@@ -245,7 +246,10 @@ static Status ensure_configured_table(Workspace *workspace, const TableDefinitio
     if (status == STATUS_NOT_FOUND ||
         (status == STATUS_OK && strcmp(table_definition_to_json(&table.definition, &arena),
                                        table_definition_to_json(definition, &arena)) != 0)) {
-        status = ensure_table(workspace, definition, false, &arena, &table, error);
+        status =
+            status == STATUS_OK && workspace->is_dry_run
+                ? archive_assume_definition(workspace->catalog, &table, definition, &arena, error)
+                : ensure_table(workspace, definition, false, &arena, &table, error);
     }
     arena_free(&arena);
     return status;
@@ -270,6 +274,10 @@ static Status ensure_configured_tables(Workspace *workspace, Error *error) {
     workspace->has_waiting_tables = is_waiting;
     workspace->has_ensured_tables = true;
     return STATUS_OK;
+}
+
+void workspace_begin_dry_run(Workspace *workspace) {
+    workspace->is_dry_run = true;
 }
 
 void workspace_leave_tables_as_stored(Workspace *workspace) {

@@ -22,6 +22,9 @@ const Settings *workspace_settings(const Workspace *workspace);
 /* Whether this is a WORKSPACE_READ with nothing to open, so that a list is simply empty. */
 bool workspace_is_absent(const Workspace *workspace);
 
+/* Before anything is opened: a changed definition holds for this command alone. Stored, a new ttl
+ * would be acted on by a running server. */
+void workspace_begin_dry_run(Workspace *workspace);
 /* Before anything is opened: no configured table is to be created or brought up to date. */
 void workspace_leave_tables_as_stored(Workspace *workspace);
 

@@ -18,6 +18,10 @@ typedef struct {
 MUST_CHECK Status archive_ensure_table(const ArchiveContext *context,
                                        const TableDefinition *definition, bool owns_topic,
                                        Arena *arena, Table *table, Error *error);
+/* For a dry run: `catalog` shows the table as that would leave it, and nothing is changed. */
+MUST_CHECK Status archive_assume_definition(Catalog *catalog, const Table *table,
+                                            const TableDefinition *wanted, Arena *arena,
+                                            Error *error);
 
 /* Whether a table on the topic is being created, in any process. Retention must then keep all of
  * it, since the table's start has been read but not yet stored. Ask this before listing the tables.

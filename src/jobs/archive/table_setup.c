@@ -136,13 +136,19 @@ static Status create_table(const ArchiveContext *context, Arena *arena, Table *t
     return status;
 }
 
+/* NULL unless the declaration makes a long column a double. */
+static Field *field_to_widen(Schema *schema, const DeclaredColumn *declared) {
+    int32_t position = schema_find_path(schema, declared->path);
+    Field *field = position == FIELD_NONE ? NULL : &schema->fields[position];
+    return field != NULL && field->type == COLUMN_LONG && declared->type == COLUMN_DOUBLE ? field
+                                                                                          : NULL;
+}
+
 static Status widen_declared_columns(const ArchiveContext *context, const Table *table,
                                      const TableDefinition *wanted, Schema *schema, Error *error) {
     for (size_t i = 0; i < wanted->column_count; i++) {
-        int32_t position = schema_find_path(schema, wanted->columns[i].path);
-        Field *field = position == FIELD_NONE ? NULL : &schema->fields[position];
-        if (field == NULL || field->type != COLUMN_LONG ||
-            wanted->columns[i].type != COLUMN_DOUBLE) {
+        Field *field = field_to_widen(schema, &wanted->columns[i]);
+        if (field == NULL) {
             continue;
         }
         if (table_widen_column(context->catalog, context->store, table, field->id, &field->id,
@@ -155,15 +161,44 @@ static Status widen_declared_columns(const ArchiveContext *context, const Table 
     return STATUS_OK;
 }
 
+/* The stored spelling of the name is in the paths of the table's files. */
+static TableDefinition spelt_as_stored(const Table *table, const TableDefinition *wanted) {
+    TableDefinition updated = *wanted;
+    updated.project = table->definition.project;
+    updated.name = table->definition.name;
+    return updated;
+}
+
+Status archive_assume_definition(Catalog *catalog, const Table *table,
+                                 const TableDefinition *wanted, Arena *arena, Error *error) {
+    Schema schema = {0};
+    if (catalog_load_schema(catalog, table->id, &schema, error) != STATUS_OK) {
+        return error->status;
+    }
+    /* A column that is yet to be widened goes as undeclared, and so widens when it must. */
+    TableDefinition assumed = spelt_as_stored(table, wanted);
+    DeclaredColumn *columns = arena_zeroed(arena, wanted->column_count, sizeof *columns);
+    assumed.columns = columns;
+    assumed.column_count = 0;
+    for (size_t i = 0; i < wanted->column_count; i++) {
+        if (field_to_widen(&schema, &wanted->columns[i]) == NULL) {
+            columns[assumed.column_count++] = wanted->columns[i];
+        }
+    }
+    Status status = complete_schema(&assumed, &schema, error);
+    if (status == STATUS_OK) {
+        catalog_assume_definition(catalog, table->id, &assumed);
+    }
+    schema_free(&schema);
+    return status;
+}
+
 static Status update_table(const ArchiveContext *context, const TableDefinition *wanted,
                            Arena *arena, Table *table, Error *error) {
     if (table_definition_check_change(&table->definition, wanted, error) != STATUS_OK) {
         return error->status;
     }
-    /* The stored spelling of the name is in the paths of the table's files. */
-    TableDefinition updated = *wanted;
-    updated.project = table->definition.project;
-    updated.name = table->definition.name;
+    TableDefinition updated = spelt_as_stored(table, wanted);
     if (strcmp(table_definition_to_json(&table->definition, arena),
                table_definition_to_json(&updated, arena)) == 0) {
         return STATUS_OK;

@@ -57,7 +57,21 @@ static bool must_stop(void *argument) {
            table_lease_keep(deletion->lease, &deletion->lease_error) != STATUS_OK;
 }
 
-static Status mark_rows(Deletion *deletion, const char *where, Error *error) {
+/* Or a vacuum would bring deleted rows back with a lost part. */
+static Status note_lost_parts(Deletion *deletion, bool is_dry_run, Error *error) {
+    Catalog *catalog = deletion->context->catalog;
+    PartRecordList lost;
+    if (catalog_load_part_records(catalog, deletion->table->id, INT64_MIN, INT64_MAX, PART_LOST,
+                                  &deletion->arena, &lost, error) != STATUS_OK) {
+        return error->status;
+    }
+    deletion->outcome.lost_parts = lost.count;
+    return is_dry_run || lost.count == 0
+               ? STATUS_OK
+               : catalog_note_deletion(catalog, deletion->table->id, error);
+}
+
+static Status mark_rows(Deletion *deletion, const char *where, bool is_dry_run, Error *error) {
     QueryContext context = {.catalog = deletion->context->catalog,
                             .store = deletion->context->store,
                             .project = deletion->table->definition.project,
@@ -65,6 +79,9 @@ static Status mark_rows(Deletion *deletion, const char *where, Error *error) {
                             .argument = deletion};
     Query *query = NULL;
     Status status = query_open_places(&context, deletion->table, where, &query, error);
+    if (status == STATUS_OK) {
+        status = note_lost_parts(deletion, is_dry_run, error);
+    }
     while (status == STATUS_OK && (status = query_next(query, error)) == STATUS_OK) {
         mark(deletion, query_place(query));
     }
@@ -168,7 +185,7 @@ Status delete_rows(const ArchiveContext *context, const Table *table, const char
         Deletion deletion = {.context = context, .table = table, .lease = &lease};
         status = is_dry_run ? STATUS_OK : table_lease_take(&lease, true, error);
         if (status == STATUS_OK) {
-            status = mark_rows(&deletion, where, error);
+            status = mark_rows(&deletion, where, is_dry_run, error);
         }
         if (status == STATUS_OK) {
             status = choose_inputs(&deletion, error);

@@ -12,6 +12,7 @@ typedef struct {
     int64_t row_count;
     size_t rewritten_parts;
     size_t emptied_parts; /* retired with nothing in their place */
+    size_t lost_parts;    /* which it cannot reach */
 } DeleteOutcome;
 
 /* A dry run only counts. STATUS_USAGE unless `where` is one valid condition. The caller publishes.

@@ -11,6 +11,7 @@
 typedef struct {
     int64_t grace_us;
     bool is_forced;        /* may give up any number of parts */
+    bool adopts_deleted;   /* also a lost part that a deletion could not reach */
     bool checks_checksums; /* reads every live part, rather than comparing sizes */
     /* Where the context has no stream: called if a repair needs the topic. */
     Status (*open_stream)(void *context, Stream **stream, Error *error);

@@ -149,6 +149,21 @@ Status rebuild_if_retyped(const VacuumTable *at, const Part *lost, NewParts *par
     return status;
 }
 
+Status rebuild_from_inputs(const VacuumTable *at, PartList inputs, NewParts *parts, Error *error) {
+    Part *current = arena_zeroed(&parts->arena, inputs.count, sizeof *current);
+    size_t count = 0;
+    for (size_t i = 0; i < inputs.count; i++) {
+        size_t written = parts->count;
+        if (rebuild_if_retyped(at, &inputs.items[i], parts, error) != STATUS_OK) {
+            return error->status;
+        }
+        if (parts->count == written) {
+            current[count++] = inputs.items[i];
+        }
+    }
+    return rebuild_by_rewriting(at, (PartList){current, count}, parts, error);
+}
+
 typedef struct {
     VacuumTable *at;
     Part *items;

@@ -28,6 +28,9 @@ MUST_CHECK Status rebuild_by_rewriting(const VacuumTable *at, PartList inputs, N
  * its values would otherwise read as null. */
 MUST_CHECK Status rebuild_if_retyped(const VacuumTable *at, const Part *lost, NewParts *parts,
                                      Error *error);
+/* Both: each of `inputs` is converted if it needs to be, and the others are merged. */
+MUST_CHECK Status rebuild_from_inputs(const VacuumTable *at, PartList inputs, NewParts *parts,
+                                      Error *error);
 
 /* Finds retired parts with sound data that together hold exactly the rows of `merged`: the inputs
  * of its merge, or in their place theirs. None if there is no such set. */

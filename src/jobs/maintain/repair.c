@@ -24,7 +24,7 @@ static Status write_outputs(Repair *repair, Error *error) {
                                &repair->written_with, error);
     }
     if (damage->method == REPAIR_FROM_INPUTS) {
-        return rebuild_by_rewriting(repair->at, damage->inputs, &repair->outputs, error);
+        return rebuild_from_inputs(repair->at, damage->inputs, &repair->outputs, error);
     }
     if (damage->method == REPAIR_ADOPT &&
         rebuild_if_retyped(repair->at, part, &repair->outputs, error) != STATUS_OK) {
@@ -57,7 +57,7 @@ static Status commit(Repair *repair, Error *error) {
     swap->reservation_id = repair->outputs.reservation_id;
     swap->outputs = (PartList){repair->outputs.items, repair->outputs.count};
     if (repair->damage->method == REPAIR_ADOPT) {
-        return catalog_adopt_parts(catalog, swap, error);
+        return catalog_adopt_parts(catalog, swap, repair->damage->record.missed_deletion_us, error);
     }
     if (repair->damage->method != REPAIR_GIVE_UP) {
         return swap->outputs.count == 0 ? STATUS_OK : catalog_commit_swap(catalog, swap, error);
@@ -111,7 +111,10 @@ static Status report(VacuumTable *at, const Damage *damage, Error *error) {
     const char *detail = is_missing ? NULL : part_condition_text(damage->condition, &arena);
     if (damage->method == REPAIR_ADOPT) {
         finding.kind = FINDING_ORPHAN;
-        detail = "a lost part is back, and matches its checksum";
+        detail = damage->record.missed_deletion_us == 0
+                     ? "a lost part is back, and matches its checksum"
+                     : "a lost part is back, with what was deleted from the table while it was "
+                       "lost; delete that again";
     } else if (damage->method == REPAIR_GIVE_UP) {
         detail = arena_format(&arena, "%s and %s; rows: %s, from %s to %s",
                               part_condition_text(damage->condition, &arena), damage->obstacle,

@@ -135,6 +135,14 @@ static Status delete_all(VacuumJob *job, Deleter *deleter, const LeftoverList *l
     return status;
 }
 
+static Status report_kept(const VacuumPlan *plan, Error *error) {
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < plan->kept_count && status == STATUS_OK; i++) {
+        status = vacuum_job_report_kept(plan->at.job, plan->kept[i], plan->kept[i].action, error);
+    }
+    return status;
+}
+
 /* Publishing lets old snapshots expire, and takes lost parts out of the current one. */
 static Status publish(const VacuumPlan *plan, int64_t *oldest_revision, Error *error) {
     const VacuumJob *job = plan->at.job;
@@ -196,6 +204,7 @@ Status vacuum_plan_apply(VacuumPlan *plan, size_t *lost_count, Error *error) {
     int64_t oldest_revision = 0;
     if (repair_apply(&plan->at, &plan->damages, lost_count, error) != STATUS_OK ||
         publish(plan, &oldest_revision, error) != STATUS_OK ||
+        report_kept(plan, error) != STATUS_OK ||
         delete_retired(plan, oldest_revision, error) != STATUS_OK ||
         delete_abandoned(plan, error) != STATUS_OK || delete_orphans(plan, error) != STATUS_OK ||
         delete_all(job, part_folder_delete, &plan->remains, "the remains of a lost part", error) !=

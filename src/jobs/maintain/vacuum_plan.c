@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "jobs/maintain/inventory.h"
+#include "jobs/maintain/last_copies.h"
 #include "table/catalog/drops.h"
 #include "table/iceberg/publish.h"
 #include "table/part/manifest.h"
@@ -23,6 +24,12 @@ static void add(VacuumPlan *plan, LeftoverList *list, Leftover leftover) {
     list->items = memory_grow(list->items, &list->capacity, list->count + 1, sizeof leftover);
     leftover.path = arena_string(&plan->at.arena, leftover.path);
     list->items[list->count++] = leftover;
+}
+
+void vacuum_plan_keep(VacuumPlan *plan, Finding finding) {
+    plan->kept = arena_grow(&plan->at.arena, plan->kept, &plan->kept_capacity, plan->kept_count + 1,
+                            sizeof finding);
+    plan->kept[plan->kept_count++] = finding;
 }
 
 /* NULL for the path of anything else. */
@@ -115,7 +122,18 @@ static Status plan_lost(Planner *planner, const PartRecord *record, const PartFo
     if (part_examine(planner->job->store, &record->part, &condition, error) != STATUS_OK) {
         return error->status;
     }
-    if (condition.files[PART_FILE_DATA] == FILE_SOUND) {
+    bool is_back = condition.files[PART_FILE_DATA] == FILE_SOUND;
+    if (is_back && record->missed_deletion_us != 0 && !planner->job->options.adopts_deleted) {
+        Arena *arena = &planner->plan->at.arena;
+        const char *reason =
+            arena_format(arena,
+                         "a lost part is back, but may hold rows or a column that were deleted "
+                         "while it was lost, last at %s; pass --adopt, and then delete them again",
+                         instant_text(record->missed_deletion_us).text);
+        vacuum_plan_keep(planner->plan,
+                         (Finding){FINDING_ORPHAN, arena_string(arena, record->part.path),
+                                   folder->size_bytes, reason});
+    } else if (is_back) {
         add_damage(planner->plan, record, condition);
     } else if (folder->modified_us <= planner->job->due_us) {
         add(planner->plan, &planner->plan->remains,
@@ -143,7 +161,7 @@ static Status plan_part(Planner *planner, const PartRecord *record, Error *error
                        .size_bytes = folder == NULL ? 0 : folder->size_bytes,
                        .id = part->id,
                        .retired_in = record->retired_in});
-        if (record->reason == SWAP_MERGE) {
+        if (record->reason == SWAP_MERGE || record->reason == SWAP_REPAIR) {
             map_put(&planner->last_chances,
                     slice_of(&record->retired_in, sizeof record->retired_in), planner);
         }
@@ -206,7 +224,10 @@ static Status plan_orphans(Planner *planner, Error *error) {
         }
         if (folder->modified_us <= planner->job->due_us) {
             add(plan, &plan->orphans,
-                (Leftover){.path = path, .size_bytes = folder->size_bytes, .id = folder->id});
+                (Leftover){.path = path,
+                           .size_bytes = folder->size_bytes,
+                           .id = folder->id,
+                           .day = folder->day});
         }
         arena_free(&arena);
     }
@@ -298,7 +319,12 @@ Status vacuum_plan_make(VacuumPlan *plan, Error *error) {
         plan->is_dropped ? look_after_drop(&planner, error) : compare_with_storage(&planner, error);
     inventory_free(&planner.inventory);
     map_free(&planner.last_chances);
-    return status == STATUS_OK ? repair_plan(&plan->at, &plan->damages, error) : status;
+    if (status != STATUS_OK || plan->is_dropped) {
+        return status;
+    }
+    return repair_plan(&plan->at, &plan->damages, error) == STATUS_OK
+               ? last_copies_keep(plan, error)
+               : error->status;
 }
 
 void vacuum_plan_free(VacuumPlan *plan) {

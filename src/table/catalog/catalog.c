@@ -31,7 +31,8 @@ static const char *const layout[] = {
      " parent_id BIGINT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL,"
      " PRIMARY KEY (table_id, id))"),
 
-    /* A part is live until it has the three `retired_` values; it is lost if retired for "loss". */
+    /* A part is live until it has the three `retired_` values; it is lost if retired for "loss".
+     * `missed_deletion_us` is when rows or a column were last deleted while it was lost. */
     ("CREATE TABLE parts (id TEXT PRIMARY KEY, " OF_TABLE ", path TEXT NOT NULL,"
      " day BIGINT NOT NULL, row_count BIGINT NOT NULL, key_count BIGINT NOT NULL,"
      " min_time_us BIGINT NOT NULL, max_time_us BIGINT NOT NULL,"
@@ -40,7 +41,8 @@ static const char *const layout[] = {
      " manifest_bytes BIGINT NOT NULL, manifest_checksum BIGINT NOT NULL,"
      " footer_checksum BIGINT NOT NULL, offsets_digest BIGINT NOT NULL, sources TEXT NOT NULL,"
      " added_in BIGINT NOT NULL, retired_in BIGINT, retired_us BIGINT, retired_for TEXT,"
-     " merge_count BIGINT NOT NULL DEFAULT 0, arrived_us BIGINT NOT NULL DEFAULT 0)"),
+     " merge_count BIGINT NOT NULL DEFAULT 0, arrived_us BIGINT NOT NULL DEFAULT 0,"
+     " missed_deletion_us BIGINT NOT NULL DEFAULT 0)"),
     "CREATE INDEX parts_by_day ON parts (table_id, day, min_time_us)",
     "CREATE INDEX parts_by_addition ON parts (table_id, added_in, id)",
     "CREATE INDEX parts_by_retirement ON parts (table_id, retired_in, day, min_time_us)",
@@ -211,6 +213,8 @@ void catalog_close(Catalog *catalog) {
     if (catalog != NULL) {
         catalog->driver->disconnect(catalog->connection);
         free(catalog->location);
+        map_free(&catalog->assumed);
+        arena_free(&catalog->arena);
     }
     free(catalog);
 }

@@ -27,6 +27,10 @@ MUST_CHECK Status catalog_create_table(Catalog *catalog, Table *table, Schema *s
                                        const LedgerSpan *start, size_t start_count, Error *error);
 MUST_CHECK Status catalog_update_definition(Catalog *catalog, int64_t table_id,
                                             const TableDefinition *definition, Error *error);
+/* For a dry run: this connection finds and lists the table with `definition`, which is not stored.
+ */
+void catalog_assume_definition(Catalog *catalog, int64_t table_id,
+                               const TableDefinition *definition);
 /* STATUS_NOT_FOUND, with the nearest name as a hint. Letter case is ignored. */
 MUST_CHECK Status catalog_find_table(Catalog *catalog, const char *project, const char *name,
                                      Arena *arena, Table *table, Error *error);

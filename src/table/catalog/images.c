@@ -52,8 +52,10 @@ static const Section table_sections[] = {
             "content_hash, incarnation, partition_id, timestamp_ms, records_done, next_offset, "
             "finished, reading_hash, first_offset",
             "tuiiiiixi", "ORDER BY content_hash", TO_9 ", $10"),
-    SECTION("lost_parts", "parts", LIVE_PART_COLUMNS ", retired_in, retired_us, retired_for",
-            LIVE_PART_KINDS "iit", "AND retired_for = 'loss' ORDER BY id", TO_20 ", $21, $22, $23"),
+    SECTION("lost_parts", "parts",
+            LIVE_PART_COLUMNS ", retired_in, retired_us, retired_for, missed_deletion_us",
+            LIVE_PART_KINDS "iiti", "AND retired_for = 'loss' ORDER BY id",
+            TO_20 ", $21, $22, $23, $24"),
 };
 
 static const Section reject_section =

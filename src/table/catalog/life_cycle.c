@@ -66,6 +66,7 @@ static void read_record(Rows *rows, Arena *arena, PartRecord *record) {
     size_t reason = text_position(rows_text(rows), swap_reason_names, COUNT_OF(swap_reason_names));
     record->merge_count = rows_integer(rows);
     record->arrived_us = rows_integer(rows);
+    record->missed_deletion_us = rows_integer(rows);
     record->state = PART_LIVE;
     if (reason < COUNT_OF(swap_reason_names)) {
         record->reason = (SwapReason)reason;

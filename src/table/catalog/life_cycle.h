@@ -30,6 +30,8 @@ typedef struct {
     int64_t retired_in;
     int64_t retired_us;
     SwapReason reason;
+    int64_t
+        missed_deletion_us; /* when rows or a column were last deleted while it was lost, or 0 */
 } PartRecord;
 
 typedef struct {
@@ -87,6 +89,9 @@ typedef struct {
  * the reason does not allow. After any other error the outcome is unknown. Fault points, with the
  * reason's name as subject: catalog.commit (before), catalog.commit.reply (after). */
 MUST_CHECK Status catalog_commit_swap(Catalog *catalog, const Swap *swap, Error *error);
+
+/* Says of the table's lost parts that rows are being deleted without them. */
+MUST_CHECK Status catalog_note_deletion(Catalog *catalog, int64_t table_id, Error *error);
 
 /* What became of a partition's records after their first reading. The rows of its live parts are
  * archived + replayed - expired - deleted - lost_rows. */

@@ -46,7 +46,8 @@ void fields_adopt_ids(Schema *schema, const Schema *registered);
     "index_bytes, index_checksum, manifest_bytes, manifest_checksum, footer_checksum, "            \
     "offsets_digest, sources"
 #define PART_RECORD_COLUMNS                                                                        \
-    PART_COLUMNS ", added_in, retired_in, retired_us, retired_for, merge_count, arrived_us"
+    PART_COLUMNS ", added_in, retired_in, retired_us, retired_for, merge_count, arrived_us, "      \
+                 "missed_deletion_us"
 
 /* From a row that goes on with the `sources` of the file at `path`. */
 const SourceRange *files_read_sources(Rows *rows, const char *path, Arena *arena, size_t *count);

@@ -98,6 +98,21 @@ static void count_differences(Transaction *transaction, const Swap *swap) {
     arena_free(&balance.arena);
 }
 
+static void note_deletion(Transaction *transaction, int64_t table_id) {
+    int64_t now_us = transaction_now_us(transaction);
+    transaction_run(
+        transaction,
+        "UPDATE parts SET missed_deletion_us = $2 WHERE table_id = $1 AND retired_for = 'loss'",
+        WITH(as_integer(table_id), as_integer(now_us)));
+}
+
+Status catalog_note_deletion(Catalog *catalog, int64_t table_id, Error *error) {
+    Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);
+    revision_raise(&transaction, table_id);
+    note_deletion(&transaction, table_id);
+    return transaction_end(&transaction);
+}
+
 static void change_field(Transaction *transaction, int64_t table_id, const FieldChange *change) {
     Parameter table = as_integer(table_id);
     Parameter old_id = as_integer(change->old_field_id);
@@ -126,6 +141,9 @@ static void change_field(Transaction *transaction, int64_t table_id, const Field
     if (!was_current) {
         transaction_fail(transaction, STATUS_CONFLICT,
                          "the column has been changed by another worker");
+    }
+    if (change->new_field_id == 0) {
+        note_deletion(transaction, table_id);
     }
     if (change->definition != NULL) {
         definition_store(transaction, table_id, change->definition);

@@ -10,9 +10,12 @@ static void read_table(Rows *rows, Arena *arena, Table *table) {
     table->uuid = rows_uuid(rows);
     table->owns_topic = rows_integer(rows) != 0;
     table->created_us = rows_integer(rows);
+    const char *assumed =
+        map_get(&transaction->catalog->assumed, slice_of(&table->id, sizeof table->id));
     if (transaction_ok(transaction)) {
-        transaction->status = table_definition_from_json(rows_text(rows), arena, &table->definition,
-                                                         transaction->error);
+        transaction->status =
+            table_definition_from_json(assumed != NULL ? assumed : rows_text(rows), arena,
+                                       &table->definition, transaction->error);
     }
 }
 
@@ -74,6 +77,13 @@ Status catalog_update_definition(Catalog *catalog, int64_t table_id,
         revision_raise(&transaction, table_id);
     }
     return transaction_end(&transaction);
+}
+
+void catalog_assume_definition(Catalog *catalog, int64_t table_id,
+                               const TableDefinition *definition) {
+    const char *json = table_definition_to_json(definition, &catalog->arena);
+    map_put(&catalog->assumed, slice_of(&table_id, sizeof table_id),
+            arena_string(&catalog->arena, json));
 }
 
 static void fail_as_unknown(Transaction *transaction, const char *project, const char *name,

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "table/catalog/catalog.h"
 #include "table/catalog/driver.h"
 
@@ -11,6 +12,8 @@ struct Catalog {
     void *connection;
     char *location;
     Uuid uuid;
+    Map assumed; /* definitions as JSON, by table id */
+    Arena arena;
 };
 
 typedef struct {

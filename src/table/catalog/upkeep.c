@@ -105,12 +105,16 @@ Status catalog_forget_parts(Catalog *catalog, const Lease *lease, const Uuid *id
     return transaction_end(&transaction);
 }
 
-static void revive(Transaction *transaction, int64_t table_id, int64_t revision, const Part *part) {
-    if (!transaction_run(transaction,
-                         "UPDATE parts SET added_in = $2, retired_in = NULL, retired_us = NULL, "
-                         "retired_for = NULL WHERE id = $1 AND retired_for = 'loss' RETURNING 1",
-                         WITH(as_uuid(part->id), as_integer(revision)))) {
-        transaction_fail(transaction, STATUS_CONFLICT, "part %s has been adopted by another worker",
+static void revive(Transaction *transaction, int64_t table_id, int64_t revision, const Part *part,
+                   int64_t missed_deletion_us) {
+    if (!transaction_run(
+            transaction,
+            "UPDATE parts SET added_in = $2, retired_in = NULL, retired_us = NULL, "
+            "retired_for = NULL, missed_deletion_us = 0 WHERE id = $1 AND retired_for = 'loss' AND "
+            "missed_deletion_us = $3 RETURNING 1",
+            WITH(as_uuid(part->id), as_integer(revision), as_integer(missed_deletion_us)))) {
+        transaction_fail(transaction, STATUS_CONFLICT,
+                         "part %s has been adopted, or has missed a deletion, meanwhile",
                          part->path);
     }
     for (size_t i = 0; i < part->source_count; i++) {
@@ -122,13 +126,14 @@ static void revive(Transaction *transaction, int64_t table_id, int64_t revision,
     }
 }
 
-Status catalog_adopt_parts(Catalog *catalog, const Swap *swap, Error *error) {
+Status catalog_adopt_parts(Catalog *catalog, const Swap *swap, int64_t missed_deletion_us,
+                           Error *error) {
     Transaction transaction = commit_begin(catalog, "adoption", error);
     lease_require(&transaction, swap->lease);
     fields_require_current(&transaction, swap->table_id, swap->schema);
     int64_t revision = revision_raise(&transaction, swap->table_id);
     for (size_t i = 0; i < swap->inputs.count; i++) {
-        revive(&transaction, swap->table_id, revision, &swap->inputs.items[i]);
+        revive(&transaction, swap->table_id, revision, &swap->inputs.items[i], missed_deletion_us);
     }
     if (swap->outputs.count > 0) {
         swap_apply(&transaction, swap);

@@ -46,8 +46,10 @@ MUST_CHECK Status catalog_forget_parts(Catalog *catalog, const Lease *lease, con
 
 /* Makes the lost parts `swap->inputs` live again and takes their rows off the ledger's losses. If
  * `swap` has outputs, they take the inputs' place in the same transaction. STATUS_CONFLICT,
- * changing nothing, unless the inputs are lost, the lease stands and the fields are current. */
-MUST_CHECK Status catalog_adopt_parts(Catalog *catalog, const Swap *swap, Error *error);
+ * changing nothing, unless the inputs are lost and have that `missed_deletion_us`, the lease stands
+ * and the fields are current. */
+MUST_CHECK Status catalog_adopt_parts(Catalog *catalog, const Swap *swap,
+                                      int64_t missed_deletion_us, Error *error);
 
 /* The ledger of one partition, beside what the catalog's other entries say of it. */
 typedef struct {

@@ -105,3 +105,41 @@ Status manifest_read_owner(Store *store, const char *path, Uuid *table_uuid, Err
     arena_free(&arena);
     return status;
 }
+
+static bool parse_source(json_t *json, SourceRange *source) {
+    const char *incarnation = NULL;
+    json_int_t first = 0;
+    json_int_t next = 0;
+    json_int_t count = 0;
+    if (json_unpack(json, "{ss si sI sI sI}", "incarnation", &incarnation, "partition",
+                    &source->partition, "first_offset", &first, "next_offset", &next, "count",
+                    &count) != 0) {
+        return false;
+    }
+    source->first_offset = first;
+    source->next_offset = next;
+    source->count = count;
+    return first >= 0 && next > first &&
+           uuid_parse(slice_of_string(incarnation), &source->incarnation);
+}
+
+Status manifest_read_sources(Store *store, Arena *arena, Part *part, Error *error) {
+    Buffer text = {0};
+    const char *path = part_file_path(part, PART_MANIFEST_FILE, arena);
+    Status status = store_get(store, path, MANIFEST_MAX_BYTES, &text, error);
+    json_t *json =
+        status == STATUS_OK ? json_loadb((const char *)text.data, text.size, 0, NULL) : NULL;
+    const json_t *list = json_object_get(json, "sources");
+    part->source_count = json_array_size(list);
+    SourceRange *sources = arena_zeroed(arena, part->source_count, sizeof *sources);
+    part->sources = sources;
+    bool is_valid = json_is_array(list);
+    for (size_t i = 0; i < part->source_count && is_valid; i++) {
+        is_valid = parse_source(json_array_get(list, i), &sources[i]);
+    }
+    json_decref(json);
+    buffer_free(&text);
+    return !is_valid && (status == STATUS_OK || status == STATUS_LIMIT)
+               ? error_set(error, STATUS_CORRUPT, "%s is damaged", path)
+               : status;
+}

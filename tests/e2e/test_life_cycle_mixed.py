@@ -1,0 +1,138 @@
+"""Merge, deletion, repair, rebuild and the vacuum where they meet."""
+
+import shutil
+
+import pytest
+from archive_helpers import archive, configure, part_folders
+from vacuum_helpers import (
+    all_rows,
+    configure_eager,
+    faults_found,
+    fingerprint,
+    folders_in_storage,
+    forget_topic,
+    hours_later,
+    summary,
+    vacuum,
+)
+
+LATER = hours_later(48)
+
+
+def numbers(varve):
+    return [row["n"] for row in all_rows(varve)]
+
+
+def rebuild(varve):
+    (varve.data / "catalog.db").unlink()
+    varve.run("catalog", "rebuild")
+
+
+def lose_first_part(varve):
+    """Return a function that copies the part back."""
+    configure(varve)
+    archive(varve, [{"n": 0, "secret": "a"}, {"n": 1}])
+    folder = part_folders(varve)[0]
+    archive(varve, [{"n": 2}])
+    forget_topic(varve)
+    backup = shutil.move(folder, varve.directory / "backup")
+    assert summary(vacuum(varve, code=1)) == [("missing", "marked lost")]
+    return lambda: shutil.copytree(backup, folder)
+
+
+def test_a_dry_run_tries_a_changed_definition_and_does_not_store_it(varve):
+    configure(varve, "reject: [{when: n < 0, reason: negative}]")
+    archive(varve, [{"n": 1}, {"n": -1}])
+    configure(varve, "ttl: 1d\ncolumns: {n: double}\nsnapshots: {max_count: 1}")
+    before = fingerprint(varve.data)
+    assert [step["action"] for step in varve.rows("merge", "--dry-run")] == ["would expire"]
+    assert varve.rows("rejects", "replay", "events", "--dry-run")[0]["replayed"] == 1
+    varve.run("vacuum", "--dry-run")
+    varve.run("table", "delete", "events", "--where", "n = 1", "--dry-run")
+    assert fingerprint(varve.data) == before
+
+
+@pytest.mark.parametrize(
+    "deletion", [("delete", "events", "--where", "n = 1"), ("alter", "events", "--drop", "secret")]
+)
+def test_what_was_deleted_does_not_come_back_with_a_lost_part_unasked(varve, deletion):
+    copy_back = lose_first_part(varve)
+    varve.run("table", *deletion, "--yes")
+    rebuild(varve)
+    copy_back()
+    [finding] = vacuum(varve, "--force", env=LATER)
+    assert finding["action"].startswith("kept")
+    assert "--adopt" in finding["action"]
+    assert numbers(varve) == [2]
+    assert summary(vacuum(varve, "--adopt")) == [("orphan", "adopted")]
+    assert numbers(varve) == [0, 1, 2]
+    assert faults_found(varve, code=0) == []
+
+
+def test_a_part_restored_from_before_a_retype_keeps_its_values(varve):
+    copy_back = lose_first_part(varve)
+    varve.run("table", "alter", "events", "--retype", "n=string", "--yes")
+    others = part_folders(varve)
+    copy_back()
+    assert summary(vacuum(varve)) == [("orphan", "adopted")]
+    [adopted] = set(part_folders(varve)) - set(others)
+    shutil.rmtree(adopted)
+    assert summary(vacuum(varve)) == [("missing", "restored from the merge's inputs")]
+    assert numbers(varve) == ["0", "1", "2"]
+
+
+def test_the_surviving_input_of_a_lost_merge_is_kept(varve):
+    configure_eager(varve)
+    for n in range(2):
+        archive(varve, [{"n": n}])
+    survivor, other = part_folders(varve)
+    varve.run("merge")
+    forget_topic(varve)
+    for folder in (other, *part_folders(varve)):
+        shutil.rmtree(folder)
+    expected = [("missing", "marked lost"), ("retired", "deleted"), ("retired", "kept")]
+    assert summary(vacuum(varve, code=1)) == expected
+    assert summary(vacuum(varve, "--force")) == [("retired", "kept")]
+    assert folders_in_storage(varve) == [survivor]
+    shutil.rmtree(survivor)
+    assert ("retired", "deleted") in summary(vacuum(varve))
+
+
+def go_back_to(varve, metadata):
+    folder = varve.data / "archive/default/events/metadata"
+    shutil.rmtree(folder)
+    shutil.copytree(metadata, folder)
+    rebuild(varve)
+
+
+def save_metadata(varve):
+    return shutil.copytree(varve.data / "archive/default/events/metadata", varve.directory / "old")
+
+
+@pytest.mark.parametrize("has_topic", [True, False])
+def test_an_orphan_stays_until_its_offsets_are_archived_again(varve, has_topic):
+    configure_eager(varve)
+    archive(varve, [{"n": 0}])
+    old = save_metadata(varve)
+    archive(varve, [{"n": 1}])
+    if not has_topic:
+        forget_topic(varve)
+    go_back_to(varve, old)
+    assert summary(vacuum(varve)) == [("orphan", "kept")]
+    archive(varve)
+    assert summary(vacuum(varve)) == [("orphan", "deleted" if has_topic else "kept")]
+    assert numbers(varve) == [0, 1][: 1 + has_topic]
+
+
+def test_a_merged_part_outlives_a_catalog_that_knows_only_its_inputs(varve):
+    configure_eager(varve)
+    for n in range(2):
+        archive(varve, [{"n": n}])
+    old = save_metadata(varve)
+    varve.run("merge")
+    varve.run("vacuum")
+    [merged] = folders_in_storage(varve)
+    forget_topic(varve)
+    go_back_to(varve, old)
+    assert summary(vacuum(varve, code=1)) == [("missing", "marked lost")] * 2 + [("orphan", "kept")]
+    assert folders_in_storage(varve) == [merged]
