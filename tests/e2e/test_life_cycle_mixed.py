@@ -1,9 +1,19 @@
 """Merge, deletion, repair, rebuild and the vacuum where they meet."""
 
 import shutil
+import signal
 
 import pytest
-from archive_helpers import archive, configure, part_folders
+from archive_helpers import (
+    archive,
+    configure,
+    has_stopped,
+    part_folders,
+    produce,
+    resume,
+    start_stopped,
+)
+from harness import wait_until
 from vacuum_helpers import (
     all_rows,
     configure_eager,
@@ -136,3 +146,58 @@ def test_a_merged_part_outlives_a_catalog_that_knows_only_its_inputs(varve):
     go_back_to(varve, old)
     assert summary(vacuum(varve, code=1)) == [("missing", "marked lost")] * 2 + [("orphan", "kept")]
     assert folders_in_storage(varve) == [merged]
+
+
+def test_a_server_whose_disk_is_unmounted_waits_for_it(varve):
+    configure(varve, "aggregation.window-seconds: 1")
+    archive(varve, [{"n": 0}])
+    server = varve.serve()
+    storage = varve.data / "archive"
+    disk = storage.rename(varve.directory / "disk")
+    storage.mkdir(exist_ok=True)
+    produce(server, [{"value": '{"t": "2025-01-15T10:00:00Z", "n": 1}'}])
+    wait_until(lambda: "the storage has gone" in server.log(), "the flush to fail")
+    assert list(storage.iterdir()) == []
+    disk.replace(storage)
+    wait_until(lambda: numbers(varve) == [0, 1], "the flush")
+    server.stop()
+    assert faults_found(varve, code=0) == []
+
+
+def test_a_disk_that_goes_during_a_vacuum_is_not_taken_for_a_loss(varve):
+    configure(varve)
+    archive(varve, [{"n": 0}])
+    forget_topic(varve)
+    fault = {"VARVE_TEST_FAULTS": "store.list@events/data=stop"}
+    process = varve.start("vacuum", "partitions", env=fault)
+    wait_until(lambda: has_stopped(process), "the vacuum to list the parts")
+    disk = (varve.data / "archive").rename(varve.directory / "disk")
+    (varve.data / "archive").mkdir()
+    process.send_signal(signal.SIGCONT)
+    assert process.wait(60) == 1
+    disk.replace(varve.data / "archive")
+    assert numbers(varve) == [0]
+
+
+def test_a_backup_that_arrives_during_a_vacuum_is_not_taken_for_remains(varve):
+    copy_back = lose_first_part(varve)
+    folder = copy_back()
+    (folder / "data.parquet").write_bytes(b"")
+    configure_eager(varve)
+    process = start_stopped(varve, "vacuum.planned", "vacuum", "partitions")
+    shutil.rmtree(folder)
+    copy_back()
+    resume(process)
+    assert ("orphan", "adopted") in summary(vacuum(varve))
+
+
+def test_a_copied_data_directory_is_published_again_and_leaves_the_original_alone(varve):
+    configure_eager(varve)
+    for n in range(2):
+        archive(varve, [{"n": n}])
+    before = fingerprint(varve.data)
+    env = {"VARVE_DATA_DIR": str(shutil.copytree(varve.data, varve.directory / "copy"))}
+    assert summary(vacuum(varve, env=env)) == [("incomplete", "published again")]
+    for command in ("merge", "vacuum", "verify"):
+        varve.run(command, env=env)
+    assert fingerprint(varve.data) == before

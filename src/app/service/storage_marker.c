@@ -98,7 +98,7 @@ Status storage_marker_check(Store *store, const Catalog *catalog, Error *error) 
         "give each catalog its own storage, or bring back or rebuild the one that wrote this");
 }
 
-Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error) {
+static Status write_if_absent(Store *store, Catalog *catalog, Error *error) {
     Status status = storage_marker_check(store, catalog, error);
     if (status != STATUS_NOT_FOUND) {
         return status;
@@ -111,6 +111,14 @@ Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error) {
     arena_free(&arena);
     /* Another process may have been first. */
     return status == STATUS_EXISTS ? storage_marker_check(store, catalog, error) : status;
+}
+
+Status storage_marker_ensure(Store *store, Catalog *catalog, Error *error) {
+    Status status = write_if_absent(store, catalog, error);
+    if (status == STATUS_OK) {
+        store_set_anchor(store, MARKER_PATH);
+    }
+    return status;
 }
 
 Status storage_marker_inspect(Store *store, Catalog *catalog, Error *error) {

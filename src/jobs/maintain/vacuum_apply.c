@@ -125,12 +125,30 @@ static Status delete_orphans(VacuumPlan *plan, Error *error) {
     return status;
 }
 
-static Status delete_all(VacuumJob *job, Deleter *deleter, const LeftoverList *list,
-                         const char *detail, Error *error) {
+/* Someone may have put the data back since the plan was made. */
+static Status delete_remains(VacuumPlan *plan, Error *error) {
+    VacuumJob *job = plan->at.job;
+    for (size_t i = 0; i < plan->remains.count; i++) {
+        const Leftover *remains = &plan->remains.items[i];
+        PartRecord record;
+        PartCondition now;
+        if (catalog_find_part(job->catalog, remains->id, &plan->at.arena, &record, error) !=
+                STATUS_OK ||
+            part_examine(job->store, &record.part, &now, error) != STATUS_OK ||
+            (now.files[PART_FILE_DATA] != FILE_SOUND &&
+             delete_and_report(job, part_folder_delete, finding_of(FINDING_ORPHAN, remains),
+                               "the remains of a lost part", error) != STATUS_OK)) {
+            return error->status;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status delete_strays(VacuumPlan *plan, Error *error) {
     Status status = STATUS_OK;
-    for (size_t i = 0; i < list->count && status == STATUS_OK; i++) {
-        status = delete_and_report(job, deleter, finding_of(FINDING_ORPHAN, &list->items[i]),
-                                   detail, error);
+    for (size_t i = 0; i < plan->strays.count && status == STATUS_OK; i++) {
+        status = delete_and_report(plan->at.job, store_delete,
+                                   finding_of(FINDING_ORPHAN, &plan->strays.items[i]), NULL, error);
     }
     return status;
 }
@@ -144,17 +162,27 @@ static Status report_kept(const VacuumPlan *plan, Error *error) {
 }
 
 /* Publishing lets old snapshots expire, and takes lost parts out of the current one. */
-static Status publish(const VacuumPlan *plan, int64_t *oldest_revision, Error *error) {
-    const VacuumJob *job = plan->at.job;
+static Status publish(VacuumPlan *plan, int64_t *oldest_revision, Error *error) {
+    VacuumJob *job = plan->at.job;
     const Table *table = plan->at.table;
-    if (job->run->is_dry_run) {
-        return iceberg_forecast_oldest_revision(job->store, job->catalog, table,
-                                                plan->damages.count > 0, oldest_revision, error);
+    Error fault;
+    bool is_damaged = iceberg_verify(job->store, job->catalog, table, &fault) == STATUS_CORRUPT;
+    Status status =
+        job->run->is_dry_run
+            ? iceberg_forecast_oldest_revision(job->store, job->catalog, table,
+                                               plan->damages.count > 0, oldest_revision, error)
+            : (is_damaged ? iceberg_mend : iceberg_publish)(job->store, job->catalog, table, error);
+    if (status == STATUS_OK && !job->run->is_dry_run) {
+        status = iceberg_oldest_revision(job->catalog, table, oldest_revision, error);
     }
-    if (iceberg_mend(job->store, job->catalog, table, error) != STATUS_OK) {
-        return error->status;
+    if (status != STATUS_OK || !is_damaged) {
+        return status;
     }
-    return iceberg_oldest_revision(job->catalog, table, oldest_revision, error);
+    Finding finding = {.kind = FINDING_INCOMPLETE,
+                       .path = arena_format(&plan->at.arena, "%s/%s/metadata",
+                                            table->definition.project, table->definition.name)};
+    return vacuum_job_report(job, finding, (Action){"publish again", "published again"},
+                             fault.message, error);
 }
 
 static Status add_size(void *size_bytes, const StoreEntry *entry, Error *error) {
@@ -192,14 +220,12 @@ static Status finish_drop(VacuumPlan *plan, Error *error) {
 
 /* Nothing is deleted unless every repair has been made, since one may need a retired part. */
 Status vacuum_plan_apply(VacuumPlan *plan, size_t *lost_count, Error *error) {
-    VacuumJob *job = plan->at.job;
     if (plan->has_unfinished_drop) {
         return finish_drop(plan, error);
     }
     if (plan->is_dropped) {
-        return delete_orphans(plan, error) == STATUS_OK
-                   ? delete_all(job, store_delete, &plan->strays, NULL, error)
-                   : error->status;
+        return delete_orphans(plan, error) == STATUS_OK ? delete_strays(plan, error)
+                                                        : error->status;
     }
     int64_t oldest_revision = 0;
     if (repair_apply(&plan->at, &plan->damages, lost_count, error) != STATUS_OK ||
@@ -207,9 +233,8 @@ Status vacuum_plan_apply(VacuumPlan *plan, size_t *lost_count, Error *error) {
         report_kept(plan, error) != STATUS_OK ||
         delete_retired(plan, oldest_revision, error) != STATUS_OK ||
         delete_abandoned(plan, error) != STATUS_OK || delete_orphans(plan, error) != STATUS_OK ||
-        delete_all(job, part_folder_delete, &plan->remains, "the remains of a lost part", error) !=
-            STATUS_OK) {
+        delete_remains(plan, error) != STATUS_OK) {
         return error->status;
     }
-    return delete_all(job, store_delete, &plan->strays, NULL, error);
+    return delete_strays(plan, error);
 }

@@ -137,7 +137,9 @@ static Status plan_lost(Planner *planner, const PartRecord *record, const PartFo
         add_damage(planner->plan, record, condition);
     } else if (folder->modified_us <= planner->job->due_us) {
         add(planner->plan, &planner->plan->remains,
-            (Leftover){.path = record->part.path, .size_bytes = folder->size_bytes});
+            (Leftover){.path = record->part.path,
+                       .size_bytes = folder->size_bytes,
+                       .id = record->part.id});
     }
     return STATUS_OK;
 }

@@ -9,6 +9,7 @@
 struct Store {
     const StoreDriver *driver;
     void *state;
+    const char *anchor; /* or NULL */
 };
 
 struct StoreUpload {
@@ -80,10 +81,42 @@ const char *store_locate(const Store *store, const char *path, Arena *arena) {
     return store->driver->locate(store->state, path, arena);
 }
 
+void store_set_anchor(Store *store, const char *path) {
+    store->anchor = path;
+}
+
+/* `path` is what the caller is about to write, or has not found. */
+static Status check_anchor(Store *store, const char *path, Error *error) {
+    if (store->anchor == NULL || strcmp(path, store->anchor) == 0) {
+        return STATUS_OK;
+    }
+    void *handle = NULL;
+    Status status = store->driver->object_open(store->state, store->anchor, &handle, error);
+    if (status == STATUS_OK) {
+        store->driver->object_close(handle);
+    }
+    if (status != STATUS_NOT_FOUND) {
+        return status;
+    }
+    Arena arena = {0};
+    error_set(error, STATUS_UNAVAILABLE, "the storage has gone: %s is no longer there",
+              store_locate(store, store->anchor, &arena));
+    arena_free(&arena);
+    return error_hint(
+        error,
+        "mount its disk again; if only that file was deleted, `varve vacuum` writes it anew");
+}
+
+static Status confirm_absence(Store *store, const char *path, Status status, Error *error) {
+    return status == STATUS_NOT_FOUND && check_anchor(store, path, error) != STATUS_OK
+               ? error->status
+               : status;
+}
+
 Status store_upload_begin(Store *store, const char *path, StoreUpload **upload, Error *error) {
     *upload = NULL;
     void *handle = NULL;
-    if (check_path(path, error) != STATUS_OK ||
+    if (check_path(path, error) != STATUS_OK || check_anchor(store, path, error) != STATUS_OK ||
         store->driver->upload_begin(store->state, path, &handle, error) != STATUS_OK) {
         return error->status;
     }
@@ -131,6 +164,7 @@ Status store_put(Store *store, const char *path, Slice bytes, Error *error) {
 Status store_replace(Store *store, const char *path, Slice bytes, Error *error) {
     if (check_path(path, error) != STATUS_OK ||
         pass_fault_point("store.put", "store", path, error) != STATUS_OK ||
+        check_anchor(store, path, error) != STATUS_OK ||
         store->driver->replace(store->state, path, bytes, error) != STATUS_OK) {
         return error->status;
     }
@@ -142,7 +176,7 @@ Status store_object_open(Store *store, const char *path, StoreObject **object, E
     void *handle = NULL;
     if (check_path(path, error) != STATUS_OK ||
         store->driver->object_open(store->state, path, &handle, error) != STATUS_OK) {
-        return error->status;
+        return confirm_absence(store, path, error->status, error);
     }
     *object = memory_zeroed(1, sizeof **object);
     **object = (StoreObject){store->driver, handle, string_copy(path)};
@@ -170,7 +204,8 @@ Status store_get(Store *store, const char *path, size_t max_bytes, Buffer *into,
         pass_fault_point("store.get", "read", path, error) != STATUS_OK) {
         return error->status;
     }
-    return store->driver->get(store->state, path, max_bytes, into, error);
+    return confirm_absence(store, path,
+                           store->driver->get(store->state, path, max_bytes, into, error), error);
 }
 
 Status store_list_with_folders(Store *store, const char *prefix, StoreVisitor visit, void *context,
@@ -204,5 +239,7 @@ Status store_delete(Store *store, const char *path, Error *error) {
         pass_fault_point("store.delete", "delete", path, error) != STATUS_OK) {
         return error->status;
     }
-    return store->driver->remove(store->state, path, error);
+    return check_anchor(store, path, error) == STATUS_OK
+               ? store->driver->remove(store->state, path, error)
+               : error->status;
 }

@@ -14,6 +14,9 @@ MUST_CHECK Status store_open(const char *location, Store **store, Error *error);
 /* Creates nothing: STATUS_NOT_FOUND if the location is not there. */
 MUST_CHECK Status store_open_existing(const char *location, Store **store, Error *error);
 void store_close(Store *store);
+/* Before the store is shared. While the file `path`, a constant, is absent, as under a disk that
+ * has been unmounted, nothing is written, deleted or "not found": each is STATUS_UNAVAILABLE. */
+void store_set_anchor(Store *store, const char *path);
 /* The path as other programs know it: absolute, or a URL. */
 const char *store_locate(const Store *store, const char *path, Arena *arena);
 
