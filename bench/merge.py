@@ -41,7 +41,8 @@ def rewrite_with_duckdb(unmerged: Path, output: Path) -> Cost:
     """Rewrite the parts in a new process, which reports the statement's own time."""
     files = unmerged / PARTS / "*/*/data.parquet"
     done = run([sys.executable, BENCH / "duckdb_rewrite.py", files, output], output.parent)
-    return Cost(*json.loads(done.stdout), done.peak_mib, output.stat().st_size)
+    cpu_seconds, wall_seconds = json.loads(done.stdout)
+    return Cost(cpu_seconds, wall_seconds, done.peak_mib, output.stat().st_size)
 
 
 def report(varve: Cost, duckdb: Cost) -> bool:

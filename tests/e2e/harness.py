@@ -29,6 +29,11 @@ def wait_until(condition, what, seconds=60):
     return result
 
 
+def faults(rules):
+    """The environment that injects these faults: see src/base/fault.h."""
+    return {"VARVE_TEST_FAULTS": rules}
+
+
 def json_lines(records):
     return "".join(json.dumps(record) + "\n" for record in records)
 

@@ -20,7 +20,7 @@ from archive_helpers import (
     stored_rows,
 )
 from confluent_kafka import Producer
-from harness import Varve, wait_until
+from harness import Varve, faults, wait_until
 
 # Two days, so two parts; a reject; and a fraction that widens what is already committed.
 EARLIER = [{"n": 0, "v": 1}]
@@ -41,10 +41,6 @@ STEPS = [
     "catalog.commit.reply",
     "flush.committed",
 ]
-
-
-def faults(rules):
-    return {"VARVE_TEST_FAULTS": rules}
 
 
 def prepare(varve):

@@ -7,13 +7,9 @@ import time
 import pyarrow.parquet as pq
 import pytest
 from archive_helpers import archive, configure, has_stopped, part_folders, send, stored, stored_rows
-from harness import wait_until
+from harness import faults, wait_until
 
 KIND = "{name: kind, type: string}"
-
-
-def faults(rules):
-    return {"VARVE_TEST_FAULTS": rules}
 
 
 def files(varve):

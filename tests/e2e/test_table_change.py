@@ -16,13 +16,9 @@ from archive_helpers import (
     stored,
     stored_rows,
 )
-from harness import json_lines, wait_until
+from harness import faults, json_lines, wait_until
 
 NEXT_DAY = "2025-01-16T00:00:00Z"
-
-
-def faults(rules):
-    return {"VARVE_TEST_FAULTS": rules}
 
 
 def change(varve, command, *arguments, **options):

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 from archive_helpers import TIMEWINDOW, archive, configure, has_stopped, part_folders, send, stored
-from harness import Varve, wait_until
+from harness import Varve, faults, wait_until
 from vacuum_helpers import (
     FILES,
     configure_eager,
@@ -22,10 +22,6 @@ from vacuum_helpers import (
     summary,
     vacuum,
 )
-
-
-def faults(rules):
-    return {"VARVE_TEST_FAULTS": rules}
 
 
 def merge_two_parts(varve):
