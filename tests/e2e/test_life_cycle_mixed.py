@@ -201,3 +201,21 @@ def test_a_copied_data_directory_is_published_again_and_leaves_the_original_alon
     for command in ("merge", "vacuum", "verify"):
         varve.run(command, env=env)
     assert fingerprint(varve.data) == before
+
+
+@pytest.mark.parametrize("setting", ["", "infer: false"])
+def test_a_dropped_column_stays_out_of_a_part_that_is_archived_again(varve, setting):
+    configure(varve)
+    first = {"n": 0, "secret": "a", "gone": {"x": 1}, "half": {"x": 1, "y": 2}, "back": 1}
+    archive(varve, [first, {"n": 1, "secret": {"a": "clash"}}])
+    for column in ("secret", "gone.x", "half.x", "back"):
+        varve.run("table", "alter", "events", "--drop", column, "--yes")
+    archive(varve, [{"n": 2, "back": 7}])
+    configure(varve, setting)
+    rows = all_rows(varve)
+    rebuild(varve)
+    for folder in part_folders(varve):
+        shutil.rmtree(folder)
+    assert summary(vacuum(varve)) == [("missing", "archived again from the topic")] * 2
+    assert all_rows(varve) == rows
+    assert faults_found(varve, code=0) == []

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/instant.h"
 #include "base/text.h"
@@ -224,4 +225,65 @@ void column_values_drop_from_rest(Batch *rows, const Schema *schema, int32_t fie
     batch_swap_columns(rows, rest, &fresh, new_rest);
     editor_free(&editor);
     batch_free(&fresh);
+}
+
+static void drop_path_from_rest(Batch *rows, const char *path) {
+    Schema place = {0};
+    int32_t field = FIELD_NONE;
+    for (const char *name = path; name != NULL;) {
+        const char *dot = strchr(name, '.');
+        field = schema_add(&place, field, slice_of(name, strcspn(name, ".")),
+                           dot == NULL ? COLUMN_STRING : COLUMN_STRUCT, 0);
+        name = dot == NULL ? NULL : dot + 1;
+    }
+    column_values_drop_from_rest(rows, &place, field, &(ValueCounts){0});
+    schema_free(&place);
+}
+
+static void keep_fields(Batch *rows, const bool *is_kept) {
+    Batch kept = {0};
+    batch_reserve(&kept, rows->row_capacity);
+    kept.row_count = rows->row_count;
+    for (size_t i = 0; i < rows->schema.count; i++) {
+        const Field *field = &rows->schema.fields[i];
+        if (!is_kept[i]) {
+            continue;
+        }
+        int32_t parent =
+            field->parent == FIELD_NONE
+                ? FIELD_NONE
+                : schema_find_path(&kept.schema, rows->schema.fields[field->parent].path);
+        int32_t position =
+            batch_add_field(&kept, parent, slice_of_string(field->name), field->type, field->id);
+        batch_swap_columns(&kept, position, rows, (int32_t)i);
+    }
+    batch_free(rows);
+    *rows = kept;
+}
+
+void column_values_drop(Batch *rows, const char *path) {
+    int32_t dropped = schema_find_path(&rows->schema, path);
+    if (dropped == FIELD_NONE) {
+        drop_path_from_rest(rows, path);
+        return;
+    }
+    column_values_drop_from_rest(rows, &rows->schema, dropped, &(ValueCounts){0});
+    const Field *fields = rows->schema.fields;
+    bool *is_kept = memory_zeroed(rows->schema.count, sizeof *is_kept);
+    /* Members before their structs, since a new struct stays only for a member's sake. */
+    for (int32_t i = (int32_t)rows->schema.count - 1; i >= 0; i--) {
+        int32_t outer = i;
+        while (outer != FIELD_NONE && outer != dropped) {
+            outer = fields[outer].parent;
+        }
+        if (outer == dropped) {
+            memset(rows->columns[i].present, 0, rows->row_count);
+        }
+        is_kept[i] |= fields[i].id != 0 || (outer != dropped && fields[i].type != COLUMN_STRUCT);
+        if (is_kept[i] && fields[i].parent != FIELD_NONE) {
+            is_kept[fields[i].parent] = true;
+        }
+    }
+    keep_fields(rows, is_kept);
+    free(is_kept);
 }

@@ -18,3 +18,6 @@ void column_values_retype(Batch *rows, int32_t field, ColumnType type, int32_t i
 /* Takes the values of `schema`'s `field` out of `_rest`; `rows` need not have that field. */
 void column_values_drop_from_rest(Batch *rows, const Schema *schema, int32_t field,
                                   ValueCounts *counts);
+/* Takes the values of the column `path` out of `rows`, whether they are in a column or in `_rest`.
+ * Fields that have no id yet go with them. */
+void column_values_drop(Batch *rows, const char *path);

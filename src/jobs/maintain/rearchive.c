@@ -1,4 +1,5 @@
 #include "jobs/maintain/rearchive.h"
+#include "jobs/archive/column_values.h"
 
 #include <stdlib.h>
 
@@ -22,6 +23,7 @@ typedef struct {
     RowBuilder *rows;
     NewParts *outputs; /* NULL in the first reading */
     Schema *written_with;
+    PathList dropped_columns;
     int64_t row_count;
     uint64_t digest;
 } Rearchiving;
@@ -149,7 +151,7 @@ static void sift_rows(Rearchiving *job, const Batch *batch) {
     }
 }
 
-/* A field can be new if it has been dropped since, or was not inferred then. */
+/* A field can be new if it was not inferred then. */
 static Status register_new_fields(const VacuumTable *at, Schema *schema, Error *error) {
     if (schema_find_id(schema, 0) == FIELD_NONE) {
         return STATUS_OK;
@@ -179,15 +181,17 @@ static Status write_rows(Rearchiving *job, Batch *batch, Error *error) {
 }
 
 static Status empty_builder(Rearchiving *job, Error *error) {
-    Batch *batch = row_builder_batch(job->rows);
+    Batch batch = row_builder_take(job->rows);
     Status status = STATUS_OK;
     if (job->outputs == NULL) {
-        sift_rows(job, batch);
-    } else if (batch->row_count > 0) {
-        status = write_rows(job, batch, error);
+        sift_rows(job, &batch);
+    } else if (batch.row_count > 0) {
+        for (size_t i = 0; i < job->dropped_columns.count; i++) {
+            column_values_drop(&batch, job->dropped_columns.items[i]);
+        }
+        status = write_rows(job, &batch, error);
     }
-    Batch taken = row_builder_take(job->rows);
-    batch_free(&taken);
+    batch_free(&batch);
     return status;
 }
 
@@ -346,7 +350,11 @@ Status rearchive_write(VacuumTable *at, PartList parts, NewParts *outputs, Schem
     Rearchiving job = begin(at, parts);
     const char *obstacle = NULL;
     bool is_exact = false;
-    Status status = choose_offsets(&job, &obstacle, error);
+    Status status = catalog_load_columns_dropped_from(at->job->catalog, at->table->id, parts,
+                                                      &job.arena, &job.dropped_columns, error);
+    if (status == STATUS_OK) {
+        status = choose_offsets(&job, &obstacle, error);
+    }
     if (status == STATUS_OK && obstacle == NULL) {
         job.outputs = outputs;
         job.written_with = schema;

@@ -31,6 +31,10 @@ static const char *const layout[] = {
      " parent_id BIGINT NOT NULL, name TEXT NOT NULL, type TEXT NOT NULL,"
      " PRIMARY KEY (table_id, id))"),
 
+    /* So that a repair from the topic does not bring their values back. */
+    ("CREATE TABLE dropped_columns (" OF_TABLE ", path TEXT NOT NULL, dropped_us BIGINT NOT NULL,"
+     " PRIMARY KEY (table_id, path))"),
+
     /* A part is live until it has the three `retired_` values; it is lost if retired for "loss".
      * `missed_deletion_us` is when rows or a column were last deleted while it was lost. */
     ("CREATE TABLE parts (id TEXT PRIMARY KEY, " OF_TABLE ", path TEXT NOT NULL,"

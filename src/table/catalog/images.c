@@ -40,6 +40,8 @@ static const Section table_sections[] = {
      "INSERT INTO tables (id, " TABLE_COLUMNS ") VALUES (" TO_9 ")"},
     SECTION("fields", "fields", "id, place, parent_id, name, type", "iiitt", "ORDER BY place",
             TO_6),
+    SECTION("dropped_columns", "dropped_columns", "path, dropped_us", "ti", "ORDER BY path",
+            "$1, $2, $3"),
     SECTION("ledger", "ledger",
             "incarnation, partition_id, first_offset, next_offset, kind, archived, rejected, "
             "tombstones, undelivered, added_in",

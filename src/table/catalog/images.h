@@ -23,7 +23,7 @@ typedef struct {
     int32_t last_field_id;
     PositionList positions; /* oldest incarnation first */
     /* An object with an array of rows for each of "table", "fields", "ledger", "outcomes",
-     * "rescues", "imports" and "lost_parts". */
+     * "dropped_columns", "rescues", "imports" and "lost_parts". */
     Slice json;
     /* In order. Those before `first_reject_list` are left out, being unchanged. */
     const RejectListImage *reject_lists;

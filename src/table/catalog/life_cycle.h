@@ -78,7 +78,8 @@ typedef struct {
     const Lease *lease;   /* may be NULL */
     const Schema *schema; /* what the outputs were written with; may be NULL */
     PartList inputs;
-    /* Except in a merge, each has the rows of the input at its position, if there is one. */
+    /* Except in a merge or a repair, each has the rows of the input at its position, if there is
+     * one. */
     PartList outputs;
     const FieldChange *change; /* may be NULL */
 } Swap;

@@ -20,14 +20,18 @@ static void retire_inputs(Transaction *transaction, const Swap *swap, int64_t re
 }
 
 static void pass_on_history(Transaction *transaction, const Swap *swap, int64_t revision) {
-    for (size_t i = 0; i < MIN_OF(swap->inputs.count, swap->outputs.count); i++) {
+    bool mixes_rows = swap->reason == SWAP_MERGE || swap->reason == SWAP_REPAIR;
+    size_t count =
+        mixes_rows ? swap->outputs.count : MIN_OF(swap->inputs.count, swap->outputs.count);
+    for (size_t i = 0; i < count; i++) {
         Parameter output = as_uuid(swap->outputs.items[i].id);
-        if (swap->reason == SWAP_MERGE) {
+        if (mixes_rows) {
             transaction_run(
                 transaction,
-                "UPDATE parts SET (merge_count, arrived_us) = (SELECT max(merge_count) + 1, "
+                "UPDATE parts SET (merge_count, arrived_us) = (SELECT max(merge_count) + $4, "
                 "max(arrived_us) FROM parts WHERE table_id = $2 AND retired_in = $3) WHERE id = $1",
-                WITH(output, as_integer(swap->table_id), as_integer(revision)));
+                WITH(output, as_integer(swap->table_id), as_integer(revision),
+                     as_integer(swap->reason == SWAP_MERGE)));
         } else {
             transaction_run(transaction,
                             "UPDATE parts SET (merge_count, arrived_us) = (SELECT merge_count, "
@@ -113,6 +117,22 @@ Status catalog_note_deletion(Catalog *catalog, int64_t table_id, Error *error) {
     return transaction_end(&transaction);
 }
 
+static void note_dropped_column(Transaction *transaction, int64_t table_id, int32_t field_id) {
+    Schema schema = {0};
+    fields_load(transaction, table_id, &schema);
+    int32_t position = schema_find_id(&schema, field_id);
+    int64_t now_us = transaction_now_us(transaction);
+    if (position != FIELD_NONE) {
+        transaction_run(
+            transaction,
+            "INSERT INTO dropped_columns VALUES ($1, $2, $3) ON CONFLICT (table_id, path) DO "
+            "UPDATE SET dropped_us = $3",
+            WITH(as_integer(table_id), as_text(schema.fields[position].path), as_integer(now_us)));
+    }
+    schema_free(&schema);
+    note_deletion(transaction, table_id);
+}
+
 static void change_field(Transaction *transaction, int64_t table_id, const FieldChange *change) {
     Parameter table = as_integer(table_id);
     Parameter old_id = as_integer(change->old_field_id);
@@ -122,6 +142,9 @@ static void change_field(Transaction *transaction, int64_t table_id, const Field
                         WITH(table, as_integer(change->seen_revision)))) {
         transaction_fail(transaction, STATUS_CONFLICT,
                          "the table's parts have been changed by another worker");
+    }
+    if (change->new_field_id == 0) {
+        note_dropped_column(transaction, table_id, change->old_field_id);
     }
     bool was_current =
         change->new_field_id == 0
@@ -141,9 +164,6 @@ static void change_field(Transaction *transaction, int64_t table_id, const Field
     if (!was_current) {
         transaction_fail(transaction, STATUS_CONFLICT,
                          "the column has been changed by another worker");
-    }
-    if (change->new_field_id == 0) {
-        note_deletion(transaction, table_id);
     }
     if (change->definition != NULL) {
         definition_store(transaction, table_id, change->definition);

@@ -89,6 +89,30 @@ Status catalog_list_former_tables(Catalog *catalog, Arena *arena, TableList *tab
     return transaction_end(&transaction);
 }
 
+Status catalog_load_columns_dropped_from(Catalog *catalog, int64_t table_id, PartList parts,
+                                         Arena *arena, PathList *paths, Error *error) {
+    Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
+    int64_t arrived_us = 0;
+    for (size_t i = 0; i < parts.count; i++) {
+        int64_t time_us =
+            transaction_integer(&transaction, "SELECT arrived_us FROM parts WHERE id = $1",
+                                WITH(as_uuid(parts.items[i].id)));
+        arrived_us = MAX_OF(arrived_us, time_us);
+    }
+    Rows rows = transaction_query(
+        &transaction, "SELECT path FROM dropped_columns WHERE table_id = $1 AND dropped_us > $2",
+        WITH(as_integer(table_id), as_integer(arrived_us)));
+    const char **items = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    while (rows_next(&rows)) {
+        items = arena_grow(arena, items, &capacity, count + 1, sizeof *items);
+        items[count++] = arena_string(arena, rows_text(&rows));
+    }
+    *paths = (PathList){items, count};
+    return transaction_end(&transaction);
+}
+
 Status catalog_forget_parts(Catalog *catalog, const Lease *lease, const Uuid *ids, size_t count,
                             Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);

@@ -39,6 +39,16 @@ MUST_CHECK Status catalog_load_reserved_paths(Catalog *catalog, int64_t table_id
 MUST_CHECK Status catalog_list_former_tables(Catalog *catalog, Arena *arena, TableList *tables,
                                              Error *error);
 
+typedef struct {
+    const char *const *items;
+    size_t count;
+} PathList;
+
+/* The columns that were dropped after the last row of `parts` had come into the table. */
+MUST_CHECK Status catalog_load_columns_dropped_from(Catalog *catalog, int64_t table_id,
+                                                    PartList parts, Arena *arena, PathList *paths,
+                                                    Error *error);
+
 /* Removes the entries of retired parts, whose files are orphans from then on. STATUS_CONFLICT,
  * changing nothing, if the lease is lost or a part is not retired. */
 MUST_CHECK Status catalog_forget_parts(Catalog *catalog, const Lease *lease, const Uuid *ids,
