@@ -1,7 +1,7 @@
 """Shows that the partition vacuum is linear in the number of parts, and small in memory.
 
 Varve makes each table, so every part is real. Each run scans the table
-and then delete an orphan for every tenth part.
+and then deletes an orphan for every tenth part.
 """
 
 import argparse
