@@ -1,5 +1,5 @@
 """Let `varve serve` commit thousands of times into one day, and compare a late commit's cost
-with an early one's. The archiver commits a few times a second, so this takes a quarter of an hour."""
+with an early one's. At a few commits a second, this takes a quarter of an hour."""
 
 import argparse
 import contextlib
