@@ -342,15 +342,10 @@ def test_the_tools_that_only_kafka_has(broker, topic):
         main = f"org.apache.kafka.tools.{name}"
         return run_java(main, *arguments, "--bootstrap-server", broker.address)
 
-    def directory_with_topic():
-        report = tool("LogDirsCommand", "--describe", "--topic-list", topic).split("\n")[-2]
-        [directory] = json.loads(report)["brokers"][0]["logDirs"]
-        return directory["partitions"] and directory
-
     broker.create(topic)
     broker.write(topic, list("abcde"))
-    # Kafka itself now and then reports a directory with no partitions.
-    directory = wait_until(directory_with_topic, "the topic's log directory")
+    sizes = json.loads(tool("LogDirsCommand", "--describe", "--topic-list", topic).split("\n")[-2])
+    [directory] = sizes["brokers"][0]["logDirs"]
     assert Path(directory["logDir"]).is_absolute()
     assert Path(directory["logDir"]).is_dir()
     assert directory["partitions"][0]["size"] == len(broker.wire.fetch(topic).records)

@@ -160,8 +160,13 @@ class Model:
             for name in ("data.parquet", "index.parquet", "manifest.json")
         }
         assert set(data.rglob("*")) == files | set(live) | {folder.parent for folder in live}
-        reject_files = varve.data.glob("archive/_rejects/**/*.*")
-        assert sum(len(file.read_text().splitlines()) for file in reject_files) == self.broken
+
+        # The reject file of a killed flush goes at the same age as any other.
+        settings = (varve.directory / "varve.yaml").read_text()
+        varve.configure(f"rejects_vacuum_max_age: 0s\n{settings}")
+        self.vacuum(None)
+        varve.run("verify")
+        assert list(varve.data.glob("archive/_rejects/**/*.*")) == []
 
 
 @pytest.mark.parametrize(
