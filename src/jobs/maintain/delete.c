@@ -118,11 +118,6 @@ static Status choose_inputs(Deletion *deletion, Error *error) {
                            "the table's parts have been changed by another worker");
 }
 
-static Status keep_lease(void *lease, Batch *rows, Error *error) {
-    (void)rows;
-    return table_lease_keep(lease, error);
-}
-
 static Status write_outputs(Deletion *deletion, Uuid reservation_id, Part *outputs, Error *error) {
     const ArchiveContext *context = deletion->context;
     size_t count = deletion->outcome.rewritten_parts;
@@ -145,7 +140,7 @@ static Status write_outputs(Deletion *deletion, Uuid reservation_id, Part *outpu
                                .schema = &deletion->schema,
                                .omitted = marks_of(deletion, &input->id)->bits,
                                .memory_bytes = context->memory_bytes,
-                               .change = keep_lease,
+                               .change = table_lease_keep_for_rows,
                                .context = deletion->lease};
         if (part_rewrite(context->store, &rewrite, &deletion->arena, &outputs[i], error) !=
                 STATUS_OK ||

@@ -66,11 +66,6 @@ static Status expire(Merger *merger, PartList parts, Error *error) {
                                                                 : error->status;
 }
 
-static Status keep_lease(void *lease, Batch *rows, Error *error) {
-    (void)rows;
-    return table_lease_keep(lease, error);
-}
-
 static Status write_merged(Merger *merger, const Swap *swap, Arena *arena, Part *output,
                            Error *error) {
     Archiver *archiver = merger->run->archiver;
@@ -84,7 +79,7 @@ static Status write_merged(Merger *merger, const Swap *swap, Arena *arena, Part 
                            .inputs = swap->inputs,
                            .schema = swap->schema,
                            .memory_bytes = merger->memory_bytes,
-                           .change = keep_lease,
+                           .change = table_lease_keep_for_rows,
                            .context = &merger->lease};
     if (status == STATUS_OK) {
         status = part_rewrite(merger->context->store, &rewrite, arena, output, error);

@@ -67,3 +67,8 @@ void table_lease_release(TableLease *lease) {
     }
     lease->is_held = false;
 }
+
+Status table_lease_keep_for_rows(void *lease, Batch *rows, Error *error) {
+    (void)rows;
+    return table_lease_keep(lease, error);
+}

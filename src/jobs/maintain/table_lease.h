@@ -3,6 +3,7 @@
  * another has taken it can change nothing. */
 #pragma once
 
+#include "format/columns/batch.h"
 #include "table/catalog/leases.h"
 
 typedef struct {
@@ -29,6 +30,8 @@ TableLease table_lease_new(Catalog *catalog, const char *job, Uuid table_uuid,
 MUST_CHECK Status table_lease_take(TableLease *lease, bool waits, Error *error);
 /* Call often. STATUS_CANCELLED if the job has been, and STATUS_CONFLICT if the lease is lost. */
 MUST_CHECK Status table_lease_keep(TableLease *lease, Error *error);
+/* The same, as a callback for each batch of a rewrite. The rows stay as they are. */
+MUST_CHECK Status table_lease_keep_for_rows(void *lease, Batch *rows, Error *error);
 /* The same, but asks the catalog however recently it did. */
 MUST_CHECK Status table_lease_confirm(TableLease *lease, Error *error);
 /* If this fails, the lease runs out by itself. */

@@ -100,13 +100,6 @@ TopicSettingList log_topic_settings(LogTopic *topic, Arena *arena) {
     return list;
 }
 
-TopicSettings topic_current_settings(LogTopic *topic) {
-    pthread_mutex_lock(&topic->mutex);
-    TopicSettings settings = topic->settings;
-    pthread_mutex_unlock(&topic->mutex);
-    return settings;
-}
-
 Status topic_not_found(const char *name, Error *error) {
     return error_set(error, STATUS_NOT_FOUND, "topic \"%s\" does not exist",
                      text_excerpt(slice_of_string(name)).text);

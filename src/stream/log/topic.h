@@ -42,7 +42,6 @@ struct LogTopic {
 LogTopic *topic_new(Log *log, const char *directory, const TopicDefinition *definition);
 /* Takes on the definition's settings and any further partitions. */
 void topic_redefine(LogTopic *topic, const TopicDefinition *definition);
-TopicSettings topic_current_settings(LogTopic *topic);
 
 Status topic_not_found(const char *name, Error *error);
 /* A partition lives as long as its topic. STATUS_NOT_FOUND once that is deleted. */
