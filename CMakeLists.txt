@@ -34,8 +34,8 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  jansson libevent_core libevent_extra libevent_pthreads libisal liblz4 libxxhash libzstd rdkafka
-  snappy sqlite3 yaml-0.1 zlib)
+  expat jansson libcurl libevent_core libevent_extra libevent_openssl libevent_pthreads libisal
+  liblz4 libpq libxxhash libzstd openssl rdkafka snappy sqlite3 yaml-0.1 zlib)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "src/app/cli/main\\.c$")

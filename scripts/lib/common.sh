@@ -4,9 +4,9 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit 1
 
 # Debian 12 fixes the versions of all of these.
-BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config tzdata libevent-dev libisal-dev
-    libjansson-dev liblz4-dev librdkafka-dev libsnappy-dev libsqlite3-dev libxxhash-dev
-    libyaml-dev libzstd-dev zlib1g-dev)
+BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config tzdata libcurl4-openssl-dev libevent-dev
+    libexpat1-dev libisal-dev libjansson-dev liblz4-dev libpq-dev librdkafka-dev libsnappy-dev
+    libsqlite3-dev libssl-dev libxxhash-dev libyaml-dev libzstd-dev zlib1g-dev)
 VENV=build/venv
 
 step() {

@@ -5,7 +5,7 @@
 #include "base/time_zone.h"
 #include "base/units.h"
 #include "config/cron.h"
-#include "config/settings.h"
+#include "config/security_yaml.h"
 
 static Status read_age(const Shape *shape, const char *text, int64_t *number, Error *error) {
     (void)shape;
@@ -96,7 +96,7 @@ static const Shape any_text = {.read = shape_text};
 static const Shape expect_keys[] = {
     {"rate", .read = read_rate},
     {"record_bytes", .read = shape_size, .min = 1},
-    {"consumers", .read = shape_integer},
+    {"consumers", .read = shape_integer, .max = INT32_MAX},
     {0},
 };
 
@@ -105,8 +105,9 @@ static const Shape topic_keys[] = {
     {"replication.factor", .read = shape_integer, .min = 1, .max = INT16_MAX},
     {"managed", .read = shape_bool},
     {"producer", .any_key = &any_text},
-    {"expect", .keys = expect_keys, .is_idle = true},
-    {"derived_from", .read = read_topic, .is_idle = true},
+    {"expect", .keys = expect_keys},
+    {"derived_from", .read = read_topic},
+    {"loss_tolerant", .read = shape_bool},
     {0},
 };
 
@@ -138,7 +139,6 @@ static const Shape snapshot_keys[] = {
     {0},
 };
 
-/* RecordFormat's, and then one that may be written but not yet used. */
 static const char *const format_names[] = {
     [RECORD_FORMAT_JSON] = "json", [RECORD_FORMAT_RAW] = "raw", "avro"};
 
@@ -165,23 +165,43 @@ static const Shape broker_keys[] = {
     {0},
 };
 
+static const char *const addressing_names[] = {[S3_ADDRESSING_AUTO] = "auto",
+                                               [S3_ADDRESSING_PATH] = "path",
+                                               [S3_ADDRESSING_VIRTUAL] = "virtual"};
+static const char *const credential_names[] = {[S3_CREDENTIALS_KEYS] = "keys",
+                                               [S3_CREDENTIALS_WEB_IDENTITY] = "web_identity",
+                                               [S3_CREDENTIALS_CONTAINER] = "container",
+                                               [S3_CREDENTIALS_INSTANCE] = "instance"};
+
+static const Shape s3_keys[] = {
+    {"endpoint", .read = shape_text, .min = 1},
+    {"region", .read = shape_text, .min = 1},
+    {"profile", .read = shape_text, .min = 1},
+    {"addressing", SHAPE_CHOICES(addressing_names)},
+    {"credentials", SHAPE_CHOICES(credential_names)},
+    {0},
+};
+
 static const Shape topic_shape = {.keys = topic_keys, .more_keys = kafka_topic_keys};
 static const Shape table_shape = {.keys = table_keys};
 
 static const Shape environment_keys[] = {
     {"project", .read = read_project},
     {"listen", .read = read_address},
+    {"advertise", .read = read_address},
     {"http", .read = read_address},
+    {"security", .keys = security_keys},
     {"archive_memory", .read = shape_size, .min = SETTINGS_MIN_ARCHIVE_MEMORY_BYTES},
     {"data_dir", .read = shape_text, .min = 1},
     {"storage", .read = shape_text, .min = 1},
+    {"s3", .keys = s3_keys},
     {"catalog", .read = shape_text, .min = 1},
     {"broker", .keys = broker_keys},
     {"topics", .any_key = &topic_shape},
     {"tables", .any_key = &table_shape},
     {"kafka", .any_key = &any_text},
     {"schema_registry", .read = shape_text, .min = 1},
-    {"allotment", .read = shape_size, .min = 1, .is_idle = true},
+    {"allotment", .read = shape_size, .min = 1},
     {"timezone", .read = read_zone},
     {"partition_vacuum_schedule", .read = read_schedule},
     {"partition_vacuum_grace", .read = shape_duration},

@@ -6,10 +6,11 @@
 
 #include "base/text.h"
 #include "config/file_shape.h"
+#include "config/locations.h"
+#include "config/security_yaml.h"
 #include "config/table_yaml.h"
 
 #define DEFAULT_FILE "varve.yaml"
-#define DEFAULT_DATA_DIR "varve-data"
 enum { MAX_TABLES = 1000 };
 
 static const char *flag_or_variable(const char *flag, const char *variable) {
@@ -21,12 +22,16 @@ static Status add_line(const Settings *settings, const Node *node, Error *error)
     return error_locate(error, "%s:%zu", settings->file, node->line);
 }
 
-static Status choose_environment(Settings *settings, const Node *file, const Node **chosen,
-                                 Error *error) {
+static Status choose_environment(Settings *settings, const Node *file, bool may_choose_none,
+                                 const Node **chosen, Error *error) {
     const Node *environments = node_get(file, "environments");
+    settings->environment_count = environments != NULL ? environments->count : 0;
+    const char **all = arena_zeroed(&settings->arena, settings->environment_count + 1, sizeof *all);
+    settings->environments = all;
     const char *names = NULL;
-    for (size_t i = 0; environments != NULL && i < environments->count; i++) {
+    for (size_t i = 0; i < settings->environment_count; i++) {
         const Node *node = &environments->members[i];
+        all[i] = node->key;
         if (plain_name_check("environment", node->key, error) != STATUS_OK) {
             return add_line(settings, node, error);
         }
@@ -38,7 +43,7 @@ static Status choose_environment(Settings *settings, const Node *file, const Nod
                                   : arena_format(&settings->arena, "%s, %s", names, node->key);
         }
     }
-    if (*chosen != NULL || (names == NULL && settings->environment == NULL)) {
+    if (*chosen != NULL || ((names == NULL || may_choose_none) && settings->environment == NULL)) {
         return STATUS_OK;
     }
     if (settings->environment == NULL) {
@@ -58,94 +63,24 @@ static Status choose_environment(Settings *settings, const Node *file, const Nod
     return error_hint(error, "give --env or set VARVE_ENV to one of: %s", names);
 }
 
-static Status refuse_unsupported(const Settings *settings, const Node *node, const char *what,
-                                 const char *instead, Error *error) {
-    error_set(error, STATUS_USAGE, "%s: %s is not supported by this version of Varve", node->key,
-              what);
-    error_hint(error, "%s", instead);
-    return add_line(settings, node, error);
-}
-
-/* Ignoring any of these would send data somewhere else than the file says. A URL may hold a
- * password, so only its scheme is shown. */
-static Status check_drivers(Settings *settings, const Node *root, Error *error) {
-    const Node *node = node_get(root, "kafka");
-    if (node != NULL) {
-        return refuse_unsupported(settings, node, "an Apache Kafka cluster",
-                                  "without this key the embedded log is used", error);
-    }
-    node = node_get(root, "schema_registry");
-    if (node != NULL) {
-        return refuse_unsupported(settings, node, "a schema registry",
-                                  "the formats json and raw need none", error);
-    }
-    static const char *const keys[] = {"storage", "catalog", "data_dir"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        node = node_get(root, keys[i]);
-        if (node == NULL || (i == 0 && strncmp(node->text, "file://", strlen("file://")) == 0)) {
-            continue;
-        }
-        size_t scheme_size =
-            strspn(node->text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+:");
-        const char *what = NULL;
-        if (scheme_size > 0 && strncmp(node->text + scheme_size - 1, "://", 3) == 0) {
-            what = arena_format(&settings->arena, "%.*s//", (int)scheme_size, node->text);
-        } else if (strstr(node->text, "host=") != NULL || strstr(node->text, "dbname=") != NULL) {
-            what = "PostgreSQL";
-        }
-        if (what != NULL) {
-            return refuse_unsupported(settings, node, what,
-                                      "give a path on this machine, or leave the key out", error);
-        }
-    }
-    return STATUS_OK;
-}
-
-/* A path in the file starts from the file's folder, wherever the command is run. */
-static const char *path_in_file(Settings *settings, const Node *root, const char *key,
-                                const char *fallback) {
-    const char *path = node_text(root, key, NULL);
-    if (path == NULL) {
-        return fallback;
-    }
-    const char *home = getenv("HOME");
-    if (strncmp(path, "~/", 2) == 0 && home != NULL) {
-        return arena_format(&settings->arena, "%s%s", home, path + 1);
-    }
-    const char *slash = strrchr(settings->file, '/');
-    if (path[0] == '/' || strstr(path, "://") != NULL || slash == NULL) {
-        return path;
-    }
-    return arena_format(&settings->arena, "%.*s/%s", (int)(slash - settings->file), settings->file,
-                        path);
-}
-
-static void read_locations(Settings *settings, const Node *root, const Node *environment,
-                           const char *given_dir) {
-    Arena *arena = &settings->arena;
-    settings->data_dir = given_dir != NULL
-                             ? arena_string(arena, given_dir)
-                             : path_in_file(settings, root, "data_dir", DEFAULT_DATA_DIR);
-    if (environment != NULL && (given_dir != NULL || node_get(environment, "data_dir") == NULL)) {
-        settings->data_dir = arena_format(arena, "%s/%s", settings->data_dir, environment->key);
-    }
-    settings->storage = path_in_file(settings, root, "storage",
-                                     arena_format(arena, "%s/archive", settings->data_dir));
-    settings->catalog = path_in_file(settings, root, "catalog",
-                                     arena_format(arena, "%s/catalog.db", settings->data_dir));
-}
-
 static Status read_topic(Settings *settings, const Node *node, TopicDefinition *topic,
                          Error *error) {
     Arena *arena = &settings->arena;
     if (topic_name_check(node->key, error) != STATUS_OK) {
         return add_line(settings, node, error);
     }
+    const Node *expect = node_get(node, "expect");
     *topic = (TopicDefinition){
         .name = node->key,
         .partitions = (int32_t)node_number(node, "partitions", 0),
         .replication_factor = (int32_t)node_number(node, "replication.factor", 0),
         .is_managed = node_number(node, "managed", true),
+        .producer = node_properties(node_get(node, "producer"), arena),
+        .expect = {.bytes_per_second = node_number(expect, "rate", 0),
+                   .record_bytes = node_number(expect, "record_bytes", 0),
+                   .consumers = (int32_t)node_number(expect, "consumers", 0)},
+        .derived_from = node_text(node, "derived_from", NULL),
+        .is_loss_tolerant = node_number(node, "loss_tolerant", false),
         .origin = arena_format(arena, "%s:%zu", settings->file, node->line),
     };
     for (size_t i = 0; i < node->count; i++) {
@@ -156,13 +91,6 @@ static Status read_topic(Settings *settings, const Node *node, TopicDefinition *
             topic_property_translate((Property){member->key, member->text}, arena, &property,
                                      error) == STATUS_OK) {
             properties_set(&topic->kafka, property.name, property.value, arena);
-        }
-    }
-    const Node *producer = node_get(node, "producer");
-    for (size_t i = 0; producer != NULL && i < producer->count; i++) {
-        const Node *member = &producer->members[i];
-        if (member->kind == NODE_SCALAR) {
-            properties_set(&topic->producer, member->key, member->text, arena);
         }
     }
     return STATUS_OK;
@@ -228,10 +156,12 @@ static Status read_schedules(Settings *settings, const Node *root, Error *error)
 
 static Status read_values(Settings *settings, const Node *root, Error *error) {
     const Node *broker = node_get(root, "broker");
+    const Node *advertise = node_get(root, "advertise");
     const Node *topics = node_get(root, "topics");
     const Node *tables = node_get(root, "tables");
     settings->project = node_text(root, "project", "default");
     settings->archive_memory_bytes = (size_t)node_number(root, "archive_memory", 256 * MIB);
+    settings->allotment_bytes = node_number(root, "allotment", 0);
     settings->broker = (BrokerSettings){
         .auto_create_topics = node_number(broker, "auto.create.topics.enable", true),
         .default_partitions = (int32_t)node_number(broker, "num.partitions", 1),
@@ -241,6 +171,9 @@ static Status read_values(Settings *settings, const Node *root, Error *error) {
             STATUS_OK ||
         address_parse(node_text(root, "http", "127.0.0.1:8080"), &settings->http, error) !=
             STATUS_OK ||
+        (advertise != NULL &&
+         address_parse(advertise->text, &settings->advertise, error) != STATUS_OK) ||
+        security_yaml_read(settings, node_get(root, "security"), error) != STATUS_OK ||
         read_schedules(settings, root, error) != STATUS_OK ||
         (topics != NULL && read_topics(settings, topics, error) != STATUS_OK)) {
         return error->status;
@@ -276,21 +209,22 @@ Status settings_load(const SettingsFlags *flags, Settings *settings, Error *erro
     if ((settings->file != NULL &&
          yaml_tree_read(settings->file, arena, &file, error) != STATUS_OK) ||
         shape_check(&check, &file, &file_shape, error) != STATUS_OK ||
-        choose_environment(settings, &file, &environment, error) != STATUS_OK) {
+        choose_environment(settings, &file, flags->is_survey, &environment, error) != STATUS_OK) {
         return error->status;
     }
 
     Node root = settings_in_effect(&file, environment, arena);
     check.is_in_effect = true;
-    if (shape_check(&check, &root, &file_shape, error) != STATUS_OK ||
-        check_drivers(settings, &root, error) != STATUS_OK) {
+    check.allows_unset = flags->is_survey;
+    if (shape_check(&check, &root, &file_shape, error) != STATUS_OK) {
         return error->status;
     }
-    settings->idle_keys = check.idle_keys;
-    settings->idle_key_count = check.idle_key_count;
-    read_locations(settings, &root, environment,
-                   flag_or_variable(flags->data_dir, "VARVE_DATA_DIR"));
-    return read_values(settings, &root, error);
+    settings->unset_variables = check.unset_variables;
+    settings->unset_variable_count = check.unset_variable_count;
+    const char *given_dir = flag_or_variable(flags->data_dir, "VARVE_DATA_DIR");
+    return locations_read(settings, &root, environment, given_dir, error) == STATUS_OK
+               ? read_values(settings, &root, error)
+               : error->status;
 }
 
 void settings_free(Settings *settings) {

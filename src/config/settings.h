@@ -3,6 +3,8 @@
 #pragma once
 
 #include "config/cron.h"
+#include "config/s3_settings.h"
+#include "config/security_settings.h"
 #include "config/table_definition.h"
 #include "config/topic_definition.h"
 
@@ -38,15 +40,26 @@ typedef struct {
 } Schedule;
 
 typedef struct {
-    Arena arena;             /* owns every string and array below */
-    const char *file;        /* NULL if there is none */
-    const char *environment; /* NULL if there is none */
+    Arena arena;                     /* owns every string and array below */
+    const char *file;                /* NULL if there is none */
+    const char *environment;         /* NULL if there is none */
+    const char *const *environments; /* all that the file has */
+    size_t environment_count;
     const char *project;
-    const char *data_dir; /* the environment's own */
-    const char *storage;  /* the store's location */
-    const char *catalog;  /* the catalog's location */
+    const char *data_dir;  /* the environment's own */
+    const char *storage;   /* the store's location */
+    const char *catalog;   /* the catalog's location, which may hold a password */
+    bool storage_is_local; /* a directory */
+    bool catalog_is_local; /* a file */
+    S3Settings s3;
+    bool uses_kafka;             /* rather than the embedded log */
+    PropertyList kafka;          /* librdkafka's settings */
+    const char *schema_registry; /* a URL, which may hold a password; or NULL */
+    int64_t allotment_bytes;     /* 0 for none */
     Address listen;
+    Address advertise; /* where clients are told to connect; with port 0 if it is not set */
     Address http;
+    SecuritySettings security;
     size_t archive_memory_bytes;
     BrokerSettings broker;
     const char *timezone; /* of the schedules; NULL for the machine's */
@@ -58,9 +71,9 @@ typedef struct {
     size_t topic_count;
     const TableDefinition *tables;
     size_t table_count;
-    /* Keys that are set and valid, but that this version does not act on. */
-    const char *const *idle_keys;
-    size_t idle_key_count;
+    /* Under `is_survey`, the variables that are not set. */
+    const char *const *unset_variables;
+    size_t unset_variable_count;
 } Settings;
 
 /* The global flags; NULL where one was not given. */
@@ -68,6 +81,10 @@ typedef struct {
     const char *config;
     const char *environment;
     const char *data_dir;
+    /* For looking at the file away from where it runs. With no environment chosen this gives the
+     * file without them, and a value whose variable is not set stays as written or, if it cannot
+     * be text, has its default. Such settings must not be used to reach anything. */
+    bool is_survey;
 } SettingsFlags;
 
 /* Flag beats variable beats file. Any failure is STATUS_USAGE. Free `settings` either way. */

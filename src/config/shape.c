@@ -96,8 +96,20 @@ Status shape_find_key(const Shape *mapping, const char *key, const Shape **found
     return STATUS_USAGE;
 }
 
-/* Appends the value of the "${NAME}" or "${NAME:-default}" at `*at`, and moves past it. */
-static Status append_variable(const char **at, Buffer *out, Arena *arena, Error *error) {
+static void note_unset(ShapeCheck *check, const char *name) {
+    size_t count = check->unset_variable_count;
+    if (text_position(name, check->unset_variables, count) == count) {
+        check->unset_variables =
+            arena_grow(check->arena, check->unset_variables, &check->unset_variable_capacity,
+                       count + 1, sizeof name);
+        check->unset_variables[check->unset_variable_count++] = name;
+    }
+}
+
+/* Appends the value of the "${NAME}" or "${NAME:-default}" at `*at`, and moves past it.
+ * STATUS_NOT_FOUND if it is not set and need not be. */
+static Status append_variable(ShapeCheck *check, const char **at, Buffer *out, Error *error) {
+    Arena *arena = check->arena;
     const char *start = *at + 2;
     const char *rest =
         start + strspn(start, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
@@ -112,6 +124,9 @@ static Status append_variable(const char **at, Buffer *out, Arena *arena, Error 
     const char *value = getenv(name);
     if (has_default && (value == NULL || value[0] == '\0')) {
         buffer_append(out, rest + 2, (size_t)(end - rest - 2));
+    } else if (value == NULL && check->allows_unset) {
+        note_unset(check, name);
+        return STATUS_NOT_FOUND;
     } else if (value == NULL || !utf8_is_valid(slice_of_string(value))) {
         return error_set(error, STATUS_USAGE, "the environment variable %s is not %s", name,
                          value == NULL ? "set" : "UTF-8");
@@ -125,31 +140,38 @@ static Status append_variable(const char **at, Buffer *out, Arena *arena, Error 
                            "the settings are too large once their variables are written out");
 }
 
-static Status expand_variables(Node *node, Arena *arena, Error *error) {
+static Status expand_variables(ShapeCheck *check, Node *node, Error *error) {
     Buffer out = {0};
     Status status = STATUS_OK;
     for (const char *at = node->text; *at != '\0' && status == STATUS_OK;) {
         if (strncmp(at, "${", 2) == 0) {
-            status = append_variable(&at, &out, arena, error);
+            status = append_variable(check, &at, &out, error);
         } else {
             buffer_append_byte(&out, (uint8_t)*at);
             at += strncmp(at, "$${", 3) == 0 ? 2 : 1;
         }
     }
-    node->text = arena_string(arena, buffer_string(&out));
+    if (status == STATUS_OK) {
+        node->text = arena_string(check->arena, buffer_string(&out));
+    }
     buffer_free(&out);
     return status;
 }
 
-static Status check_scalar(const ShapeCheck *check, Node *node, const Shape *shape, Error *error) {
+static Status check_scalar(ShapeCheck *check, Node *node, const Shape *shape, Error *error) {
     if (strstr(node->text, "${") == NULL) {
         return shape->read(shape, node->text, &node->number, error);
     }
     if (!check->is_in_effect) {
         return STATUS_OK;
     }
-    if (expand_variables(node, check->arena, error) != STATUS_OK) {
-        return error->status;
+    Status status = expand_variables(check, node, error);
+    if (status == STATUS_NOT_FOUND) {
+        node->kind = shape->read == shape_text ? NODE_SCALAR : NODE_NULL;
+        return STATUS_OK;
+    }
+    if (status != STATUS_OK) {
+        return status;
     }
     Error cause;
     if (shape->read(shape, node->text, &node->number, &cause) == STATUS_OK) {
@@ -164,14 +186,6 @@ static Status blame(const ShapeCheck *check, const char *path, size_t line, Erro
         error_prefix(error, "%s", path);
     }
     return error_locate(error, "%s:%zu", check->file, line);
-}
-
-static void note_idle_key(ShapeCheck *check, const char *key) {
-    if (text_position(key, check->idle_keys, check->idle_key_count) == check->idle_key_count) {
-        check->idle_keys = arena_grow(check->arena, check->idle_keys, &check->idle_key_capacity,
-                                      check->idle_key_count + 1, sizeof key);
-        check->idle_keys[check->idle_key_count++] = key;
-    }
 }
 
 static Status check_node(ShapeCheck *check, Node *node, const Shape *shape, const char *path,
@@ -193,9 +207,6 @@ static Status check_member(ShapeCheck *check, const Node *parent, Node *member,
         node_get(parent, shape->excludes) != NULL) {
         error_set(error, STATUS_USAGE, "give %s or %s, not both", shape->key, shape->excludes);
         return blame(check, path, member->line, error);
-    }
-    if (check->is_in_effect && shape->is_idle && member->kind != NODE_NULL) {
-        note_idle_key(check, shape->key);
     }
     const char *member_path = arena_format(check->arena, "%s%s%s", path, path[0] != '\0' ? "." : "",
                                            text_excerpt(slice_of_string(member->key)).text);

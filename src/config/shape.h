@@ -24,7 +24,6 @@ struct Shape {
     const Shape *any_key;
 
     const char *excludes; /* a key that says the same in another way */
-    bool is_idle;         /* this version does not act on it */
 };
 
 ScalarReader shape_text;
@@ -44,11 +43,12 @@ typedef struct {
     const char *file;
     Arena *arena;
     /* False for the file as written, whose variables may belong to other environments. True for
-     * the settings in effect: variables are replaced, and idle keys noted. */
+     * the settings in effect: variables are replaced. */
     bool is_in_effect;
-    const char **idle_keys;
-    size_t idle_key_count;
-    size_t idle_key_capacity;
+    bool allows_unset; /* see SettingsFlags.is_survey */
+    const char **unset_variables;
+    size_t unset_variable_count;
+    size_t unset_variable_capacity;
 } ShapeCheck;
 
 /* Checks the tree and sets its numbers. An error gives the key's path and line, and never quotes

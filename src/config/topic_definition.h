@@ -4,6 +4,13 @@
 #include "config/property.h"
 #include "config/topic_name.h"
 
+/* The traffic to plan for until there is some to measure. Each is 0 where it is not given. */
+typedef struct {
+    int64_t bytes_per_second;
+    int64_t record_bytes;
+    int32_t consumers;
+} ExpectedTraffic;
+
 typedef struct {
     const char *name;
     int32_t partitions;         /* 0 for the broker's default */
@@ -11,7 +18,10 @@ typedef struct {
     bool is_managed;            /* false: someone else's, never created or changed */
     PropertyList kafka;         /* as a broker takes them: plain bytes and milliseconds */
     PropertyList producer;      /* librdkafka settings for `produce` */
-    const char *origin;         /* "varve.yaml:12", for messages; or NULL */
+    ExpectedTraffic expect;
+    const char *derived_from; /* the topic that this one is a copy of; or NULL */
+    bool is_loss_tolerant;
+    const char *origin; /* "varve.yaml:12", for messages; or NULL */
 } TopicDefinition;
 
 /* Turns what a user wrote into what a broker takes: retention.bytes=2GiB into plain bytes, and

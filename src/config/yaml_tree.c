@@ -336,3 +336,14 @@ int64_t node_number(const Node *mapping, const char *key, int64_t fallback) {
     const Node *member = node_get(mapping, key);
     return member != NULL ? member->number : fallback;
 }
+
+PropertyList node_properties(const Node *mapping, Arena *arena) {
+    PropertyList list = {0};
+    for (size_t i = 0; mapping != NULL && i < mapping->count; i++) {
+        const Node *member = &mapping->members[i];
+        if (member->kind == NODE_SCALAR) {
+            properties_set(&list, member->key, member->text, arena);
+        }
+    }
+    return list;
+}

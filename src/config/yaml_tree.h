@@ -1,7 +1,7 @@
 /* A YAML file as a tree of bounded size, with aliases and merge keys resolved. */
 #pragma once
 
-#include "base/arena.h"
+#include "config/property.h"
 
 #define YAML_MAX_FILE_BYTES MIB
 
@@ -30,3 +30,5 @@ Node yaml_tree_merge(const Node *base, const Node *changes, Arena *arena);
 const Node *node_get(const Node *mapping, const char *key);
 const char *node_text(const Node *mapping, const char *key, const char *fallback);
 int64_t node_number(const Node *mapping, const char *key, int64_t fallback);
+/* The members that have a value. */
+PropertyList node_properties(const Node *mapping, Arena *arena);

@@ -35,17 +35,13 @@ def test_probes_are_answered_whatever_else_arrives(varve):
         server.stop()
 
 
-def test_sigterm_flushes_and_idle_keys_are_named_once(varve):
-    varve.configure(
-        "tables: {a: {aggregation.window-seconds: 3600}, b: {}}\n"
-        "topics: {a: {expect: {rate: 1MB/s}}, b: {expect: {rate: 2MB/s}}}"
-    )
+def test_sigterm_flushes(varve):
+    varve.configure("tables: {a: {aggregation.window-seconds: 3600}, b: {}}")
     server = varve.serve()
     varve.run("produce", "a", stdin=json_lines([{"n": 1}, {"n": 2}]))
     assert rows_in_tables(varve) == [0, 0]
     server.stop()
     assert rows_in_tables(varve) == [2, 0]
-    assert server.log().count("expect") == 1
 
 
 def test_a_topic_that_differs_from_the_file_is_kept_and_named(varve):

@@ -14,19 +14,6 @@ static Status override_address(const Invocation *call, const char *flag, Address
                : error_prefix(error, "%s", flag);
 }
 
-static void warn_of_idle_keys(const Settings *settings) {
-    Buffer keys = {0};
-    for (size_t i = 0; i < settings->idle_key_count; i++) {
-        buffer_append_format(&keys, "%s%s", i > 0 ? ", " : "", settings->idle_keys[i]);
-    }
-    if (keys.size > 0) {
-        logging_write(LOG_LEVEL_WARNING, "config",
-                      "these keys of %s have no effect in this version: %s", settings->file,
-                      buffer_string(&keys));
-    }
-    buffer_free(&keys);
-}
-
 static Status serve(Workspace *workspace, HttpServer *http, Arena *arena, Error *error) {
     const Settings *settings = workspace_settings(workspace);
     ArchiveContext context;
@@ -43,7 +30,6 @@ static Status serve(Workspace *workspace, HttpServer *http, Arena *arena, Error 
         }
         return error->status;
     }
-    warn_of_idle_keys(settings);
     topic_drift_warn(context.stream, settings);
     logging_write(LOG_LEVEL_INFO, "varve", "ready: Kafka protocol on %s, HTTP on %s, data in %s",
                   address_text(&settings->listen, arena), address_text(&settings->http, arena),

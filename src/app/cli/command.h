@@ -44,6 +44,8 @@ struct Command {
     const char *example;  /* whole command lines, one to a line */
     const Flag *flags;    /* ends with a zeroed one; or NULL */
     WorkspaceMode mode;   /* WORKSPACE_READ unless set */
+    /* It runs without --env and without the file's variables: see SettingsFlags.is_survey. */
+    bool surveys_settings;
     /* Exit 0 for STATUS_OK, 2 for STATUS_USAGE and otherwise 1. After STATUS_CANCELLED the process
      * ends by the signal that interrupted it, or quietly with 0 if stdout's reader has left. */
     Status (*run)(const Invocation *call, Error *error);

@@ -23,6 +23,7 @@ static Status run_command(Invocation call, Error *error) {
         .config = flag_value(&call, "--config"),
         .environment = flag_value(&call, "--env"),
         .data_dir = flag_value(&call, "--data-dir"),
+        .is_survey = call.command->surveys_settings,
     };
     Settings settings;
     Status status = settings_load(&flags, &settings, error);

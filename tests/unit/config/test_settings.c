@@ -39,7 +39,7 @@ static void an_empty_file_gives_the_defaults(void **state) {
     assert_string_equal(settings.catalog, "varve-data/catalog.db");
     assert_string_equal(address_text(&settings.listen, &settings.arena), "127.0.0.1:9092");
     assert_int_equal(settings.archive_memory_bytes, 256 * MIB);
-    assert_true(settings.broker.auto_create_topics && settings.idle_key_count == 0);
+    assert_true(settings.broker.auto_create_topics && !settings.uses_kafka);
 }
 
 static const char two_environments[] =
@@ -80,15 +80,38 @@ static void an_environment_overrides_key_by_key(void **state) {
     assert_string_equal(settings.storage, "varve-data/test/archive");
     assert_string_equal(settings.http.host, "::1");
     assert_int_equal(table->ttl_us, 90 * US_PER_DAY);
-    assert_int_equal(settings.idle_key_count, 1);
+    assert_int_equal(topic->expect.consumers, 3);
 
     assert_fails(load(two_environments), STATUS_USAGE, "none was chosen");
     assert_non_null(strstr(error.hint, "test, production"));
     assert_fails(load_with(two_environments, (SettingsFlags){.environment = "prod"}), STATUS_USAGE,
                  "no environment \"prod\"");
-    assert_fails(
-        load_with(two_environments, (SettingsFlags){.environment = "production"}), STATUS_USAGE,
-        "catalog: postgresql:// is not supported by this version of Varve (varve.yaml:17)");
+    assert_ok(load_with(two_environments, (SettingsFlags){.environment = "production"}));
+    assert_string_equal(settings.catalog, "postgresql://varve:hunter2@db/varve");
+    assert_true(settings.storage_is_local && !settings.catalog_is_local);
+}
+
+static void a_survey_needs_no_environment_and_no_variables(void **state) {
+    (void)state;
+    assert_ok(load_with(two_environments, (SettingsFlags){.is_survey = true}));
+    assert_int_equal(settings.environment_count, 2);
+    assert_string_equal(settings.environments[1], "production");
+    assert_ok(load_with("kafka: {bootstrap.servers: '${UNSET_A}'}\nallotment: ${UNSET_B}\n"
+                        "schema_registry: ${UNSET_A}",
+                        (SettingsFlags){.is_survey = true}));
+    assert_true(settings.uses_kafka && settings.allotment_bytes == 0);
+    assert_int_equal(settings.unset_variable_count, 2);
+}
+
+static void security_is_read(void **state) {
+    (void)state;
+    assert_ok(load_with("security:\n  kafka: {users: {ann: pw}, tls: {certificate: c, key: /k}}\n"
+                        "  http: {tokens: {ci: {token: 0123456789abcdef}}, hosts: [a.example]}",
+                        (SettingsFlags){.config = "./varve.yaml"}));
+    assert_string_equal(settings.security.kafka.tls.certificate, "./c");
+    assert_string_equal(properties_get(&settings.security.kafka.users, "ann"), "pw");
+    assert_int_equal(settings.security.http.tokens[0].access, ACCESS_READ);
+    assert_string_equal(settings.security.http.hosts[0], "a.example");
 }
 
 static void flag_beats_variable_beats_file(void **state) {
@@ -115,7 +138,9 @@ static void variables_are_read_and_never_shown(void **state) {
                                         "archive_memory: ${SECRET}",
                                         "listen: me:hunter2@host",
                                         "storage: s3://key:hunter2@lake",
-                                        "catalog: host=db password=hunter2",
+                                        "catalog: mysql://me:hunter2@db",
+                                        "security: {http: {tokens: {a: {token: hunter2}}}}",
+                                        "security: {http: {tokens: {a: hunter2}}}",
                                         "kafka: {sasl.password: hunter2}",
                                         "topics: {t: {sasl.password:hunter2}}"};
     for (size_t i = 0; i < COUNT_OF(leaks); i++) {
@@ -165,8 +190,10 @@ static void mistakes_are_named_with_their_line(void **state) {
         {"timezone: Mars/Olympus", "unknown time zone", ""},
         {"log_vacuum_schedule: 0 25 * * *", "no valid hour", ""},
         {"log_vacuum_schedule: 0 0 1 * * *", "more than five fields", ""},
-        {"schema_registry: http://registry:8081", "not supported", ""},
-        {"tables: {t: {format: avro}}", "avro is not supported", ""},
+        {"schema_registry: registry:8081", "is not a URL", "http://"},
+        {"storage: gs://lake", "gs:// is not supported", "s3://"},
+        {"kafka: {acks: all}", "bootstrap.servers is missing", ""},
+        {"security: {http: {tls: {key: k}}}", "both a certificate and a key", ""},
         {"tables: {t: {ttl: 90}}", "tables.t.ttl: \"90\" is not a duration", ""},
         {"tables: {t: {}, T: {}}", "differ only in letter case", ""},
         {"tables: {t: {columns: {a: float}}}",
@@ -207,13 +234,16 @@ static void size_is_bounded(void **state) {
 #define settings_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {settings_test(an_empty_file_gives_the_defaults),
-                                       settings_test(an_environment_overrides_key_by_key),
-                                       settings_test(flag_beats_variable_beats_file),
-                                       settings_test(variables_are_read_and_never_shown),
-                                       settings_test(aliases_and_merge_keys_work),
-                                       settings_test(mistakes_are_named_with_their_line),
-                                       settings_test(pasted_text_works),
-                                       settings_test(size_is_bounded)};
+    const struct CMUnitTest tests[] = {
+        settings_test(an_empty_file_gives_the_defaults),
+        settings_test(an_environment_overrides_key_by_key),
+        settings_test(a_survey_needs_no_environment_and_no_variables),
+        settings_test(security_is_read),
+        settings_test(flag_beats_variable_beats_file),
+        settings_test(variables_are_read_and_never_shown),
+        settings_test(aliases_and_merge_keys_work),
+        settings_test(mistakes_are_named_with_their_line),
+        settings_test(pasted_text_works),
+        settings_test(size_is_bounded)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
