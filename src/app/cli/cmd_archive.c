@@ -2,6 +2,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/progress.h"
 #include "app/cli/terminal.h"
+#include "app/service/job_rows.h"
 #include "base/logging.h"
 
 static Status archive_to_end(const Invocation *call, const ArchiveContext *context,
@@ -16,23 +17,13 @@ static Status archive_to_end(const Invocation *call, const ArchiveContext *conte
     if (status != STATUS_OK) {
         return status;
     }
-    Cell cells[] = {cell_string(name),
-                    cell_integer(totals.rows),
-                    cell_integer(totals.rejects),
-                    cell_integer(totals.tombstones),
-                    cell_integer(totals.rescued_values),
-                    cell_integer(totals.lost_records),
-                    cell_integer(totals.parts),
-                    cell_size(totals.bytes)};
-    return printer_row(printer, cells, error);
+    return archived_row_put(table, &totals, printer_sink(printer), error);
 }
 
 /* One table's failure does not hold up the others. */
 static Status archive_all_to_end(const Invocation *call, const ArchiveContext *context,
                                  TableList tables, Error *error) {
-    static const char *const columns[] = {"table",          "rows",         "rejects", "tombstones",
-                                          "rescued_values", "lost_records", "parts",   "bytes"};
-    Printer *printer = printer_new(call->format, columns, COUNT_OF(columns));
+    Printer *printer = printer_for(call->format, archived_columns);
     Status status = STATUS_OK;
     size_t failure_count = 0;
     for (size_t i = 0; i < tables.count && status == STATUS_OK; i++) {

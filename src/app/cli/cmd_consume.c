@@ -3,7 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/position_flag.h"
 #include "app/cli/terminal.h"
-#include "base/instant.h"
+#include "app/service/topic_rows.h"
 #include "base/logging.h"
 #include "base/text.h"
 
@@ -11,30 +11,6 @@ typedef struct {
     Printer *printer; /* NULL for bare values */
     Buffer text;
 } Output;
-
-static const char *const columns[] = {"partition", "offset",  "timestamp",
-                                      "key",       "headers", "value"};
-
-static Cell timestamp_cell(int64_t timestamp_ms) {
-    bool is_instant = timestamp_ms != -1 && timestamp_ms >= INSTANT_MIN_US / US_PER_MS &&
-                      timestamp_ms <= INSTANT_MAX_US / US_PER_MS;
-    return is_instant ? cell_instant(timestamp_ms * US_PER_MS) : cell_null();
-}
-
-static Status print_rows(Output *output, const StreamChunk *chunk, Error *error) {
-    for (size_t i = 0; i < chunk->record_count; i++) {
-        const Record *record = &chunk->records[i];
-        output->text.size = 0;
-        record_append_headers_json(&output->text, record->headers);
-        Cell cells[] = {cell_integer(chunk->partition),         cell_integer(record->offset),
-                        timestamp_cell(record->timestamp_ms),   cell_bytes(record->key),
-                        cell_json(buffer_slice(&output->text)), cell_bytes(record->value)};
-        if (printer_row(output->printer, cells, error) != STATUS_OK) {
-            return error->status;
-        }
-    }
-    return STATUS_OK;
-}
 
 static Status print_values(Output *output, const StreamChunk *chunk, Error *error) {
     bool is_for_a_person = terminal_stdout_is_interactive();
@@ -80,7 +56,7 @@ static Status print_records(StreamConsumer *consumer, const char *topic, int64_t
                           chunk.first_offset, chunk.next_offset - 1, topic, chunk.partition);
         }
         if (chunk.record_count > 0 &&
-            (output->printer != NULL ? print_rows(output, &chunk, error)
+            (output->printer != NULL ? record_rows_put(&chunk, printer_sink(output->printer), error)
                                      : print_values(output, &chunk, error)) != STATUS_OK) {
             return error->status;
         }
@@ -108,7 +84,7 @@ static Status run_consume(const Invocation *call, Error *error) {
     }
     terminal_catch_interrupts();
     if (call->format != OUTPUT_TABLE) {
-        output.printer = printer_new(call->format, columns, COUNT_OF(columns));
+        output.printer = printer_for(call->format, record_columns);
     }
     Status status = print_records(consumer, options.topic, count, &output, error);
     stream_consumer_close(consumer);

@@ -1,108 +1,19 @@
 #include "app/cli/commands.h"
 #include "app/cli/position_flag.h"
 #include "app/cli/terminal.h"
+#include "app/service/group_rows.h"
 #include "base/logging.h"
 #include "base/text.h"
-#include "stream/client/groups.h"
-
-/* A group, with the range that each of its partitions has now. */
-typedef struct {
-    GroupState state;
-    const PartitionRange **ranges; /* NULL where the partition is gone or stopped */
-} GroupView;
-
-static Status view_group(Stream *stream, const char *group, Arena *arena, GroupView *view,
-                         Error *error) {
-    if (stream_describe_group(stream, group, arena, &view->state, error) != STATUS_OK) {
-        return error->status;
-    }
-    view->ranges = arena_zeroed(arena, view->state.partition_count, sizeof(PartitionRange *));
-    TopicState topic = {0};
-    for (size_t i = 0; i < view->state.partition_count; i++) {
-        const GroupPartition *partition = &view->state.partitions[i];
-        if (topic.name == NULL || strcmp(topic.name, partition->topic) != 0) {
-            topic = (TopicState){.name = partition->topic};
-            Status status = stream_topic_survey(stream, partition->topic, arena, &topic, error);
-            if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
-                return status;
-            }
-        }
-        if (partition->partition < 0 || partition->partition >= topic.partition_count) {
-            continue;
-        }
-        if (topic.partitions[partition->partition].is_stopped) {
-            logging_write(
-                LOG_LEVEL_WARNING, "group",
-                "partition %d of topic \"%s\" is stopped, so the lag of group \"%s\" leaves it out",
-                partition->partition, topic.name, text_excerpt(slice_of_string(group)).text);
-        } else {
-            view->ranges[i] = &topic.partitions[partition->partition];
-        }
-    }
-    return STATUS_OK;
-}
-
-/* The records that are there for the group to read. */
-static int64_t lag_of(int64_t offset, const PartitionRange *range) {
-    return range == NULL ? 0 : MAX_OF(range->end_offset - MAX_OF(offset, range->start_offset), 0);
-}
-
-static Cell offset_cell(int64_t offset) {
-    return offset < 0 ? cell_null() : cell_integer(offset);
-}
-
-static bool begins_topic(const GroupState *state, size_t i) {
-    return i == 0 || strcmp(state->partitions[i].topic, state->partitions[i - 1].topic) != 0;
-}
-
-static Status print_summary(Printer *printer, const char *group, const GroupView *view,
-                            Error *error) {
-    Buffer topics = {0};
-    int64_t lag = 0;
-    for (size_t i = 0; i < view->state.partition_count; i++) {
-        if (begins_topic(&view->state, i)) {
-            buffer_append_format(&topics, "%s%s", i > 0 ? "," : "",
-                                 view->state.partitions[i].topic);
-        }
-        lag += lag_of(view->state.partitions[i].offset, view->ranges[i]);
-    }
-    Cell cells[] = {cell_string(group), cell_string(view->state.state),
-                    cell_integer((int64_t)view->state.member_count),
-                    cell_text(buffer_slice(&topics)), cell_integer(lag)};
-    Status status = printer_row(printer, cells, error);
-    buffer_free(&topics);
-    return status;
-}
-
-static Printer *summary_printer(OutputFormat format) {
-    static const char *const columns[] = {"group", "state", "members", "topics", "lag"};
-    return printer_new(format, columns, COUNT_OF(columns));
-}
 
 static Status print_groups(const Invocation *call, Printer *printer, Error *error) {
     Stream *stream;
-    GroupNames groups;
-    if (workspace_stream(call->workspace, &stream, error) != STATUS_OK ||
-        stream_list_groups(stream, call->arena, &groups, error) != STATUS_OK) {
-        return error->status;
-    }
-    for (size_t i = 0; i < groups.count; i++) {
-        Arena scratch = {0};
-        GroupView view;
-        Status status = view_group(stream, groups.items[i], &scratch, &view, error);
-        if (status == STATUS_OK) {
-            status = print_summary(printer, groups.items[i], &view, error);
-        }
-        arena_free(&scratch);
-        if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
-            return status;
-        }
-    }
-    return STATUS_OK;
+    return workspace_stream(call->workspace, &stream, error) == STATUS_OK
+               ? group_rows_put(stream, printer_sink(printer), error)
+               : error->status;
 }
 
 static Status run_list(const Invocation *call, Error *error) {
-    Printer *printer = summary_printer(call->format);
+    Printer *printer = printer_for(call->format, group_columns);
     return printer_finish(printer,
                           workspace_is_absent(call->workspace) ? STATUS_OK
                                                                : print_groups(call, printer, error),
@@ -110,31 +21,15 @@ static Status run_list(const Invocation *call, Error *error) {
 }
 
 static Status run_describe(const Invocation *call, Error *error) {
-    static const char *const columns[] = {"group",      "topic", "partition", "offset",
-                                          "end_offset", "lag",   "member",    "host"};
     const char *group = call->arguments[0];
     Stream *stream;
     GroupView view;
     if (workspace_stream(call->workspace, &stream, error) != STATUS_OK ||
-        view_group(stream, group, call->arena, &view, error) != STATUS_OK) {
+        group_view(stream, group, call->arena, &view, error) != STATUS_OK) {
         return error->status;
     }
-    Printer *printer = printer_new(call->format, columns, COUNT_OF(columns));
-    Status status = STATUS_OK;
-    for (size_t i = 0; i < view.state.partition_count && status == STATUS_OK; i++) {
-        const GroupPartition *partition = &view.state.partitions[i];
-        const PartitionRange *range = view.ranges[i];
-        Cell cells[] = {cell_string(group),
-                        cell_string(partition->topic),
-                        cell_integer(partition->partition),
-                        offset_cell(partition->offset),
-                        offset_cell(range != NULL ? range->end_offset : -1),
-                        range != NULL ? cell_integer(lag_of(partition->offset, range))
-                                      : cell_null(),
-                        cell_string(partition->member),
-                        cell_string(partition->host)};
-        status = printer_row(printer, cells, error);
-    }
+    Printer *printer = printer_for(call->format, group_partition_columns);
+    Status status = group_partition_rows_put(group, &view, NULL, printer_sink(printer), error);
     return printer_finish(printer, status, error);
 }
 
@@ -196,7 +91,7 @@ static Status plan_reset(const Invocation *call, Stream *stream, StreamPosition 
                           &plan->topics[plan->topic_count++], error);
     }
     for (size_t i = 0; i < state.partition_count; i++) {
-        if (begins_topic(&state, i) &&
+        if (group_begins_topic(&state, i) &&
             plan_topic(stream, state.partitions[i].topic, &state, position, call->arena,
                        &plan->topics[plan->topic_count++], error) != STATUS_OK) {
             return error->status;
@@ -234,9 +129,9 @@ static Status print_reset(const ResetPlan *plan, OutputFormat format, Error *err
                 cell_string(plan->group),
                 cell_string(reset->topic.name),
                 cell_integer(p),
-                offset_cell(reset->old_offsets[p]),
+                cell_if_known(reset->old_offsets[p]),
                 cell_integer(reset->new_offsets[p]),
-                cell_integer(lag_of(reset->new_offsets[p], &reset->topic.partitions[p]))};
+                cell_integer(group_lag(reset->new_offsets[p], &reset->topic.partitions[p]))};
             status = printer_row(printer, cells, error);
         }
     }
@@ -263,15 +158,16 @@ static Status run_delete(const Invocation *call, Error *error) {
     const char *question = arena_format(call->arena, "Delete group \"%s\" and its offsets?",
                                         text_excerpt(slice_of_string(group)).text);
     if (workspace_stream(call->workspace, &stream, error) != STATUS_OK ||
-        view_group(stream, group, call->arena, &view, error) != STATUS_OK ||
+        group_view(stream, group, call->arena, &view, error) != STATUS_OK ||
         refuse_if_active(group, &view.state, error) != STATUS_OK ||
         (!flag_is_set(call, "--dry-run") &&
          (terminal_confirm(question, flag_is_set(call, "--yes"), error) != STATUS_OK ||
           stream_delete_group(stream, group, error) != STATUS_OK))) {
         return error->status;
     }
-    Printer *printer = summary_printer(call->format);
-    return printer_finish(printer, print_summary(printer, group, &view, error), error);
+    Printer *printer = printer_for(call->format, group_columns);
+    return printer_finish(printer, group_row_put(group, &view, printer_sink(printer), error),
+                          error);
 }
 
 const Command group_list_command = {

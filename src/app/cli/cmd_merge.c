@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/maintaining.h"
 #include "app/cli/terminal.h"
+#include "app/service/job_rows.h"
 #include "base/logging.h"
 #include "jobs/maintain/merge.h"
 
@@ -8,24 +9,12 @@ typedef struct {
     Printer *printer;
     bool is_dry_run;
     size_t step_count;
-} Report;
+} MergeReport;
 
 static Status print_step(void *context, const MergeStep *step, Error *error) {
-    static const char *const actions[2][2] = {{"merged", "expired"},
-                                              {"would merge", "would expire"}};
-    Report *report = context;
+    MergeReport *report = context;
     report->step_count++;
-    InstantText day = day_text(step->day);
-    Cell cells[] = {cell_string(step->table->definition.name),
-                    cell_string(day.text),
-                    cell_string(actions[report->is_dry_run][step->is_expiry]),
-                    cell_integer((int64_t)step->input_count),
-                    cell_integer(step->row_count),
-                    cell_size((int64_t)step->input_bytes),
-                    report->is_dry_run && !step->is_expiry
-                        ? cell_null()
-                        : cell_size((int64_t)step->output_bytes)};
-    return printer_row(report->printer, cells, error);
+    return merge_step_row_put(step, report->is_dry_run, printer_sink(report->printer), error);
 }
 
 static Status choose_tables(const Invocation *call, ArchiveContext *context, TableList *tables,
@@ -56,7 +45,7 @@ static Status merge_tables(const ArchiveContext *context, TableList tables, cons
         Error failure;
         Status outcome = merge_table(context, &tables.items[i], run, &failure);
         if (!run->is_dry_run) {
-            outcome = maintaining_publish(context, &tables.items[i], outcome, &failure);
+            outcome = publish_after_job(context, &tables.items[i], outcome, &failure);
         }
         if (outcome == STATUS_OK) {
             continue;
@@ -71,15 +60,13 @@ static Status merge_tables(const ArchiveContext *context, TableList tables, cons
 }
 
 static Status run_merge(const Invocation *call, Error *error) {
-    static const char *const columns[] = {"table", "day",          "action",     "parts",
-                                          "rows",  "bytes_before", "bytes_after"};
     ArchiveContext context = {0};
     TableList tables = {0};
     if (choose_tables(call, &context, &tables, error) != STATUS_OK) {
         return error->status;
     }
-    Report report = {.printer = printer_new(call->format, columns, COUNT_OF(columns)),
-                     .is_dry_run = flag_is_set(call, "--dry-run")};
+    MergeReport report = {.printer = printer_for(call->format, merge_step_columns),
+                          .is_dry_run = flag_is_set(call, "--dry-run")};
     MergeRun run = {.pace = flag_is_set(call, "--all") ? MERGE_ALL_DAYS : MERGE_PAST_DAYS,
                     .is_dry_run = report.is_dry_run,
                     .visit = print_step,

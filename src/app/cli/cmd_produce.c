@@ -5,6 +5,7 @@
 #include "app/cli/input_flags.h"
 #include "app/cli/progress.h"
 #include "app/cli/terminal.h"
+#include "app/service/topic_use.h"
 #include "base/logging.h"
 #include "base/units.h"
 #include "format/decode/json_scan.h"
@@ -25,37 +26,21 @@ typedef struct {
     int64_t keyless;
 } Production;
 
-/* The topic's `producer:` block, then -X, then --acks: the later wins. */
 static Status read_settings(const Invocation *call, const char *topic_name,
                             StreamSettings *settings, Error *error) {
-    static const char *const ACKS[] = {"0", "1", "all", "-1"};
-    const TopicDefinition *topic = settings_find_topic(call->settings, topic_name);
-    PropertyList block = topic != NULL ? topic->producer : (PropertyList){0};
-    FlagValues extra = flag_values(call, "-X");
-    StreamSetting *items = arena_zeroed(call->arena, block.count + extra.count + 1, sizeof *items);
-    size_t acks = COUNT_OF(ACKS);
-    if (flag_choice(call, "--acks", ACKS, COUNT_OF(ACKS), &acks, error) != STATUS_OK) {
+    FlagValues given = flag_values(call, "-X");
+    Property *extra = arena_zeroed(call->arena, given.count + 1, sizeof *extra);
+    size_t acks = ACKS_CHOICE_COUNT;
+    if (flag_choice(call, "--acks", acks_choices, ACKS_CHOICE_COUNT, &acks, error) != STATUS_OK) {
         return error->status;
     }
-    bool waives_acks = acks < 2;
-    size_t count = 0;
-    for (size_t i = 0; i < block.count; i++) {
-        /* Idempotence needs acks=all, and the flag beats the file. */
-        if (!waives_acks || strcmp(block.items[i].name, "enable.idempotence") != 0) {
-            items[count++] = (StreamSetting){block.items[i].name, block.items[i].value};
-        }
-    }
-    for (size_t i = 0; i < extra.count; i++) {
-        Property property;
-        if (property_parse(extra.items[i], call->arena, &property, error) != STATUS_OK) {
+    for (size_t i = 0; i < given.count; i++) {
+        if (property_parse(given.items[i], call->arena, &extra[i], error) != STATUS_OK) {
             return error_prefix(error, "-X");
         }
-        items[count++] = (StreamSetting){property.name, property.value};
     }
-    if (acks < COUNT_OF(ACKS)) {
-        items[count++] = (StreamSetting){"acks", ACKS[acks]};
-    }
-    *settings = (StreamSettings){items, count};
+    *settings =
+        producer_settings_for(call->settings, topic_name, extra, given.count, acks, call->arena);
     return STATUS_OK;
 }
 

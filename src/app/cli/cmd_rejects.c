@@ -1,25 +1,10 @@
 #include "app/cli/commands.h"
 #include "app/cli/progress.h"
 #include "app/cli/terminal.h"
-#include "jobs/archive/reject_file.h"
+#include "app/service/table_rows.h"
 #include "jobs/archive/replay.h"
 
-static Status print_reject(void *printer, const Reject *reject, Error *error) {
-    Cell cells[] = {cell_string(reject->project),
-                    cell_string(reject->table),
-                    cell_string(reject->topic),
-                    cell_integer(reject->partition),
-                    cell_integer(reject->record.offset),
-                    cell_instant(reject->time_us),
-                    cell_text(reject->reason),
-                    reject->data_base64.data != NULL ? cell_base64(reject->data_base64)
-                                                     : cell_text(reject->record.value)};
-    return printer_row(printer, cells, error);
-}
-
 static Status run_list(const Invocation *call, Error *error) {
-    static const char *const columns[] = {"project", "table", "topic",  "partition",
-                                          "offset",  "time",  "reason", "data"};
     Table table;
     Catalog *catalog = NULL;
     Store *store = NULL;
@@ -31,10 +16,11 @@ static Status run_list(const Invocation *call, Error *error) {
         catalog_load_reject_files(catalog, table.id, call->arena, &files, error) != STATUS_OK) {
         return error->status;
     }
-    Printer *printer = printer_new(call->format, columns, COUNT_OF(columns));
+    Printer *printer = printer_for(call->format, reject_columns);
+    RowSink sink = printer_sink(printer);
     Status status = STATUS_OK;
     for (size_t i = 0; i < files.count && status == STATUS_OK; i++) {
-        status = reject_file_read(store, &files.items[i], print_reject, printer, error);
+        status = reject_file_read(store, &files.items[i], reject_row_put, &sink, error);
     }
     return printer_finish(printer, status, error);
 }

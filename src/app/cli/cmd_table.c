@@ -1,29 +1,10 @@
 #include "app/cli/commands.h"
+#include "app/cli/page.h"
 #include "app/cli/query_output.h"
-#include "app/cli/table_description.h"
-
-static Status print_table(const Invocation *call, Catalog *catalog, const Table *table,
-                          Printer *printer, Error *error) {
-    const TableDefinition *definition = &table->definition;
-    TableTotals totals;
-    if (catalog_load_totals(catalog, table->id, &totals, error) != STATUS_OK) {
-        return error->status;
-    }
-    const char *index = definition->index.attributes[0].name;
-    for (size_t i = 1; i < definition->index.count; i++) {
-        index = arena_format(call->arena, "%s, %s", index, definition->index.attributes[i].name);
-    }
-    Cell cells[] = {
-        cell_string(definition->project),      cell_string(definition->name),
-        cell_string(definition->topic),        cell_string(record_format_names[definition->format]),
-        cell_integer(totals.row_count),        cell_integer(totals.part_count),
-        cell_size((int64_t)totals.size_bytes), cell_string(index)};
-    return printer_row(printer, cells, error);
-}
+#include "app/service/table_description.h"
+#include "app/service/table_rows.h"
 
 static Status run_list(const Invocation *call, Error *error) {
-    static const char *const columns[] = {"project", "table", "topic", "format",
-                                          "rows",    "parts", "bytes", "index"};
     Catalog *catalog = NULL;
     TableList tables = {0};
     if (!workspace_is_absent(call->workspace) &&
@@ -31,12 +12,9 @@ static Status run_list(const Invocation *call, Error *error) {
          catalog_list_tables(catalog, NULL, call->arena, &tables, error) != STATUS_OK)) {
         return error->status;
     }
-    Printer *printer = printer_new(call->format, columns, COUNT_OF(columns));
-    Status status = STATUS_OK;
-    for (size_t i = 0; i < tables.count && status == STATUS_OK; i++) {
-        status = print_table(call, catalog, &tables.items[i], printer, error);
-    }
-    return printer_finish(printer, status, error);
+    Printer *printer = printer_for(call->format, table_columns);
+    return printer_finish(printer, table_rows_put(catalog, tables, printer_sink(printer), error),
+                          error);
 }
 
 static Status find_named_table(const Invocation *call, Catalog **catalog, Table *table,
@@ -51,14 +29,15 @@ static Status find_named_table(const Invocation *call, Catalog **catalog, Table 
 static Status run_describe(const Invocation *call, Error *error) {
     Catalog *catalog = NULL;
     Table table;
-    if (find_named_table(call, &catalog, &table, error) != STATUS_OK) {
+    Report report;
+    if (find_named_table(call, &catalog, &table, error) != STATUS_OK ||
+        table_describe(catalog, &table, call->arena, &report, error) != STATUS_OK) {
         return error->status;
     }
-    return table_description_print(call, catalog, &table, error);
+    return page_print(&report.page, call->format, report.sections, report.section_count, error);
 }
 
 static Status run_parts(const Invocation *call, Error *error) {
-    static const char *const columns[] = {"id", "path", "rows", "bytes", "min_time", "max_time"};
     Catalog *catalog = NULL;
     Store *store = NULL;
     Table table;
@@ -66,26 +45,9 @@ static Status run_parts(const Invocation *call, Error *error) {
         workspace_store(call->workspace, &store, error) != STATUS_OK) {
         return error->status;
     }
-    Schema schema = {0};
-    PartList parts = {0};
-    Status status = catalog_load_parts(catalog, table.id, INSTANT_MIN_US, INSTANT_MAX_US,
-                                       call->arena, &schema, &parts, error);
-    schema_free(&schema);
-    Printer *printer = printer_new(call->format, columns, COUNT_OF(columns));
-    for (size_t i = 0; i < parts.count && status == STATUS_OK; i++) {
-        const Part *part = &parts.items[i];
-        UuidText id = uuid_text(part->id);
-        uint64_t size_bytes =
-            part->data.size_bytes + part->index.size_bytes + part->manifest.size_bytes;
-        Cell cells[] = {cell_string(id.text),
-                        cell_string(store_locate(store, part->path, call->arena)),
-                        cell_integer(part->row_count),
-                        cell_size((int64_t)size_bytes),
-                        cell_instant(part->min_time_us),
-                        cell_instant(part->max_time_us)};
-        status = printer_row(printer, cells, error);
-    }
-    return printer_finish(printer, status, error);
+    Printer *printer = printer_for(call->format, part_columns);
+    return printer_finish(
+        printer, part_rows_put(catalog, store, &table, printer_sink(printer), error), error);
 }
 
 static Status run_index(const Invocation *call, Error *error) {

@@ -120,7 +120,7 @@ static Status run_alter(const Invocation *call, Error *error) {
                       column_type_name(plan.old_type));
         return flag_is_set(call, "--dry-run")
                    ? STATUS_OK
-                   : maintaining_publish(&context, &table, STATUS_OK, error);
+                   : publish_after_job(&context, &table, STATUS_OK, error);
     }
     if (must_count_first(call) &&
         alter_run(&context, &plan, true, (Cancellation){0}, &outcome, error) != STATUS_OK) {
@@ -129,7 +129,7 @@ static Status run_alter(const Invocation *call, Error *error) {
     if (!flag_is_set(call, "--dry-run") &&
         (terminal_confirm(alter_question(&plan, &outcome, call->arena), flag_is_set(call, "--yes"),
                           error) != STATUS_OK ||
-         maintaining_publish(
+         publish_after_job(
              &context, &table,
              alter_run(&context, &plan, false, maintaining_cancellation(), &outcome, error),
              error) != STATUS_OK)) {
@@ -155,10 +155,10 @@ static Status run_delete(const Invocation *call, Error *error) {
     bool has_work = !flag_is_set(call, "--dry-run") &&
                     (outcome.row_count > 0 || outcome.lost_parts > 0 || !must_count_first(call));
     if (has_work && (terminal_confirm(question, flag_is_set(call, "--yes"), error) != STATUS_OK ||
-                     maintaining_publish(&context, &table,
-                                         delete_rows(&context, &table, where, false,
-                                                     maintaining_cancellation(), &outcome, error),
-                                         error) != STATUS_OK)) {
+                     publish_after_job(&context, &table,
+                                       delete_rows(&context, &table, where, false,
+                                                   maintaining_cancellation(), &outcome, error),
+                                       error) != STATUS_OK)) {
         return error->status;
     }
     if (has_work && outcome.row_count > 0) {

@@ -9,34 +9,13 @@
 
 static Status print_topics(const Invocation *call, Printer *printer, Error *error) {
     Stream *stream;
-    TopicSummaries topics;
-    if (workspace_stream(call->workspace, &stream, error) != STATUS_OK ||
-        stream_list_topics(stream, call->arena, &topics, error) != STATUS_OK) {
-        return error->status;
-    }
-    Status status = STATUS_OK;
-    for (size_t i = 0; i < topics.count && status == STATUS_OK; i++) {
-        const TopicSummary *topic = &topics.items[i];
-        Arena scratch = {0};
-        DescribeRetentionResponse retention;
-        status = stream_describe_retention(stream, topic->name, &scratch, &retention, error);
-        if (status == STATUS_OK) {
-            TopicTotals totals = topic_totals(&retention);
-            Cell cells[] = {cell_string(topic->name), cell_integer(topic->partition_count),
-                            cell_integer(topic->replica_count), cell_integer(totals.records),
-                            cell_size(totals.size_bytes)};
-            status = printer_row(printer, cells, error);
-        } else if (status == STATUS_NOT_FOUND) {
-            status = STATUS_OK; /* deleted since it was listed */
-        }
-        arena_free(&scratch);
-    }
-    return status;
+    return workspace_stream(call->workspace, &stream, error) == STATUS_OK
+               ? topic_rows_put(stream, printer_sink(printer), error)
+               : error->status;
 }
 
 static Status run_list(const Invocation *call, Error *error) {
-    static const char *const columns[] = {"topic", "partitions", "replicas", "records", "bytes"};
-    Printer *printer = printer_new(call->format, columns, COUNT_OF(columns));
+    Printer *printer = printer_for(call->format, topic_columns);
     return printer_finish(printer,
                           workspace_is_absent(call->workspace) ? STATUS_OK
                                                                : print_topics(call, printer, error),

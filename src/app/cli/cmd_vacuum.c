@@ -1,11 +1,8 @@
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
+#include "app/service/job_rows.h"
 #include "app/service/vacuums.h"
 #include "base/units.h"
-
-static const char *const kind_names[SCHEDULE_COUNT] = {[SCHEDULE_PARTITION_VACUUM] = "partitions",
-                                                       [SCHEDULE_LOG_VACUUM] = "logs",
-                                                       [SCHEDULE_REJECTS_VACUUM] = "rejects"};
 
 typedef struct {
     const Invocation *call;
@@ -15,13 +12,8 @@ typedef struct {
 
 static Status print_finding(void *context, const Finding *finding, Error *error) {
     const Vacuuming *vacuuming = context;
-    Arena arena = {0};
-    Cell cells[] = {cell_string(finding_kind_name(finding->kind)),
-                    cell_string(store_locate(vacuuming->context.store, finding->path, &arena)),
-                    cell_size((int64_t)finding->size_bytes), cell_string(finding->action)};
-    Status status = printer_row(vacuuming->printer, cells, error);
-    arena_free(&arena);
-    return status;
+    return vacuum_finding_row_put(vacuuming->context.store, finding,
+                                  printer_sink(vacuuming->printer), error);
 }
 
 static bool is_interrupted(void *context) {
@@ -50,10 +42,9 @@ static Status run_one(Vacuuming *vacuuming, ScheduleKind kind, Error *error) {
 
 /* A failure ends the run: storage that is not to be trusted for parts is not for the rest. */
 static Status run_vacuum(const Invocation *call, Error *error) {
-    static const char *const columns[] = {"kind", "path", "bytes", "action"};
     size_t chosen = SCHEDULE_COUNT;
     if (call->argument_count == 1 &&
-        units_parse_choice(call->arguments[0], kind_names, SCHEDULE_COUNT, &chosen, error) !=
+        units_parse_choice(call->arguments[0], vacuum_kind_names, SCHEDULE_COUNT, &chosen, error) !=
             STATUS_OK) {
         return error_prefix(error, "what to vacuum");
     }
@@ -63,7 +54,7 @@ static Status run_vacuum(const Invocation *call, Error *error) {
         return error->status;
     }
     terminal_catch_interrupts();
-    vacuuming.printer = printer_new(call->format, columns, COUNT_OF(columns));
+    vacuuming.printer = printer_for(call->format, vacuum_finding_columns);
     Status status = STATUS_OK;
     for (ScheduleKind kind = 0; kind < SCHEDULE_COUNT && status == STATUS_OK; kind++) {
         if (chosen == SCHEDULE_COUNT || chosen == kind) {

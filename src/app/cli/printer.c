@@ -4,10 +4,8 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-#include "app/cli/cell_text.h"
 #include "app/cli/terminal.h"
 #include "base/arena.h"
-#include "base/map.h"
 #include "base/text.h"
 
 /* A table holds back this much to find its widths. Longer values are not cut, but stick out. */
@@ -33,36 +31,18 @@ struct Printer {
     locale_t utf8_locale; /* or 0 */
 };
 
-/* The keys of a JSON object must differ, or readers keep only one of the values. */
-static void make_names_distinct(Printer *printer) {
-    Map taken = {0};
-    for (size_t i = printer->column_count; i-- > 0;) {
-        map_put(&taken, slice_of_string(printer->columns[i].name), &printer->columns[i]);
-    }
-    for (size_t i = 0; i < printer->column_count; i++) {
-        PrintedColumn *column = &printer->columns[i];
-        const char *name = column->name;
-        const PrintedColumn *owner = map_get(&taken, slice_of_string(name));
-        for (size_t n = 2; owner != NULL && owner != column; n++) {
-            column->name = arena_format(&printer->arena, "%s_%zu", name, n);
-            owner = map_get(&taken, slice_of_string(column->name));
-        }
-        map_put(&taken, slice_of_string(column->name), column);
-    }
-    map_free(&taken);
-}
-
 Printer *printer_new(OutputFormat format, const char *const *column_names, size_t column_count) {
     Printer *printer = memory_zeroed(1, sizeof *printer);
     printer->format = format;
     printer->is_interactive = terminal_stdout_is_interactive();
     printer->column_count = column_count;
     printer->columns = arena_zeroed(&printer->arena, column_count + 1, sizeof *printer->columns);
+    if (format == OUTPUT_JSON) {
+        column_names =
+            columns_made_distinct((Columns){column_names, column_count}, &printer->arena).names;
+    }
     for (size_t i = 0; i < column_count; i++) {
         printer->columns[i].name = arena_string(&printer->arena, column_names[i]);
-    }
-    if (format == OUTPUT_JSON) {
-        make_names_distinct(printer);
     }
     if (format == OUTPUT_TABLE) {
         printer->utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
@@ -196,6 +176,14 @@ Status printer_row(Printer *printer, const Cell *cells, Error *error) {
     }
     buffer_append_string(&printer->line, is_json ? "}" : "");
     return write_line(printer, error);
+}
+
+static Status take_row(void *printer, const Cell *cells, Error *error) {
+    return printer_row(printer, cells, error);
+}
+
+RowSink printer_sink(Printer *printer) {
+    return (RowSink){take_row, printer};
 }
 
 Status printer_flush(Printer *printer, Error *error) {

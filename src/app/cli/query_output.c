@@ -18,26 +18,6 @@ Status query_context_for(const Invocation *call, QueryContext *context, Error *e
     return STATUS_OK;
 }
 
-static Cell cell_of(QueryValue value) {
-    switch (value.kind) {
-    case QUERY_BOOL:
-        return cell_bool(value.integer != 0);
-    case QUERY_INTEGER:
-        return cell_integer(value.integer);
-    case QUERY_DOUBLE:
-        return cell_double(value.real);
-    case QUERY_TIME:
-        return cell_instant(value.integer);
-    case QUERY_TEXT:
-        return cell_text(value.bytes);
-    case QUERY_BYTES:
-        return cell_bytes(value.bytes);
-    case QUERY_NULL:
-        break;
-    }
-    return cell_null();
-}
-
 Status query_print(const Invocation *call, Query *query, Error *error) {
     size_t count = query_column_count(query);
     Cell *cells = arena_zeroed(call->arena, count, sizeof *cells);
@@ -45,7 +25,7 @@ Status query_print(const Invocation *call, Query *query, Error *error) {
     Status status = query_next(query, error);
     while (status == STATUS_OK) {
         for (size_t i = 0; i < count; i++) {
-            cells[i] = cell_of(query_value(query, i));
+            cells[i] = cell_of_query_value(query_value(query, i));
         }
         status = printer_row(printer, cells, error);
         if (status == STATUS_OK) {

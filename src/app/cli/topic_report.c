@@ -5,22 +5,6 @@
 #include "base/logging.h"
 #include "base/units.h"
 
-TopicTotals topic_totals(const DescribeRetentionResponse *retention) {
-    TopicTotals totals = {0};
-    for (size_t p = 0; p < retention->partition_count; p++) {
-        const RetentionPartition *partition = &retention->partitions[p];
-        totals.records += partition->end_offset - partition->start_offset;
-        totals.size_bytes += partition->size_bytes;
-        int64_t held_records =
-            partition->end_offset - MAX_OF(partition->hold_offset, partition->start_offset);
-        if (partition->holder[0] != '\0' && held_records > 0) {
-            totals.held_records += held_records;
-            totals.holder = partition->holder;
-        }
-    }
-    return totals;
-}
-
 Cell setting_cell(const char *value) {
     int64_t number;
     Error error;

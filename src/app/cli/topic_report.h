@@ -2,16 +2,8 @@
 #pragma once
 
 #include "app/cli/printer.h"
-#include "stream/client/admin.h"
+#include "app/service/topic_rows.h"
 
-typedef struct {
-    int64_t records;
-    int64_t size_bytes;
-    int64_t held_records; /* that a table or group has yet to take */
-    const char *holder;   /* one of those; or NULL */
-} TopicTotals;
-
-TopicTotals topic_totals(const DescribeRetentionResponse *retention);
 /* A number if the value is one. Takes NULL. */
 Cell setting_cell(const char *value);
 

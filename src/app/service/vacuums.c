@@ -7,6 +7,10 @@
 #include "jobs/maintain/rejects_vacuum.h"
 #include "table/catalog/job_runs.h"
 
+const char *const vacuum_kind_names[SCHEDULE_COUNT] = {[SCHEDULE_PARTITION_VACUUM] = "partitions",
+                                                       [SCHEDULE_LOG_VACUUM] = "logs",
+                                                       [SCHEDULE_REJECTS_VACUUM] = "rejects"};
+
 /* Stands between a vacuum and its caller, counting. */
 typedef struct {
     const VacuumRun *run;

@@ -1,11 +1,38 @@
-#include "app/cli/cell_text.h"
+#include "app/service/cell.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/instant.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "base/units.h"
+
+Cell cell_timestamp(int64_t timestamp_ms) {
+    bool is_instant = timestamp_ms != -1 && timestamp_ms >= INSTANT_MIN_US / US_PER_MS &&
+                      timestamp_ms <= INSTANT_MAX_US / US_PER_MS;
+    return is_instant ? cell_instant(timestamp_ms * US_PER_MS) : cell_null();
+}
+
+Cell cell_of_query_value(QueryValue value) {
+    switch (value.kind) {
+    case QUERY_BOOL:
+        return cell_bool(value.integer != 0);
+    case QUERY_INTEGER:
+        return cell_integer(value.integer);
+    case QUERY_DOUBLE:
+        return cell_double(value.real);
+    case QUERY_TIME:
+        return cell_instant(value.integer);
+    case QUERY_TEXT:
+        return cell_text(value.bytes);
+    case QUERY_BYTES:
+        return cell_bytes(value.bytes);
+    case QUERY_NULL:
+        break;
+    }
+    return cell_null();
+}
 
 static bool is_text(Cell cell) {
     return cell.kind == CELL_TEXT || cell.kind == CELL_JSON || cell.kind == CELL_BYTES;
@@ -127,4 +154,23 @@ void cell_append_csv(Buffer *out, Cell cell, bool is_for_terminal) {
     } else if (cell.kind != CELL_NULL) {
         append_plain(out, cell);
     }
+}
+
+Columns columns_made_distinct(Columns columns, Arena *arena) {
+    const char **names = arena_zeroed(arena, columns.count + 1, sizeof *names);
+    Map taken = {0};
+    for (size_t i = columns.count; i-- > 0;) {
+        map_put(&taken, slice_of_string(columns.names[i]), &names[i]);
+    }
+    for (size_t i = 0; i < columns.count; i++) {
+        names[i] = columns.names[i];
+        const char **owner = map_get(&taken, slice_of_string(names[i]));
+        for (size_t n = 2; owner != NULL && owner != &names[i]; n++) {
+            names[i] = arena_format(arena, "%s_%zu", columns.names[i], n);
+            owner = map_get(&taken, slice_of_string(names[i]));
+        }
+        map_put(&taken, slice_of_string(names[i]), &names[i]);
+    }
+    map_free(&taken);
+    return (Columns){names, columns.count};
 }

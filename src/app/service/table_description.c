@@ -1,6 +1,5 @@
-#include "app/cli/table_description.h"
+#include "app/service/table_description.h"
 
-#include "app/cli/page.h"
 #include "base/units.h"
 #include "table/catalog/life_cycle.h"
 
@@ -78,7 +77,7 @@ static Section column_section(const Schema *schema, Arena *arena) {
     for (size_t i = 0; i < schema->count; i++) {
         const Field *field = &schema->fields[i];
         section_add_row(&section,
-                        (Cell[]){cell_string(field->path),
+                        (Cell[]){cell_string(arena_string(arena, field->path)),
                                  cell_string(column_type_name(field->type)),
                                  cell_integer(field->id)},
                         arena);
@@ -153,9 +152,8 @@ static Section outcome_section(LedgerOutcomeList outcomes, Arena *arena) {
     return section;
 }
 
-Status table_description_print(const Invocation *call, Catalog *catalog, const Table *table,
-                               Error *error) {
-    Arena *arena = call->arena;
+Status table_describe(Catalog *catalog, const Table *table, Arena *arena, Report *report,
+                      Error *error) {
     TableTotals totals;
     RescueCountList rescues;
     LedgerSpanList spans;
@@ -169,15 +167,14 @@ Status table_description_print(const Invocation *call, Catalog *catalog, const T
         schema_free(&schema);
         return error->status;
     }
-    Page page = {.arena = arena};
-    add_table_facts(&page, table, &totals);
-    Section sections[] = {index_section(&table->definition.index, arena),
-                          column_section(&schema, arena),
-                          rule_section(&table->definition, arena),
-                          rescue_section(rescues, arena),
-                          ledger_section(spans, arena),
-                          outcome_section(outcomes, arena)};
-    Status status = page_print(&page, call->format, sections, COUNT_OF(sections), error);
+    *report = (Report){.page.arena = arena};
+    add_table_facts(&report->page, table, &totals);
+    report_add_section(report, index_section(&table->definition.index, arena));
+    report_add_section(report, column_section(&schema, arena));
+    report_add_section(report, rule_section(&table->definition, arena));
+    report_add_section(report, rescue_section(rescues, arena));
+    report_add_section(report, ledger_section(spans, arena));
+    report_add_section(report, outcome_section(outcomes, arena));
     schema_free(&schema);
-    return status;
+    return STATUS_OK;
 }

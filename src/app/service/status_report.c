@@ -1,0 +1,82 @@
+#include "app/service/status_report.h"
+
+#include "app/service/health.h"
+
+static Section table_section(const Health *health, Arena *arena) {
+    static const char *const columns[] = {"table",   "rows",        "parts",    "bytes",
+                                          "lag",     "unpublished", "rejects",  "expiring",
+                                          "rescued", "gaps",        "lost_rows"};
+    Section section = {
+        .name = "tables", .title = "Tables", .columns = columns, .column_count = COUNT_OF(columns)};
+    for (size_t i = 0; i < health->table_count; i++) {
+        const TableHealth *each = &health->tables[i];
+        Cell cells[] = {cell_string(each->table->definition.name),
+                        cell_integer(each->totals.row_count),
+                        cell_integer(each->totals.part_count),
+                        cell_size((int64_t)each->totals.size_bytes),
+                        each->lag < 0 ? cell_null() : cell_integer(each->lag),
+                        cell_integer(each->unpublished_commits),
+                        cell_integer(each->rejects),
+                        cell_integer(each->rejects_expiring),
+                        cell_integer(each->rescued_values),
+                        cell_integer(each->gaps),
+                        cell_integer(each->lost_rows)};
+        section_add_row(&section, cells, arena);
+    }
+    return section;
+}
+
+static Section schedule_section(const Health *health, Arena *arena) {
+    static const char *const columns[] = {"job",      "schedule", "next_run",
+                                          "last_run", "outcome",  "result"};
+    Section section = {.name = "schedules",
+                       .title = "Schedules",
+                       .columns = columns,
+                       .column_count = COUNT_OF(columns)};
+    for (const ScheduleHealth *each = health->schedules; each < health->schedules + SCHEDULE_COUNT;
+         each++) {
+        Cell cells[COUNT_OF(columns)] = {
+            cell_string(each->schedule->job), cell_string(each->schedule->text),
+            each->next_us == CRON_NEVER ? cell_null() : cell_instant(each->next_us)};
+        if (each->last != NULL) {
+            cells[3] =
+                cell_instant(each->last->started_us - each->last->started_us % US_PER_SECOND);
+            cells[4] = cell_string(each->last->has_failed ? "failed" : "ok");
+            cells[5] = cell_string(each->last->result);
+        }
+        section_add_row(&section, cells, arena);
+    }
+    return section;
+}
+
+static Section problem_section(const Health *health, Arena *arena) {
+    static const char *const columns[] = {"message"};
+    Section section = {.name = "problems",
+                       .title = "Problems",
+                       .columns = columns,
+                       .column_count = COUNT_OF(columns),
+                       .is_prose = true};
+    for (size_t i = 0; i < health->problem_count; i++) {
+        section_add_row(&section, (Cell[]){cell_string(health->problems[i])}, arena);
+    }
+    return section;
+}
+
+Status status_report(Workspace *workspace, Arena *arena, Report *report, Error *error) {
+    Health health;
+    if (health_gather(workspace, arena, &health, error) != STATUS_OK) {
+        return error->status;
+    }
+    const Settings *settings = workspace_settings(workspace);
+    *report = (Report){.page.arena = arena};
+    Page *page = &report->page;
+    page_add_fact(page, "healthy", cell_bool(health.problem_count == 0));
+    page_add_fact(page, "project", cell_string(settings->project));
+    page_add_fact(page, "storage", cell_string(health.is_storage_up ? "up" : "down"));
+    page_add_fact(page, "timezone",
+                  cell_string(settings->timezone != NULL ? settings->timezone : "local"));
+    report_add_section(report, table_section(&health, arena));
+    report_add_section(report, schedule_section(&health, arena));
+    report_add_section(report, problem_section(&health, arena));
+    return STATUS_OK;
+}

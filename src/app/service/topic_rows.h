@@ -1,0 +1,19 @@
+/* The rows that list topics and their records. */
+#pragma once
+
+#include "app/service/cell.h"
+#include "stream/client/admin.h"
+
+typedef struct {
+    int64_t records;
+    int64_t size_bytes;
+    int64_t held_records; /* that a table or group has yet to take */
+    const char *holder;   /* one of those; or NULL */
+} TopicTotals;
+
+TopicTotals topic_totals(const DescribeRetentionResponse *retention);
+
+extern const Columns topic_columns, record_columns;
+
+MUST_CHECK Status topic_rows_put(Stream *stream, RowSink sink, Error *error);
+MUST_CHECK Status record_rows_put(const StreamChunk *chunk, RowSink sink, Error *error);
