@@ -14,6 +14,8 @@ typedef enum {
     COUNTER_STORE_REQUESTS,  /* to S3, retries too, by operation: "GetObject" */
     COUNTER_HTTP_RESPONSES,  /* by status: "200" */
     COUNTER_LOGGED_PROBLEMS, /* by level */
+    COUNTER_VACUUM_FINDINGS, /* by kind */
+    COUNTER_RELOADS,         /* by outcome */
     COUNTER_COUNT
 } Counter;
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/counters.h"
 #include "base/instant.h"
 #include "base/text.h"
 
@@ -58,6 +59,9 @@ static void write_entry(LogLevel level, const char *component, const char *messa
     }
     pthread_mutex_unlock(&sink_mutex);
     print_entry(&entry);
+    if (level >= LOG_LEVEL_WARNING) {
+        counter_add(COUNTER_LOGGED_PROBLEMS, log_level_names[level], 1);
+    }
 }
 
 __attribute__((format(printf, 3, 0))) static void

@@ -81,8 +81,14 @@ static Status check_schemes(const Settings *settings, const Node *root, Error *e
     return STATUS_OK;
 }
 
+static bool has_variable(const Node *mapping, const char *key) {
+    const Node *node = node_get(mapping, key);
+    return node != NULL && node->has_variable;
+}
+
 static Status read_kafka(Settings *settings, const Node *kafka, Error *error) {
     settings->uses_kafka = kafka != NULL;
+    settings->servers_have_variable = has_variable(kafka, "bootstrap.servers");
     settings->kafka = node_properties(kafka, &settings->arena);
     if (kafka == NULL || properties_get(&settings->kafka, "bootstrap.servers") != NULL ||
         properties_get(&settings->kafka, "metadata.broker.list") != NULL) {
@@ -99,10 +105,12 @@ static Status read_storage(Settings *settings, const Node *root, Error *error) {
         locations_path(settings, root, "storage",
                        arena_format(&settings->arena, "%s/archive", settings->data_dir));
     settings->storage_is_local = !has_scheme(settings->storage, "s3");
+    settings->storage_has_variable = has_variable(root, "storage");
     settings->s3 = (S3Settings){
         .endpoint = node_text(s3, "endpoint", NULL),
         .region = node_text(s3, "region", NULL),
         .profile = node_text(s3, "profile", NULL),
+        .timeout_us = node_number(s3, "timeout", 0),
         .addressing = (S3Addressing)node_number(s3, "addressing", S3_ADDRESSING_AUTO),
         .credentials = (S3CredentialSource)node_number(s3, "credentials", S3_CREDENTIALS_KEYS),
     };
@@ -126,6 +134,7 @@ Status locations_read(Settings *settings, const Node *root, const Node *environm
     if (environment != NULL && (given_dir != NULL || node_get(environment, "data_dir") == NULL)) {
         settings->data_dir = arena_format(arena, "%s/%s", settings->data_dir, environment->key);
     }
+    settings->data_dir_has_variable = given_dir == NULL && has_variable(root, "data_dir");
     const char *catalog = node_text(root, "catalog", "");
     settings->catalog_is_local = scheme_size(catalog) == 0 && !is_connection_string(catalog);
     settings->catalog =

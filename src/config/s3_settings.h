@@ -1,6 +1,8 @@
 /* The `s3:` block. Whatever it leaves out comes from the AWS_* variables and the shared files. */
 #pragma once
 
+#include <stdint.h>
+
 typedef enum { S3_ADDRESSING_AUTO, S3_ADDRESSING_PATH, S3_ADDRESSING_VIRTUAL } S3Addressing;
 
 typedef enum {
@@ -15,6 +17,7 @@ typedef struct {
     const char *endpoint;
     const char *region;
     const char *profile;
+    int64_t timeout_us;
     S3Addressing addressing;
     S3CredentialSource credentials;
 } S3Settings;

@@ -51,6 +51,10 @@ typedef struct {
     const char *catalog;   /* the catalog's location, which may hold a password */
     bool storage_is_local; /* a directory */
     bool catalog_is_local; /* a file */
+    /* Such a value may differ from one machine to the next. */
+    bool data_dir_has_variable;
+    bool storage_has_variable;
+    bool servers_have_variable;
     S3Settings s3;
     bool uses_kafka;             /* rather than the embedded log */
     PropertyList kafka;          /* librdkafka's settings */

@@ -159,7 +159,8 @@ static Status expand_variables(ShapeCheck *check, Node *node, Error *error) {
 }
 
 static Status check_scalar(ShapeCheck *check, Node *node, const Shape *shape, Error *error) {
-    if (strstr(node->text, "${") == NULL) {
+    node->has_variable = strstr(node->text, "${") != NULL;
+    if (!node->has_variable) {
         return shape->read(shape, node->text, &node->number, error);
     }
     if (!check->is_in_effect) {

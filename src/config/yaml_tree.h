@@ -13,7 +13,8 @@ struct Node {
     size_t line;     /* of its key, if it has one */
     const char *key; /* in a mapping, where no other member has it */
     const char *text;
-    int64_t number; /* what `text` stands for, once shape_check has read it */
+    int64_t number;    /* what `text` stands for, once shape_check has read it */
+    bool has_variable; /* in the text as written, once shape_check has read it */
     Node *members;
     size_t count;
 };

@@ -46,6 +46,7 @@ struct Command {
     WorkspaceMode mode;   /* WORKSPACE_READ unless set */
     /* It runs without --env and without the file's variables: see SettingsFlags.is_survey. */
     bool surveys_settings;
+    bool ignores_settings; /* it is given neither settings nor a workspace */
     /* Exit 0 for STATUS_OK, 2 for STATUS_USAGE and otherwise 1. After STATUS_CANCELLED the process
      * ends by the signal that interrupted it, or quietly with 0 if stdout's reader has left. */
     Status (*run)(const Invocation *call, Error *error);

@@ -19,6 +19,9 @@ static bool is_dry_run(const Invocation *call) {
 }
 
 static Status run_command(Invocation call, Error *error) {
+    if (call.command->ignores_settings) {
+        return call.command->run(&call, error) == STATUS_OK ? terminal_flush(error) : error->status;
+    }
     SettingsFlags flags = {
         .config = flag_value(&call, "--config"),
         .environment = flag_value(&call, "--env"),

@@ -67,21 +67,22 @@ static Status survey_schedules(Survey *survey, Error *error) {
     return STATUS_OK;
 }
 
-static Status measure_lag(const Survey *survey, TableHealth *health, Arena *scratch, Error *error) {
-    TopicState topic;
-    if (stream_topic_state(survey->stream, health->table->definition.topic, scratch, &topic,
+static Status measure_lag(const Survey *survey, TableHealth *health, Error *error) {
+    TopicState *topic = &health->topic;
+    if (stream_topic_state(survey->stream, health->table->definition.topic, survey->arena, topic,
                            error) != STATUS_OK) {
         return error->status;
     }
-    int64_t *positions = arena_zeroed(scratch, (size_t)topic.partition_count, sizeof *positions);
-    if (catalog_load_positions(survey->catalog, health->table->id, topic.incarnation,
-                               topic.partition_count, positions, error) != STATUS_OK) {
+    health->positions =
+        arena_zeroed(survey->arena, (size_t)topic->partition_count, sizeof(int64_t));
+    if (catalog_load_positions(survey->catalog, health->table->id, topic->incarnation,
+                               topic->partition_count, health->positions, error) != STATUS_OK) {
         return error->status;
     }
     health->lag = 0;
-    for (int32_t i = 0; i < topic.partition_count; i++) {
-        health->lag += MAX_OF(topic.partitions[i].end_offset -
-                                  MAX_OF(positions[i], topic.partitions[i].start_offset),
+    for (int32_t i = 0; i < topic->partition_count; i++) {
+        health->lag += MAX_OF(topic->partitions[i].end_offset -
+                                  MAX_OF(health->positions[i], topic->partitions[i].start_offset),
                               0);
     }
     return STATUS_OK;
@@ -119,9 +120,11 @@ static void count_rejects(Survey *survey, RejectFileList files, TableHealth *hea
     }
 }
 
-static void count_losses(Survey *survey, LedgerSpanList spans, LedgerOutcomeList outcomes,
+static void count_ledger(Survey *survey, LedgerSpanList spans, LedgerOutcomeList outcomes,
                          TableHealth *health) {
     for (size_t i = 0; i < spans.count; i++) {
+        health->archived_records += spans.items[i].archived;
+        health->rejected_records += spans.items[i].rejected;
         if (spans.items[i].kind == LEDGER_LOST) {
             health->gaps++;
             health->gap_records += spans.items[i].next_offset - spans.items[i].first_offset;
@@ -164,8 +167,8 @@ static Status survey_table(Survey *survey, TableHealth *health, Arena *scratch, 
         health->rescued_values += rescues.items[i].count;
     }
     count_rejects(survey, files, health);
-    count_losses(survey, spans, outcomes, health);
-    if (survey->stream != NULL && measure_lag(survey, health, scratch, error) != STATUS_OK) {
+    count_ledger(survey, spans, outcomes, health);
+    if (survey->stream != NULL && measure_lag(survey, health, error) != STATUS_OK) {
         add_table_problem(survey, health->table,
                           arena_format(survey->arena, "its lag is unknown: %s", error->message));
     }

@@ -11,7 +11,12 @@
 typedef struct {
     const Table *table;
     TableTotals totals;
-    int64_t lag;     /* records in the topic that are not yet archived; -1 if unknown */
+    int64_t lag; /* records in the topic that are not yet archived; -1 if unknown */
+    /* Where the lag is known: the topic, and the table's next offset in each partition. */
+    TopicState topic;
+    int64_t *positions;
+    int64_t archived_records; /* ever, as are the next */
+    int64_t rejected_records;
     int64_t rejects; /* that can still be replayed */
     int64_t rejects_expiring;
     int64_t rescued_values;

@@ -1,6 +1,7 @@
 #include "app/service/vacuums.h"
 
 #include "app/service/storage_marker.h"
+#include "base/counters.h"
 #include "base/logging.h"
 #include "base/units.h"
 #include "jobs/maintain/log_vacuum.h"
@@ -20,6 +21,9 @@ typedef struct {
 static Status count_finding(void *context, const Finding *finding, Error *error) {
     Tally *tally = context;
     tally->counts[finding->kind]++;
+    if (!tally->run->is_dry_run) {
+        counter_add(COUNTER_VACUUM_FINDINGS, finding_kind_name(finding->kind), 1);
+    }
     return tally->run->visit == NULL ? STATUS_OK
                                      : tally->run->visit(tally->run->context, finding, error);
 }

@@ -19,6 +19,7 @@ struct Workspace {
     Store *store;
     TableHolds *holds;
     Stream *stream;
+    Catalog *trunk_catalog; /* set in a branch, whose stream and store are borrowed */
     bool is_dry_run;
     bool has_ensured_topics;
     bool has_ensured_tables;
@@ -31,10 +32,25 @@ Workspace *workspace_new(const Settings *settings, WorkspaceMode mode) {
     return workspace;
 }
 
+Workspace *workspace_branch(const Settings *settings, const ArchiveContext *shared) {
+    Workspace *workspace = workspace_new(settings, WORKSPACE_WRITE);
+    workspace->stream = shared->stream;
+    workspace->store = shared->store;
+    workspace->trunk_catalog = shared->catalog;
+    workspace->has_ensured_topics = workspace->has_ensured_tables = true;
+    return workspace;
+}
+
+void workspace_replace_settings(Workspace *workspace, const Settings *settings) {
+    workspace->settings = settings;
+    workspace->has_ensured_topics = workspace->has_ensured_tables =
+        workspace->trunk_catalog != NULL;
+}
+
 void workspace_close(Workspace *workspace) {
-    stream_close(workspace->stream);
-    table_holds_close(workspace->holds);
-    if (workspace->store != NULL) {
+    if (workspace->trunk_catalog == NULL) {
+        stream_close(workspace->stream);
+        table_holds_close(workspace->holds);
         store_close(workspace->store);
     }
     if (workspace->catalog != NULL) {
@@ -66,6 +82,9 @@ static Status open_catalog(Workspace *workspace, Error *error) {
     if (workspace->catalog != NULL) {
         return STATUS_OK;
     }
+    if (workspace->trunk_catalog != NULL) {
+        return catalog_connect_again(workspace->trunk_catalog, &workspace->catalog, error);
+    }
     if (workspace_is_absent(workspace)) {
         error_set(error, STATUS_NOT_FOUND, "there are no topics or tables in %s yet",
                   settings->data_dir);
@@ -85,11 +104,13 @@ typedef Status MarkerCheck(Store *store, Catalog *catalog, Error *error);
 
 static Status open_store_with(Workspace *workspace, MarkerCheck *check, Error *error) {
     Store *store = NULL;
+    if (open_catalog(workspace, error) != STATUS_OK) {
+        return error->status;
+    }
     if (workspace->store != NULL) {
         return STATUS_OK;
     }
-    if (open_catalog(workspace, error) != STATUS_OK ||
-        store_open(workspace->settings->storage, &store, error) != STATUS_OK) {
+    if (store_open(workspace->settings->storage, &store, error) != STATUS_OK) {
         return error->status;
     }
     if (check(store, workspace->catalog, error) != STATUS_OK) {

@@ -17,6 +17,12 @@ typedef enum {
 
 /* Touches nothing yet. `settings` must outlive the workspace. */
 Workspace *workspace_new(const Settings *settings, WorkspaceMode mode);
+/* For another thread of a server: it shares the stream and store of `shared`, which must outlive
+ * it, and connects to the catalog when first asked. It takes the configured topics and tables as
+ * made. */
+Workspace *workspace_branch(const Settings *settings, const ArchiveContext *shared);
+/* The new settings must name the same stream, store and catalog. */
+void workspace_replace_settings(Workspace *workspace, const Settings *settings);
 void workspace_close(Workspace *workspace);
 const Settings *workspace_settings(const Workspace *workspace);
 /* Whether this is a WORKSPACE_READ with nothing to open, so that a list is simply empty. */

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "base/clock.h"
+#include "base/counters.h"
 #include "base/logging.h"
 
 Status tail_continue(Tail *tail, Error *error) {
@@ -86,10 +88,14 @@ static void publish(const Tail *tail) {
 Status tail_commit(Tail *tail, Error *error) {
     Status status = STATUS_OK;
     if (tail->added_bytes > 0) {
+        int64_t began_us = clock_steady_us();
         status = file_sync(file_cache_file(tail->file), error);
+        timer_record(TIMER_LOG_SYNC, clock_steady_us() - began_us);
         if (status == STATUS_OK) {
             extend_index(tail);
             publish(tail);
+            counter_add(COUNTER_PRODUCED_BYTES, tail->partition->topic->name,
+                        (int64_t)tail->added_bytes);
         }
     }
     tail_abandon(tail);

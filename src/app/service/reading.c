@@ -1,0 +1,71 @@
+#include "app/service/reading.h"
+
+#include "stream/client/admin.h"
+
+static bool is_ours(const Settings *settings, const Health *health, const char *topic) {
+    for (size_t i = 0; i < health->table_count; i++) {
+        if (strcmp(health->tables[i].table->definition.topic, topic) == 0) {
+            return true;
+        }
+    }
+    return !settings->uses_kafka || settings_find_topic(settings, topic) != NULL;
+}
+
+static TopicReading sum_partitions(const char *name, const DescribeRetentionResponse *retention,
+                                   int64_t now_us) {
+    TopicReading topic = {.name = name, .partition_count = (int64_t)retention->partition_count};
+    for (size_t i = 0; i < retention->partition_count; i++) {
+        const RetentionPartition *partition = &retention->partitions[i];
+        topic.end_offsets += MAX_OF(partition->end_offset, 0);
+        topic.records += MAX_OF(partition->end_offset - partition->start_offset, 0);
+        topic.size_bytes += MAX_OF(partition->size_bytes, 0);
+        topic.held_bytes += partition->held_bytes;
+        topic.refusing_partitions += partition->error_code != 0 || partition->problem[0] != '\0';
+        if (partition->oldest_arrival_ms >= 0) {
+            topic.oldest_age_us =
+                MAX_OF(topic.oldest_age_us, now_us - partition->oldest_arrival_ms * US_PER_MS);
+        }
+    }
+    return topic;
+}
+
+static Status read_topics(Workspace *workspace, Arena *arena, Reading *reading, Error *error) {
+    Stream *stream = NULL;
+    TopicSummaries all;
+    if (workspace_upkeep_stream(workspace, &stream, error) != STATUS_OK ||
+        stream_list_topics(stream, arena, &all, error) != STATUS_OK) {
+        return error->status;
+    }
+    reading->topics = arena_zeroed(arena, all.count + 1, sizeof *reading->topics);
+    for (size_t i = 0; i < all.count; i++) {
+        const char *name = all.items[i].name;
+        if (!is_ours(workspace_settings(workspace), &reading->health, name)) {
+            continue;
+        }
+        DescribeRetentionResponse retention;
+        Status status = stream_describe_retention(stream, name, arena, &retention, error);
+        if (status == STATUS_OK) {
+            reading->topics[reading->topic_count++] =
+                sum_partitions(name, &retention, clock_wall_us());
+        } else if (status != STATUS_NOT_FOUND) {
+            return status;
+        }
+    }
+    return STATUS_OK;
+}
+
+Reading reading_take(Workspace *workspace, Arena *arena) {
+    Reading reading = {.time_us = clock_wall_us()};
+    /* The archiver meets the same errors, and logs them. */
+    Error error;
+    reading.is_catalog_up = health_gather(workspace, arena, &reading.health, &error) == STATUS_OK;
+    if (!reading.is_catalog_up) {
+        reading.health = (Health){0};
+    }
+    reading.lag_us = arena_zeroed(arena, reading.health.table_count + 1, sizeof *reading.lag_us);
+    for (size_t i = 0; i < reading.health.table_count; i++) {
+        reading.lag_us[i] = -1;
+    }
+    reading.is_stream_up = read_topics(workspace, arena, &reading, &error) == STATUS_OK;
+    return reading;
+}
