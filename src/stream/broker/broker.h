@@ -2,6 +2,7 @@
  * which never waits for a disk. docs/kafka.md lists what is served and the limits. */
 #pragma once
 
+#include "stream/broker/gate.h"
 #include "stream/log/log.h"
 
 typedef struct Broker Broker;
@@ -17,6 +18,8 @@ typedef struct {
      * replaced. */
     const char *socket_path;
     const char *listen; /* HOST:PORT or [IPV6]:PORT; default: no TCP listener */
+    /* For the TCP listener; it must outlast the broker. Default: loopback only, open to all. */
+    Gate *gate;
     bool refuses_auto_create;
     int32_t default_partitions; /* default 1 */
 

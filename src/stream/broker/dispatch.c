@@ -53,9 +53,13 @@ static const Handler handlers[] = {
     {API_YIELD, ON_LOOP, answer_yield},
     {API_DESCRIBE_RETENTION, ON_ADMIN, answer_describe_retention},
     {API_COUNT_CONNECTIONS, ON_LOOP, answer_count_connections},
+    {API_LIST_SEGMENTS, ON_ADMIN, answer_list_segments},
 };
 
 static bool is_offered(int key, const Peer *peer) {
+    if (key == API_SASL_HANDSHAKE || key == API_SASL_AUTHENTICATE) {
+        return false;
+    }
     return key < API_YIELD || peer->is_local;
 }
 

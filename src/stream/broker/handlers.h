@@ -8,7 +8,7 @@
 RequestStep start_produce, answer_init_producer_id, start_fetch;
 /* partitions.c */
 RequestStep answer_list_offsets, answer_offset_for_leader_epoch, answer_delete_records,
-    answer_describe_log_dirs, answer_describe_retention;
+    answer_describe_log_dirs, answer_describe_retention, answer_list_segments;
 /* cluster.c */
 RequestStep start_metadata, answer_describe_cluster, answer_find_coordinator,
     answer_list_partition_reassignments, answer_yield;

@@ -229,3 +229,15 @@ void answer_describe_retention(Request *request) {
     }
     log_topic_release(topic);
 }
+
+void answer_list_segments(Request *request) {
+    const ListSegmentsRequest *message = request->message;
+    SegmentListing *listing = request->response;
+    LogTopic *topic = request_acquire_topic(request, message->topic);
+    Error error;
+    Status status = topic == NULL ? STATUS_NOT_FOUND
+                                  : log_list_segments(topic, message->partition, message->offset,
+                                                      &request->arena, listing, &error);
+    listing->error_code = partition_error_code(status);
+    log_topic_release(topic);
+}

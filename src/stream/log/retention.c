@@ -16,12 +16,15 @@ typedef struct {
     bool waits_for_table;
 } Plan;
 
+bool retention_takes(RetentionLimits limits, int64_t remaining_bytes, int64_t age_ms) {
+    return (limits.size_bytes >= 0 && remaining_bytes >= limits.size_bytes) ||
+           (limits.age_ms >= 0 && age_ms > limits.age_ms);
+}
+
 static bool is_due(const TopicSettings *settings, const Segment *oldest, int64_t size_bytes,
                    int64_t now_ms) {
-    return (settings->retention_bytes >= 0 &&
-            size_bytes - oldest->size_bytes >= settings->retention_bytes) ||
-           (settings->retention_ms >= 0 &&
-            now_ms - oldest->last_arrival_ms > settings->retention_ms);
+    return retention_takes((RetentionLimits){settings->retention_bytes, settings->retention_ms},
+                           size_bytes - oldest->size_bytes, now_ms - oldest->last_arrival_ms);
 }
 
 /* Needs the topic's lock. A damaged partition keeps its bytes. */
@@ -240,6 +243,33 @@ Status log_partition_facts(LogTopic *topic, int32_t partition, PartitionFacts *f
     Error problem;
     if (partition_check_writable(target, &problem) != STATUS_OK) {
         (void)snprintf(facts->problem, sizeof facts->problem, "%s", problem.message);
+    }
+    pthread_mutex_unlock(&topic->mutex);
+    return STATUS_OK;
+}
+
+Status log_list_segments(LogTopic *topic, int32_t partition, int64_t offset, Arena *arena,
+                         SegmentListing *listing, Error *error) {
+    Partition *target;
+    if (topic_find_partition(topic, partition, &target, error) != STATUS_OK) {
+        return error->status;
+    }
+    pthread_mutex_lock(&topic->mutex);
+    int64_t now_ms = clock_wall_us() / US_PER_MS;
+    int64_t remaining_bytes = target->size_bytes;
+    size_t room = MIN_OF(target->segment_count, (size_t)SEGMENT_LISTING_MAX);
+    *listing = (SegmentListing){.items = arena_zeroed(arena, room + 1, sizeof(SegmentFacts))};
+    for (size_t i = 0; i < target->segment_count && listing->count < room; i++) {
+        const Segment *segment = &target->segments[i];
+        remaining_bytes -= segment->size_bytes;
+        if (segment->next_offset > offset) {
+            listing->items[listing->count++] =
+                (SegmentFacts){.next_offset = segment->next_offset,
+                               .size_bytes = segment->size_bytes,
+                               .remaining_bytes = remaining_bytes,
+                               .max_timestamp_ms = segment->max_timestamp_ms,
+                               .age_ms = now_ms - segment->last_arrival_ms};
+        }
     }
     pthread_mutex_unlock(&topic->mutex);
     return STATUS_OK;

@@ -2,6 +2,17 @@
 #pragma once
 
 #include "stream/log/log.h"
+#include "stream/wire/segment_facts.h"
+
+/* retention.bytes and retention.ms; -1 switches one off. */
+typedef struct {
+    int64_t size_bytes;
+    int64_t age_ms;
+} RetentionLimits;
+
+/* The rule, which is Kafka's too: whether a partition's oldest segment goes, given its age and what
+ * would remain without it. */
+bool retention_takes(RetentionLimits limits, int64_t remaining_bytes, int64_t age_ms);
 
 /* Where the log learns how far a group named in `retention.hold.groups` has come. It is called as a
  * TableHoldSource is. `offsets` has an entry for each partition, preset to -1, which holds
@@ -55,3 +66,9 @@ typedef struct {
 /* Holds are as last asked for: log_apply_retention brings them up to date. */
 MUST_CHECK Status log_partition_facts(LogTopic *topic, int32_t partition, PartitionFacts *facts,
                                       Error *error);
+
+enum { SEGMENT_LISTING_MAX = 1000 };
+
+/* The first SEGMENT_LISTING_MAX segments that end after `offset`, oldest first. */
+MUST_CHECK Status log_list_segments(LogTopic *topic, int32_t partition, int64_t offset,
+                                    Arena *arena, SegmentListing *listing, Error *error);

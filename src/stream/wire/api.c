@@ -2,6 +2,8 @@
 
 #include <endian.h>
 
+#include "stream/wire/segment_facts.h"
+
 enum { NEVER = INT16_MAX };
 
 static const Api apis[] = {
@@ -25,6 +27,8 @@ static const Api apis[] = {
      &describe_groups_response_layout},
     {"ListGroups", API_LIST_GROUPS, 0, 5, 3, &list_groups_request_layout,
      &list_groups_response_layout},
+    {"SaslHandshake", API_SASL_HANDSHAKE, 0, 1, NEVER, &sasl_handshake_request_layout,
+     &sasl_handshake_response_layout},
     {"ApiVersions", API_API_VERSIONS, 0, 4, 3, &api_versions_request_layout,
      &api_versions_response_layout},
     {"CreateTopics", API_CREATE_TOPICS, 2, 7, 5, &create_topics_request_layout,
@@ -43,6 +47,8 @@ static const Api apis[] = {
      &alter_configs_response_layout},
     {"DescribeLogDirs", API_DESCRIBE_LOG_DIRS, 1, 4, 2, &describe_log_dirs_request_layout,
      &describe_log_dirs_response_layout},
+    {"SaslAuthenticate", API_SASL_AUTHENTICATE, 0, 2, 2, &sasl_authenticate_request_layout,
+     &sasl_authenticate_response_layout},
     {"CreatePartitions", API_CREATE_PARTITIONS, 0, 3, 2, &create_partitions_request_layout,
      &create_partitions_response_layout},
     {"DeleteGroups", API_DELETE_GROUPS, 0, 2, 2, &delete_groups_request_layout,
@@ -60,6 +66,8 @@ static const Api apis[] = {
      &describe_retention_response_layout},
     {"CountConnections", API_COUNT_CONNECTIONS, 0, 0, 0, &count_connections_request_layout,
      &count_connections_response_layout},
+    {"ListSegments", API_LIST_SEGMENTS, 0, 0, 0, &list_segments_request_layout,
+     &segment_listing_layout},
 };
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "stream/wire/messages_cluster.h"
 #include "stream/wire/messages_data.h"
 #include "stream/wire/messages_group.h"
+#include "stream/wire/messages_sasl.h"
 #include "stream/wire/messages_topic.h"
 
 typedef enum {
@@ -22,6 +23,7 @@ typedef enum {
     API_SYNC_GROUP = 14,
     API_DESCRIBE_GROUPS = 15,
     API_LIST_GROUPS = 16,
+    API_SASL_HANDSHAKE = 17,
     API_API_VERSIONS = 18,
     API_CREATE_TOPICS = 19,
     API_DELETE_TOPICS = 20,
@@ -31,6 +33,7 @@ typedef enum {
     API_DESCRIBE_CONFIGS = 32,
     API_ALTER_CONFIGS = 33,
     API_DESCRIBE_LOG_DIRS = 35,
+    API_SASL_AUTHENTICATE = 36,
     API_CREATE_PARTITIONS = 37,
     API_DELETE_GROUPS = 42,
     API_INCREMENTAL_ALTER_CONFIGS = 44,
@@ -41,6 +44,7 @@ typedef enum {
     API_YIELD = 32000,
     API_DESCRIBE_RETENTION = 32001,
     API_COUNT_CONNECTIONS = 32002,
+    API_LIST_SEGMENTS = 32003,
 } ApiKey;
 
 typedef struct {
