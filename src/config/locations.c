@@ -16,9 +16,20 @@ static bool has_scheme(const char *text, const char *scheme) {
     return scheme_size(text) == strlen(scheme) && strncmp(text, scheme, strlen(scheme)) == 0;
 }
 
-static bool is_connection_string(const char *text) {
-    return strstr(text, "host=") != NULL || strstr(text, "dbname=") != NULL ||
-           strstr(text, "service=") != NULL;
+bool locations_catalog_is_file(const char *location) {
+    static const char *const keywords[] = {"host",     "hostaddr", "port",    "dbname", "user",
+                                           "password", "service",  "options", "sslmode"};
+    for (const char *word = location; *word != '\0'; word += strcspn(word, " \t\n")) {
+        word += strspn(word, " \t\n");
+        size_t size = strcspn(word, "= \t\n");
+        for (size_t i = 0; i < COUNT_OF(keywords); i++) {
+            if (slice_is(slice_of(word, size), keywords[i]) &&
+                word[size + strspn(word + size, " ")] == '=') {
+                return false;
+            }
+        }
+    }
+    return scheme_size(location) == 0;
 }
 
 const char *locations_path(Settings *settings, const Node *mapping, const char *key,
@@ -136,7 +147,7 @@ Status locations_read(Settings *settings, const Node *root, const Node *environm
     }
     settings->data_dir_has_variable = given_dir == NULL && has_variable(root, "data_dir");
     const char *catalog = node_text(root, "catalog", "");
-    settings->catalog_is_local = scheme_size(catalog) == 0 && !is_connection_string(catalog);
+    settings->catalog_is_local = locations_catalog_is_file(catalog);
     settings->catalog =
         settings->catalog_is_local
             ? locations_path(settings, root, "catalog",

@@ -8,6 +8,9 @@
 const char *locations_path(Settings *settings, const Node *mapping, const char *key,
                            const char *fallback);
 
+/* Rather than PostgreSQL's URL, or its string of keyword=value pairs. */
+bool locations_catalog_is_file(const char *location);
+
 /* Fills in the data directory and the settings of the three seams. `given_dir` is the flag's or the
  * variable's. An error never quotes more of a URL than its scheme. */
 MUST_CHECK Status locations_read(Settings *settings, const Node *root, const Node *environment,
