@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define LEAST_MAPPED_BYTES (128 * KIB)
 
@@ -35,5 +36,13 @@ void pages_free(void *items, size_t size_bytes) {
         free(items);
     } else {
         munmap(items, size_bytes);
+    }
+}
+
+void pages_prepare(void *items, size_t from_byte, size_t to_byte) {
+    if (to_byte >= LEAST_MAPPED_BYTES) {
+        size_t start = from_byte - from_byte % (size_t)getpagesize();
+        /* Before Linux 5.14 this fails, and the pages come as they are touched. */
+        (void)madvise((uint8_t *)items + start, to_byte - start, MADV_POPULATE_WRITE);
     }
 }

@@ -20,6 +20,12 @@ static void grow_column(Column *column, ColumnType type, size_t old_capacity, si
         column->values = pages_grow(column->values, old_capacity * value_bytes(type),
                                     capacity * value_bytes(type));
     }
+    /* A column that had a value in its last row will most likely go on filling. */
+    if (old_capacity > 0 && column->present[old_capacity - 1]) {
+        pages_prepare(column->present, old_capacity, capacity);
+        pages_prepare(column->values, old_capacity * value_bytes(type),
+                      capacity * value_bytes(type));
+    }
 }
 
 Batch batch_new(const Schema *schema) {
