@@ -14,6 +14,7 @@
 #include "base/text.h"
 
 static atomic_int caught_signal;
+static atomic_bool has_hung_up;
 static bool reader_has_left;
 
 void terminal_set_up(void) {
@@ -49,6 +50,20 @@ void terminal_catch_interrupts(void) {
               NULL);
 }
 
+static void remember_hangup(int number) {
+    (void)number;
+    has_hung_up = true;
+}
+
+void terminal_catch_hangups(void) {
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = remember_hangup, .sa_flags = SA_RESTART},
+              NULL);
+}
+
+bool terminal_take_hangup(void) {
+    return atomic_exchange(&has_hung_up, false);
+}
+
 bool terminal_is_interrupted(void) {
     return caught_signal != 0;
 }
@@ -64,8 +79,9 @@ bool terminal_wait_for_interrupt(int64_t timeout_us) {
     sigemptyset(&interrupts);
     sigaddset(&interrupts, SIGINT);
     sigaddset(&interrupts, SIGTERM);
+    sigaddset(&interrupts, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &interrupts, &before);
-    if (!terminal_is_interrupted()) {
+    if (!terminal_is_interrupted() && !has_hung_up) {
         ppoll(NULL, 0,
               &(struct timespec){timeout_us / US_PER_SECOND, timeout_us % US_PER_SECOND * 1000},
               &before);

@@ -13,7 +13,10 @@ void terminal_catch_interrupts(void);
 bool terminal_is_interrupted(void);
 /* STATUS_CANCELLED once a signal has been caught. */
 MUST_CHECK Status terminal_check_interrupt(Error *error);
-/* Sleeps until a signal has been caught or the time is up, and says whether one has. */
+/* SIGHUP then ends nothing, and terminal_take_hangup says once that it came. */
+void terminal_catch_hangups(void);
+bool terminal_take_hangup(void);
+/* Sleeps until a signal has been caught or the time is up, and says whether it was interrupted. */
 bool terminal_wait_for_interrupt(int64_t timeout_us);
 /* Ends the process by the signal that was caught, if any, as shells expect. */
 void terminal_pass_on_interrupt(void);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/counters.h"
 #include "base/fault.h"
 #include "base/logging.h"
 #include "jobs/archive/new_rows.h"
@@ -124,6 +125,7 @@ static void report(const Flush *flush, ArchiveTotals *totals) {
 
 Status flush_write_and_commit(Flush *flush, Store *store, Catalog *catalog, ArchiveTotals *totals,
                               Error *error) {
+    int64_t began_us = clock_steady_us();
     if (write_files(flush, store, error) != STATUS_OK ||
         pass("flush.written", flush, error) != STATUS_OK ||
         commit(flush, catalog, error) != STATUS_OK) {
@@ -131,6 +133,7 @@ Status flush_write_and_commit(Flush *flush, Store *store, Catalog *catalog, Arch
         new_rows_remove_if_dropped(catalog, store, &failed);
         return error->status;
     }
+    timer_record(TIMER_FLUSH, clock_steady_us() - began_us);
     report(flush, totals);
     return pass("flush.committed", flush, error);
 }
