@@ -41,7 +41,8 @@ typedef struct {
     /* With the file's settings laid over the live ones. */
     SizingInput input;
     Sizing sizing;
-    bool has_chosen_time; /* retention_ms is not merely the broker's default */
+    bool has_chosen_time;      /* retention_ms is not merely the broker's default */
+    bool has_assumed_replicas; /* the file leaves them to a cluster that cannot be seen */
     int32_t min_insync_replicas;
 
     Traffic traffic;
@@ -70,6 +71,9 @@ typedef struct {
     double rows_per_key;
 } CoarserIndex;
 
+/* Below this the index costs more than it saves. */
+enum { FEW_ROWS_PER_KEY = 10 };
+
 /* A figure that is unknown is 0. */
 typedef struct {
     const TableDefinition *definition;
@@ -84,7 +88,7 @@ typedef struct {
     FigureSource key_source;
     double keys_per_window; /* if expected, the fewest that are likely */
     double rows_per_key;
-    CoarserIndex coarser; /* only if there are few rows to a key */
+    CoarserIndex coarser; /* only below FEW_ROWS_PER_KEY */
 
     const RescuedField *rescues; /* the greatest count first */
     size_t rescue_count;
@@ -108,6 +112,7 @@ typedef struct {
 
 /* Cannot fail: what a source does not answer is planned from the file, and named among the gaps. */
 Plan plan_make(const PlanSources *sources, Arena *arena);
-void plan_add_gap(Plan *plan, const char *text, Arena *arena);
+/* "<what>: <the error's message>", or `what` alone for a NULL `cause`. */
+void plan_add_gap(Plan *plan, const char *what, const Error *cause, Arena *arena);
 /* NULL if the plan has no such topic. */
 const TopicPlan *plan_find_topic(const Plan *plan, const char *name);

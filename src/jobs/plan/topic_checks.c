@@ -1,0 +1,319 @@
+#include <math.h>
+
+#include "base/buffer.h"
+#include "jobs/plan/checks.h"
+#include "jobs/plan/producer_checks.h"
+#include "jobs/plan/wording.h"
+
+enum {
+    /* What one partition, and one consumer of it, can be relied on to carry. */
+    PARTITION_BYTES_PER_SECOND = 10000000,
+    /* Where the consumers are unknown, how many times what the rate calls for is still sensible. */
+    SPARE_PARTITION_FACTOR = 4,
+    /* A rate that was measured over less may be one import's. */
+    SUSTAINED_SECONDS = 600,
+    TOO_MANY_COPIES = 3,
+};
+
+/* The largest round retention.bytes whose bound is within `room_bytes`, or 0 if none is. */
+static int64_t limit_that_fits(SizingInput input, int64_t room_bytes) {
+    if (input.segment_bytes == input.retention_bytes / 10) {
+        input.segment_bytes = 0;
+    }
+    int64_t best = 0;
+    for (int64_t step = 100000; step <= INT64_MAX / 100; step *= 10) {
+        for (int64_t digits = 10; digits < 100; digits++) {
+            input.retention_bytes = digits * step;
+            if (sizing_compute(&input).max_bytes > room_bytes) {
+                return best;
+            }
+            best = input.retention_bytes;
+        }
+    }
+    return best;
+}
+
+void check_allotment(const Checker *checker, const Plan *plan) {
+    int64_t allotment_bytes = plan->settings->allotment_bytes;
+    if (allotment_bytes == 0 || plan->max_bytes <= allotment_bytes) {
+        return;
+    }
+    const TopicPlan *largest = plan->topics;
+    for (const TopicPlan *each = plan->topics; each < plan->topics + plan->topic_count; each++) {
+        if (each->is_managed &&
+            (!largest->is_managed || each->sizing.max_bytes > largest->sizing.max_bytes)) {
+            largest = each;
+        }
+    }
+    Arena *arena = checker->arena;
+    int64_t excess_bytes = plan->max_bytes - allotment_bytes;
+    int64_t limit_bytes = limit_that_fits(largest->input, largest->sizing.max_bytes - excess_bytes);
+    const char *lowering =
+        limit_bytes == 0 ? "lower retention.bytes, or the partitions or replicas, of the topics"
+                         : arena_format(arena, "set \"retention.bytes: %s\" on topic \"%s\"",
+                                        written_size(limit_bytes).text, largest->name);
+    checker_add(checker,
+                (Risk){"over-allotment", SEVERITY_ERROR, .subject = "allotment",
+                       .message = arena_format(arena,
+                                               "the topics can take %s, which is %s more than the "
+                                               "allotment of %s; the largest is \"%s\" with %s",
+                                               units_size_text(plan->max_bytes).text,
+                                               units_size_text(excess_bytes).text,
+                                               units_size_text(allotment_bytes).text, largest->name,
+                                               units_size_text(largest->sizing.max_bytes).text),
+                       .fix = arena_format(arena, "%s, or set \"allotment: %s\"", lowering,
+                                           written_size(plan->max_bytes).text)});
+}
+
+static void check_bound(const Checker *checker, const TopicPlan *topic) {
+    const Sizing *sizing = &topic->sizing;
+    if (!topic->is_managed || sizing->max_bytes != SIZING_NONE) {
+        return;
+    }
+    Arena *arena = checker->arena;
+    const char *outlook = "and no time limit either, so it grows until the disk is full";
+    const char *fix = "set retention.bytes, which counts for each partition; with \"expect: {rate: "
+                      "...}\", \"varve plan\" says how much";
+    if (sizing->limited_by == LIMITED_BY_TIME) {
+        outlook = arena_format(arena, "so it takes whatever arrives in %s",
+                               spoken_duration(sizing->retention_seconds).text);
+    }
+    if (sizing->bytes_for_time != SIZING_NONE) {
+        outlook = arena_format(arena, "%s: %s at %s, and more in a surge", outlook,
+                               units_size_text(sizing->full_bytes).text,
+                               spoken_rate(&topic->traffic, arena));
+        fix =
+            arena_format(arena, "set \"retention.bytes: %s\" or more, which holds %s at that rate",
+                         written_size(sizing->bytes_for_time).text,
+                         spoken_duration(sizing->retention_seconds).text);
+    }
+    checker_add(checker, (Risk){"unbounded-topic", SEVERITY_WARNING, .subject = topic->name,
+                                .message = arena_format(arena, "topic \"%s\" has no size limit, %s",
+                                                        topic->name, outlook),
+                                .fix = fix});
+}
+
+static void check_hours(const Checker *checker, const TopicPlan *topic) {
+    const Sizing *sizing = &topic->sizing;
+    if (!topic->has_chosen_time || sizing->limited_by != LIMITED_BY_BYTES ||
+        sizing->bytes_for_time == SIZING_NONE) {
+        return;
+    }
+    Arena *arena = checker->arena;
+    SizingInput enough = topic->input;
+    enough.retention_bytes = sizing->bytes_for_time;
+    if (!enough.habits.fits_segments && enough.segment_bytes == topic->input.retention_bytes / 10) {
+        enough.segment_bytes = 0;
+    }
+    checker_add(
+        checker,
+        (Risk){"bytes-before-hours", SEVERITY_WARNING, .subject = topic->name,
+               .message = arena_format(
+                   arena,
+                   "topic \"%s\" promises %s, but at %s its %s for each partition fill in %s, and "
+                   "older records are deleted",
+                   topic->name, spoken_duration((double)topic->input.retention_ms / 1000).text,
+                   spoken_rate(&topic->traffic, arena),
+                   units_size_text(topic->input.retention_bytes).text,
+                   spoken_duration(sizing->retention_seconds).text),
+               .fix = arena_format(
+                   arena,
+                   "set \"retention.bytes: %s\", for at most %s of disk, or promise less time",
+                   written_size(sizing->bytes_for_time).text,
+                   units_size_text(sizing_compute(&enough).max_bytes).text)});
+}
+
+static const char *consumers_text(const TopicPlan *topic, Arena *arena) {
+    return topic->consumer_group == NULL
+               ? spoken_count(topic->consumers, "expected consumer", arena)
+               : arena_format(arena, "%s in group \"%s\"",
+                              spoken_count(topic->consumers, "consumer", arena),
+                              topic->consumer_group);
+}
+
+static int64_t partitions_for_rate(const Traffic *traffic) {
+    return (int64_t)fmin(ceil(traffic->bytes_per_second / PARTITION_BYTES_PER_SECOND), INT32_MAX);
+}
+
+static void check_too_many_partitions(const Checker *checker, const TopicPlan *topic) {
+    int64_t needed = MAX_OF(topic->consumers, partitions_for_rate(&topic->traffic));
+    int64_t tolerated = topic->consumers > 0 ? needed : needed * SPARE_PARTITION_FACTOR;
+    if (needed == 0 || topic->input.partitions <= tolerated) {
+        return;
+    }
+    Arena *arena = checker->arena;
+    bool has_rate = topic->traffic.source != FIGURES_UNKNOWN;
+    const char *message =
+        arena_format(arena, "topic \"%s\" has %d partitions, where %lld would do for %s%s%s",
+                     topic->name, topic->input.partitions, (long long)needed,
+                     topic->consumers > 0 ? consumers_text(topic, arena) : "",
+                     topic->consumers > 0 && has_rate ? " and " : "",
+                     has_rate ? spoken_rate(&topic->traffic, arena) : "");
+    const char *fix =
+        topic->is_live
+            ? arena_format(arena,
+                           "partitions cannot be removed: run %d consumers, lower retention.bytes, "
+                           "or move to a new topic with \"partitions: %lld\"",
+                           topic->input.partitions, (long long)needed)
+            : arena_format(arena,
+                           "set \"partitions: %lld\": each takes its own retention.bytes, and they "
+                           "can be added later but never removed",
+                           (long long)needed);
+    checker_add(checker, (Risk){"idle-partitions", SEVERITY_WARNING, .subject = topic->name,
+                                .message = message, .fix = fix});
+}
+
+static void check_too_few_partitions(const Checker *checker, const TopicPlan *topic) {
+    const Traffic *traffic = &topic->traffic;
+    bool is_sustained =
+        traffic->source == FIGURES_EXPECTED || traffic->measured_seconds >= SUSTAINED_SECONDS;
+    int64_t needed = MAX_OF(topic->consumers, is_sustained ? partitions_for_rate(traffic) : 0);
+    int32_t partitions = topic->input.partitions;
+    if (needed <= partitions) {
+        return;
+    }
+    Arena *arena = checker->arena;
+    const char *demand =
+        topic->consumers > partitions
+            ? arena_format(arena, "%s, of which %d can have nothing to read",
+                           consumers_text(topic, arena), topic->consumers - partitions)
+            : arena_format(arena, "%s, so consumers that are added to keep up would be idle",
+                           spoken_rate(traffic, arena));
+    const char *fix = arena_format(arena, "set \"partitions: %lld\"", (long long)needed);
+    if (topic->input.retention_bytes > 0) {
+        double total_bytes = (double)topic->input.retention_bytes * partitions;
+        fix = arena_format(arena, "%s and, for the same total, \"retention.bytes: %s\"", fix,
+                           written_size((int64_t)(total_bytes / (double)needed)).text);
+    }
+    checker_add(checker, (Risk){"idle-consumers", SEVERITY_WARNING, .subject = topic->name,
+                                .message = arena_format(
+                                    arena, "topic \"%s\" has %s for %s", topic->name,
+                                    spoken_count(partitions, "partition", arena), demand),
+                                .fix = fix});
+}
+
+static void check_replicas(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
+    Arena *arena = checker->arena;
+    int32_t replicas = topic->input.replicas;
+    int32_t minimum = topic->min_insync_replicas;
+    bool uses_kafka = plan->settings->uses_kafka;
+    Risk risk = {.severity = SEVERITY_WARNING, .subject = topic->name};
+    const char *outcome = NULL;
+    risk.fix = replicas >= 3 ? arena_format(arena, "set \"min.insync.replicas: %d\"", replicas - 1)
+                             : "set \"replication.factor: 3\" and \"min.insync.replicas: 2\"";
+    if (minimum > replicas) {
+        risk.code = "min-isr-unreachable";
+        risk.severity = topic->has_assumed_replicas ? SEVERITY_WARNING : SEVERITY_ERROR;
+        outcome = uses_kafka ? "Kafka lowers the minimum unasked, or before 3.7 refuses acks=all"
+                             : "every write with acks=all is refused";
+        if (!uses_kafka && replicas == 1) {
+            risk.fix = "set \"min.insync.replicas: 1\": the embedded log keeps one copy";
+        }
+    } else if (minimum == replicas && replicas > 1) {
+        risk.code = "min-isr-no-slack";
+        outcome = "one broker that fails or restarts stops every write with acks=all";
+    } else if (minimum == 1 && replicas > 1) {
+        risk.code = "min-isr-one";
+        outcome = "acks=all may be answered when only one broker has the record";
+    } else {
+        return;
+    }
+    risk.message = arena_format(
+        arena, "topic \"%s\" has min.insync.replicas %d and %s%s: %s", topic->name, minimum,
+        spoken_count(replicas, "replica", arena),
+        topic->has_assumed_replicas ? ", unless the cluster's default is more" : "", outcome);
+    checker_add(checker, risk);
+}
+
+static void check_replication(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
+    if (!plan->settings->uses_kafka && topic->input.replicas > 1) {
+        checker_add(checker,
+                    (Risk){"replicas-unavailable", SEVERITY_WARNING, .subject = topic->name,
+                           .message = arena_format(checker->arena,
+                                                   "topic \"%s\" asks for %d replicas, which the "
+                                                   "embedded log refuses: it keeps one copy",
+                                                   topic->name, topic->input.replicas),
+                           .fix = "set replication.factor only in an environment that has "
+                                  "\"kafka:\""});
+    }
+    check_replicas(checker, plan, topic);
+}
+
+static const char *source_name(const TopicPlan *topic) {
+    return topic != NULL && topic->definition != NULL ? topic->definition->derived_from : NULL;
+}
+
+/* The name that the chain of `derived_from` starts with, which may be of no topic in the plan. */
+static const char *origin_of(const Plan *plan, const TopicPlan *topic) {
+    const char *name = topic->name;
+    for (size_t steps = 0; steps < plan->topic_count && source_name(topic) != NULL; steps++) {
+        name = source_name(topic);
+        topic = plan_find_topic(plan, name);
+    }
+    return name;
+}
+
+/* Each topic of a flow comes to the same finding, so only the first makes it. */
+static void check_flow(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
+    if (source_name(topic) == NULL) {
+        return;
+    }
+    const char *origin = origin_of(plan, topic);
+    Buffer names = {0};
+    bool is_sum_whole = plan_find_topic(plan, origin) != NULL;
+    size_t copies = 1;
+    int64_t total_bytes = 0;
+    for (const TopicPlan *each = plan->topics; each < plan->topics + plan->topic_count; each++) {
+        if (strcmp(origin_of(plan, each), origin) != 0) {
+            continue;
+        }
+        if (source_name(each) != NULL && each < topic) {
+            buffer_free(&names);
+            return;
+        }
+        if (source_name(each) != NULL) {
+            buffer_append_format(&names, ", %s", each->name);
+            copies++;
+        }
+        const Sizing *sizing = &each->sizing;
+        is_sum_whole &= sizing->max_bytes != SIZING_NONE;
+        total_bytes =
+            sizing_add(total_bytes, MAX_OF(MAX_OF(sizing->max_bytes, sizing->full_bytes), 0));
+    }
+    Arena *arena = checker->arena;
+    if (copies >= TOO_MANY_COPIES) {
+        checker_add(
+            checker,
+            (Risk){"duplicated-flow", SEVERITY_WARNING, .subject = origin,
+                   .message = arena_format(
+                       arena, "one flow is stored %zu times (%s%s), in %s%s in all%s", copies,
+                       origin, buffer_string(&names), is_sum_whole ? "up to " : "",
+                       units_size_text(total_bytes).text,
+                       is_sum_whole ? "" : " and more, since not all have a known bound"),
+                   .fix = arena_format(arena,
+                                       "join the steps so that \"%s\" is not needed, or keep the "
+                                       "copies briefly and the history in a table on \"%s\"",
+                                       topic->name, origin)});
+    }
+    buffer_free(&names);
+}
+
+void check_topic(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
+    const TopicDefinition *definition = topic->definition;
+    check_bound(checker, topic);
+    check_hours(checker, topic);
+    if (topic->is_managed || topic->is_live) {
+        check_too_many_partitions(checker, topic);
+        check_too_few_partitions(checker, topic);
+        check_replication(checker, plan, topic);
+    }
+    check_flow(checker, plan, topic);
+    if (definition != NULL) {
+        check_producer(checker, &(ProducerUnderCheck){
+                                    .client = CLIENT_VARVE,
+                                    .properties = &definition->producer,
+                                    .subject = topic->name,
+                                    .is_loss_tolerant = definition->is_loss_tolerant,
+                                });
+    }
+}
