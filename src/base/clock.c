@@ -37,3 +37,7 @@ void clock_sleep_us(int64_t duration_us) {
 void clock_shift(int64_t duration_us) {
     atomic_fetch_add(&shift_us, duration_us);
 }
+
+int64_t clock_shifted_us(void) {
+    return atomic_load(&shift_us);
+}

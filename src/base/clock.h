@@ -17,6 +17,8 @@ void clock_sleep_us(int64_t duration_us);
 
 /* For tests: moves both clocks on. VARVE_TEST_CLOCK_SHIFT (seconds) does so at start. */
 void clock_shift(int64_t duration_us);
+/* How far they have been moved, for a time that is read from a server. */
+int64_t clock_shifted_us(void);
 
 /* Division that rounds down, so that times before 1970 fall in the right window and day. */
 static inline int64_t floor_divide(int64_t value, int64_t divisor) {

@@ -4,9 +4,11 @@ import json
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
 import urllib.request
+from contextlib import closing
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -39,15 +41,16 @@ def json_lines(records):
 
 
 class Server:
-    """A running `varve serve` on loopback."""
+    """A running `varve serve` on loopback. `address` is where its topics are."""
 
     def __init__(self, varve, port, env, **options):
         self.port = port or free_port()
-        self.address = f"127.0.0.1:{self.port}"
+        self.address = varve.kafka_address or f"127.0.0.1:{self.port}"
         self.http = f"127.0.0.1:{free_port()}"
         self.log_path = varve.directory / f"serve-{len(varve.processes)}.log"
         with self.log_path.open("w") as log:
-            arguments = ("serve", "--listen", self.address, "--http", self.http)
+            listen = () if varve.kafka_address else ("--listen", self.address)
+            arguments = ("serve", *listen, "--http", self.http)
             self.process = varve.start(*arguments, env=env, stdout=log, stderr=log, **options)
         wait_until(self._is_ready, "the server")
 
@@ -72,14 +75,53 @@ class Server:
         self.process.wait()
 
 
+class SqliteCatalog:
+    def __init__(self, path):
+        self.path = path
+
+    def rows(self, sql):
+        with closing(sqlite3.connect(self.path)) as database, database:
+            database.row_factory = sqlite3.Row
+            return [dict(row) for row in database.execute(sql)]
+
+    def execute(self, sql):
+        self.rows(sql)
+
+    def table_names(self):
+        sql = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+        return {row["name"] for row in self.rows(sql)}
+
+    def fingerprint(self):
+        return self.path.read_bytes()
+
+    def lose(self):
+        self.path.unlink()
+
+
 class Varve:
+    """On one machine. on_servers.py has the same on Kafka, S3 and PostgreSQL."""
+
     def __init__(self, directory):
         self.directory = directory
         self.data = directory / "varve-data"
+        self.storage = self.data / "archive"
+        self.catalog = SqliteCatalog(self.data / "catalog.db")
+        self.kafka_address = None
+        self.environment = {}
+        self.driver_settings = ""
+        self.settings = ""
         self.processes = []
 
     def configure(self, text):
-        self.write("varve.yaml", text)
+        self.settings = text
+        self.write("varve.yaml", self.driver_settings + text)
+
+    def locate(self, text):
+        """A place in the storage, as Varve or its metadata spells it."""
+        return Path(text)
+
+    def iceberg_properties(self):
+        return {}
 
     def write(self, name, content):
         path = self.directory / name
@@ -88,11 +130,11 @@ class Varve:
 
     def start(self, *arguments, env=None, **options):
         """Start a command and leave it running. It is killed when the test ends."""
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("VARVE_")}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("VARVE_", "PG"))}
         process = subprocess.Popen(
             [BINARY, *map(str, arguments)],
             cwd=self.directory,
-            env=inherited | (env or {}),
+            env=inherited | self.environment | (env or {}),
             **{"stdin": subprocess.DEVNULL} | options,
         )
         self.processes.append(process)

@@ -12,8 +12,8 @@ from published import current_version, metadata, metadata_folder, published_valu
 
 # Work in progress, and past runs and drops. Every other table, a future one too, must come back.
 NOT_REBUILT = {"reservations", "reserved_paths", "leases", "schedules", "job_runs", "drops"}
-NOT_REBUILT |= {"former_tables"}
-NOT_COMPARED = {"table_id", "last_table_id", "rejects_changed_in"}
+NOT_REBUILT |= {"former_tables", "receipts", "repartitions"}
+NOT_COMPARED = {"table_id", "last_table_id", "rejects_changed_in", "instance"}
 SETTINGS = "reject: [{when: 'n < 0', reason: negative}]"
 
 

@@ -7,10 +7,16 @@
 
 typedef struct Catalog Catalog;
 
-/* `location` is the SQLite file, created if need be. A catalog remembers the `environment` (which
- * may be NULL) that it was made for, and refuses another. */
+/* `location` is an SQLite file, or PostgreSQL's URL or connection string. The catalog is created or
+ * migrated if need be. It remembers the `environment` (which may be NULL) that it was made for, and
+ * refuses another. */
 MUST_CHECK Status catalog_open(const char *location, const char *environment, Catalog **catalog,
                                Error *error);
+/* The same, but STATUS_NOT_FOUND, creating nothing, where there is no catalog yet. */
+MUST_CHECK Status catalog_open_existing(const char *location, const char *environment,
+                                        Catalog **catalog, Error *error);
+/* The location as a message may show it, with no password. The caller frees it. */
+NEVER_NULL char *catalog_name(const char *location);
 /* Another connection to the same catalog, for another thread; any thread may ask for one. */
 MUST_CHECK Status catalog_connect_again(const Catalog *catalog, Catalog **another, Error *error);
 void catalog_close(Catalog *catalog);

@@ -79,8 +79,9 @@ static Status pass_fault_point(const char *point, const char *kind, Error *error
 /* The fault point comes first, so that a worker paused there holds no lock. */
 Transaction commit_begin(Catalog *catalog, const char *kind, Error *error) {
     Status status = pass_fault_point("catalog.commit", kind, error);
-    return status == STATUS_OK ? transaction_begin(catalog, TRANSACTION_WRITE, error)
-                               : (Transaction){catalog, error, status};
+    return status == STATUS_OK
+               ? transaction_begin(catalog, TRANSACTION_WRITE, error)
+               : (Transaction){.catalog = catalog, .error = error, .status = status};
 }
 
 Status commit_end(Transaction *transaction, const char *kind) {

@@ -21,22 +21,27 @@ typedef struct {
 } Parameters;
 
 typedef enum {
-    TRANSACTION_READ,  /* sees the catalog as of one moment, and waits for no one */
-    TRANSACTION_WRITE, /* runs alone among writers, and is durable once committed */
+    TRANSACTION_READ,       /* sees the catalog as of one moment, and waits for no one */
+    TRANSACTION_WRITE,      /* runs alone among writers, and is durable once committed */
+    TRANSACTION_LONG_WRITE, /* the same, and may take or pause for minutes */
 } TransactionMode;
 
 /* `connection` and `result` are the driver's own. */
 typedef struct {
-    Status (*connect)(const char *location, void **connection, Error *error);
+    /* The location without its secrets, for the caller to free. */
+    char *(*name)(const char *location);
+    /* STATUS_NOT_FOUND only where `may_create` would have made the database. */
+    Status (*connect)(const char *location, bool may_create, void **connection, Error *error);
     void (*disconnect)(void *connection);
 
+    /* Connects again if the connection has been lost. */
     Status (*begin)(void *connection, TransactionMode mode, Error *error);
     Status (*commit)(void *connection, Error *error);
     /* Harmless where no transaction is open. */
     void (*rollback)(void *connection);
 
-    /* `sql` is a string constant, so a driver may keep it prepared. The result lasts until that
-     * statement is run again or the transaction ends. */
+    /* `sql` is one of a fixed set of statements, so a driver may keep it prepared. The result lasts
+     * until that statement is run again or the transaction ends. */
     Status (*run)(void *connection, const char *sql, Parameters parameters, void **result,
                   Error *error);
     /* Moves to the next row, or gives STATUS_END. */
@@ -45,6 +50,10 @@ typedef struct {
     /* NULL for null. Valid until the next row. */
     const char *(*text)(void *result, int column);
 
+    /* Whether `commit` can give STATUS_UNAVAILABLE for a transaction that was committed. */
+    bool may_lose_replies;
+    /* The type of a column of text that sorts by its bytes, and whose lower() is ASCII's. */
+    const char *text_type;
     /* A query that gives a row if the database has a table named $1. */
     const char *find_table_sql;
     /* The time that all who share the catalog agree on. */
@@ -52,3 +61,4 @@ typedef struct {
 } CatalogDriver;
 
 extern const CatalogDriver catalog_sqlite_driver;
+extern const CatalogDriver catalog_postgres_driver;

@@ -2,7 +2,7 @@
 
 #include "table/catalog/steps.h"
 
-#define OF_THAT_NAME "FROM drops WHERE project = $1 AND lower(name) = lower($2)"
+#define OF_THAT_NAME "FROM drops WHERE project = $1 AND " IS_NAMED_BY_2
 
 Status catalog_drop_table(Catalog *catalog, int64_t table_id, const DroppedTable *dropped,
                           const Lease *lease, Error *error) {

@@ -278,6 +278,25 @@ static void insert_rows(Transaction *transaction, const Section *section, int64_
     }
 }
 
+Status catalog_restore(Catalog *catalog, CatalogFill *fill, void *context, Error *error) {
+    Uuid instance = uuid_random();
+    Transaction transaction = transaction_begin(catalog, TRANSACTION_LONG_WRITE, error);
+    if (transaction_run(&transaction, "SELECT 1 FROM tables LIMIT 1", NO_PARAMETERS)) {
+        transaction_fail(&transaction, STATUS_EXISTS, "%s is there, and has tables", catalog->name);
+    }
+    transaction_run(&transaction, "UPDATE varve_catalog SET instance = $1",
+                    WITH(as_uuid(instance)));
+    if (transaction_ok(&transaction)) {
+        catalog->is_restoring = true;
+        transaction.status = fill(context, catalog, error);
+        catalog->is_restoring = false;
+    }
+    if (transaction_end(&transaction) == STATUS_OK) {
+        catalog->instance = instance;
+    }
+    return transaction.status;
+}
+
 Status catalog_restore_identity(Catalog *catalog, Uuid uuid, Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);
     transaction_run(&transaction, "UPDATE varve_catalog SET uuid = $1", WITH(as_uuid(uuid)));

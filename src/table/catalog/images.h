@@ -44,8 +44,13 @@ typedef struct {
 MUST_CHECK Status catalog_load_day_image(Catalog *catalog, int64_t table_id, int64_t revision,
                                          int64_t day, Arena *arena, DayImage *image, Error *error);
 
-/* The rest is for a new catalog that no one else has open. Rows that are not as they were written
- * give STATUS_CORRUPT. */
+typedef Status CatalogFill(void *context, Catalog *catalog, Error *error);
+
+/* Runs `fill` as one transaction, so that others see all of its work or none, and other writers
+ * wait. STATUS_EXISTS if the catalog has tables. Those who had it open can write no more. */
+MUST_CHECK Status catalog_restore(Catalog *catalog, CatalogFill *fill, void *context, Error *error);
+
+/* The rest is for such a `fill`. Rows that are not as they were written give STATUS_CORRUPT. */
 
 MUST_CHECK Status catalog_restore_identity(Catalog *catalog, Uuid uuid, Error *error);
 /* Makes the table of a TableImage's `json`, and records it as published. */

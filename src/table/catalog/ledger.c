@@ -128,6 +128,15 @@ Status catalog_load_ledger(Catalog *catalog, int64_t table_id, Arena *arena, Led
     return transaction_end(&transaction);
 }
 
+/* Returns whether the table has a count for the path. */
+static bool raise_rescue_count(Transaction *transaction, int64_t table_id, RescueCount rescue) {
+    return transaction_run(
+        transaction,
+        "UPDATE rescues SET value_count = value_count + $3 WHERE table_id = $1 AND "
+        "substr(path, 1, 256) = substr($2, 1, 256) AND path = $2 RETURNING 1",
+        WITH(as_integer(table_id), as_text(rescue.path), as_integer(rescue.count)));
+}
+
 void rescues_add(Transaction *transaction, int64_t table_id, RescueCountList rescues) {
     if (rescues.count == 0) {
         return;
@@ -136,17 +145,17 @@ void rescues_add(Transaction *transaction, int64_t table_id, RescueCountList res
         transaction_integer(transaction, "SELECT count(*) FROM rescues WHERE table_id = $1",
                             WITH(as_integer(table_id)));
     for (size_t i = 0; i < rescues.count; i++) {
-        const char *path = rescues.items[i].path;
-        if (!transaction_run(transaction, "SELECT 1 FROM rescues WHERE table_id = $1 AND path = $2",
-                             WITH(as_integer(table_id), as_text(path))) &&
-            path_count++ >= RESCUE_MAX_PATHS) {
-            path = RESCUE_OTHER_PATHS;
+        RescueCount rescue = rescues.items[i];
+        bool is_counted = raise_rescue_count(transaction, table_id, rescue);
+        if (!is_counted && path_count++ >= RESCUE_MAX_PATHS) {
+            rescue.path = RESCUE_OTHER_PATHS;
+            is_counted = raise_rescue_count(transaction, table_id, rescue);
         }
-        transaction_run(
-            transaction,
-            "INSERT INTO rescues VALUES ($1, $2, $3) ON CONFLICT (table_id, path) DO UPDATE SET "
-            "value_count = rescues.value_count + $3",
-            WITH(as_integer(table_id), as_text(path), as_integer(rescues.items[i].count)));
+        if (!is_counted) {
+            transaction_run(
+                transaction, "INSERT INTO rescues VALUES ($1, $2, $3)",
+                WITH(as_integer(table_id), as_text(rescue.path), as_integer(rescue.count)));
+        }
     }
 }
 

@@ -1,8 +1,10 @@
 /* The catalog as an SQLite file in WAL mode, synced at every commit. Writers take the write lock as
  * they begin, so they wait for each other there and never fail half way for want of it. */
+#include <errno.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -67,7 +69,10 @@ static Status configure(sqlite3 *database, Error *error) {
     }
 }
 
-static Status connect_file(const char *location, void **handle, Error *error) {
+static Status connect_file(const char *location, bool may_create, void **handle, Error *error) {
+    if (!may_create && access(location, F_OK) != 0 && errno == ENOENT) {
+        return error_set(error, STATUS_NOT_FOUND, "there is no catalog %s", location);
+    }
     if (create_private_file(location, error) != STATUS_OK) {
         return error->status;
     }
@@ -108,7 +113,7 @@ static void disconnect(void *handle) {
 
 static Status begin(void *handle, TransactionMode mode, Error *error) {
     Connection *connection = handle;
-    return execute(connection->database, mode == TRANSACTION_WRITE ? "BEGIN IMMEDIATE" : "BEGIN",
+    return execute(connection->database, mode == TRANSACTION_READ ? "BEGIN" : "BEGIN IMMEDIATE",
                    error);
 }
 
@@ -182,6 +187,7 @@ static Status read_clock(void *handle, int64_t *now_us, Error *error) {
 }
 
 const CatalogDriver catalog_sqlite_driver = {
+    .name = string_copy,
     .connect = connect_file,
     .disconnect = disconnect,
     .begin = begin,
@@ -191,6 +197,7 @@ const CatalogDriver catalog_sqlite_driver = {
     .next = next,
     .integer = integer,
     .text = text,
+    .text_type = "TEXT",
     .find_table_sql = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = $1",
     .now_us = read_clock,
 };

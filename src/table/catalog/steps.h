@@ -5,6 +5,10 @@
 #include "table/catalog/publications.h"
 #include "table/catalog/transaction.h"
 
+/* Compares `name` with $2, whatever the letter case. Joining the parameter to none of the column
+ * gives it the column's collation, rather than that of the database's language. */
+#define IS_NAMED_BY_2 "lower(name) = lower(substr(name, 1, 0) || $2)"
+
 /* A write transaction between the fault points catalog.commit and catalog.commit.reply. */
 Transaction commit_begin(Catalog *catalog, const char *kind, Error *error);
 MUST_CHECK Status commit_end(Transaction *transaction, const char *kind);

@@ -123,11 +123,12 @@ static void note_dropped_column(Transaction *transaction, int64_t table_id, int3
     int32_t position = schema_find_id(&schema, field_id);
     int64_t now_us = transaction_now_us(transaction);
     if (position != FIELD_NONE) {
-        transaction_run(
-            transaction,
-            "INSERT INTO dropped_columns VALUES ($1, $2, $3) ON CONFLICT (table_id, path) DO "
-            "UPDATE SET dropped_us = $3",
-            WITH(as_integer(table_id), as_text(schema.fields[position].path), as_integer(now_us)));
+        Parameter path = as_text(schema.fields[position].path);
+        transaction_run(transaction,
+                        "DELETE FROM dropped_columns WHERE table_id = $1 AND path = $2",
+                        WITH(as_integer(table_id), path));
+        transaction_run(transaction, "INSERT INTO dropped_columns VALUES ($1, $2, $3)",
+                        WITH(as_integer(table_id), path, as_integer(now_us)));
     }
     schema_free(&schema);
     note_deletion(transaction, table_id);

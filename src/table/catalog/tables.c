@@ -117,9 +117,9 @@ static void fail_as_unknown(Transaction *transaction, const char *project, const
 Status catalog_find_table(Catalog *catalog, const char *project, const char *name, Arena *arena,
                           Table *table, Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_READ, error);
-    Rows rows = transaction_query(&transaction,
-                                  SELECT_TABLES "WHERE project = $1 AND lower(name) = lower($2)",
-                                  WITH(as_text(project), as_text(name)));
+    Rows rows =
+        transaction_query(&transaction, SELECT_TABLES "WHERE project = $1 AND " IS_NAMED_BY_2,
+                          WITH(as_text(project), as_text(name)));
     if (rows_next(&rows)) {
         read_table(&rows, arena, table);
     } else {

@@ -10,9 +10,13 @@
 struct Catalog {
     const CatalogDriver *driver;
     void *connection;
-    char *location;
+    char *location; /* may hold a password */
+    char *name;     /* for messages */
     Uuid uuid;
-    Map assumed; /* definitions as JSON, by table id */
+    Uuid instance;
+    int64_t format_version;
+    bool is_restoring; /* one transaction is open, and all others are steps of it */
+    Map assumed;       /* definitions as JSON, by table id */
     Arena arena;
 };
 
@@ -20,10 +24,16 @@ typedef struct {
     Catalog *catalog;
     Error *error;
     Status status;
+    bool has_receipt;
+    Uuid receipt;
 } Transaction;
 
+/* A writer fails if the catalog has been migrated or rebuilt since it was opened. */
 Transaction transaction_begin(Catalog *catalog, TransactionMode mode, Error *error);
-/* Commits, or rolls back and gives the first failure. */
+/* For a database that may not have the catalog's tables. */
+Transaction transaction_begin_unchecked(Catalog *catalog, TransactionMode mode, Error *error);
+/* Commits, or rolls back and gives the first failure. A commit whose reply is lost is looked up,
+ * and never run again: it succeeds if its receipt is found. */
 MUST_CHECK Status transaction_end(Transaction *transaction);
 /* Has no effect after an earlier failure, of which this one may be a mere consequence. */
 PRINTF_LIKE(3)
