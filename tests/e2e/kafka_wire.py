@@ -6,7 +6,7 @@ kafka-python encodes and decodes them from Apache Kafka's own definitions of the
 import socket
 import struct
 
-from kafka.protocol import admin, consumer, metadata, producer
+from kafka.protocol import admin, consumer, metadata, producer, sasl
 from kafka.record import MemoryRecords
 from kafka.record.default_records import DefaultRecordBatchBuilder
 from kafka.record.util import calc_crc32c
@@ -18,12 +18,13 @@ NEWEST = {
     "DeleteTopics": 5, "DeleteRecords": 2, "InitProducerId": 4, "OffsetForLeaderEpoch": 4,
     "DescribeConfigs": 4, "AlterConfigs": 2, "DescribeLogDirs": 4, "CreatePartitions": 3,
     "DeleteGroups": 2, "IncrementalAlterConfigs": 1, "ListPartitionReassignments": 0,
-    "OffsetDelete": 0, "DescribeCluster": 1,
+    "OffsetDelete": 0, "DescribeCluster": 1, "SaslHandshake": 1, "SaslAuthenticate": 2,
 }  # fmt: skip
 
 
 def message_class(name):
-    return next(getattr(m, name) for m in (admin, consumer, metadata, producer) if hasattr(m, name))
+    modules = (admin, consumer, metadata, producer, sasl)
+    return next(getattr(m, name) for m in modules if hasattr(m, name))
 
 
 def build(kind, fields, **options):
@@ -82,9 +83,11 @@ def fetch_fields(topic, offset=0, partitions=(0,), partition_max_bytes=1 << 20, 
 
 
 class Connection:
-    def __init__(self, server):
+    def __init__(self, server, tls=None):
         self.socket = socket.create_connection(("127.0.0.1", server.port), timeout=60)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname="127.0.0.1")
         self.input = self.socket.makefile("rb")
         self.unanswered = []
         self.sent_count = 0

@@ -73,8 +73,8 @@ Status broker_start(Log *log, const BrokerOptions *options, Broker **broker, Err
     services->watches = watches_new(log, services->mailbox);
     services->coordinator = coordinator_new(services->loop);
     started->connections = connections_new(services);
-    if (listeners_open(services->loop, started->connections, options->socket_path, options->listen,
-                       &started->listeners, error) != STATUS_OK) {
+    if (listeners_open(services->loop, started->connections, options, &started->listeners, error) !=
+        STATUS_OK) {
         destroy(started);
         return error->status;
     }

@@ -1,17 +1,18 @@
 #include "stream/broker/connection.h"
 
-#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
-#include <sys/sendfile.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/logging.h"
+#include "stream/broker/channel.h"
 #include "stream/broker/dispatch.h"
 #include "stream/broker/handlers.h"
+#include "stream/broker/lobby.h"
+#include "stream/broker/login.h"
 #include "stream/broker/loop.h"
 
 enum {
@@ -29,6 +30,9 @@ enum {
 };
 
 #define IDLE_US (10 * US_PER_MINUTE)
+#define LOGIN_US (10 * US_PER_SECOND)
+/* How long a login may take while the lobby is full and another connection comes. */
+#define CROWDED_LOGIN_US US_PER_SECOND
 #define STALL_US US_PER_MINUTE
 /* How long one frame or reply may take while others wait for its memory, or for the broker's end.
  */
@@ -39,11 +43,12 @@ typedef struct Connection {
     LIST_ENTRY(Connection) link;
     Peer peer;
     char *client_id; /* of its first request, if it is local; or NULL */
-    int descriptor;  /* -1 once closed; the rest stays until its requests have finished */
+    Channel channel; /* once it is closed, the rest stays until its requests have finished */
+    Guest guest;
     struct event *readable;
     struct event *writable;
     struct event *woken;
-    int64_t progress_us; /* when a byte last moved */
+    struct event *resumed; /* receives without a word from the socket */
 
     Buffer input;
     size_t input_taken;
@@ -58,10 +63,7 @@ typedef struct Connection {
     Request *last;
     size_t started_count;
     size_t started_bytes;
-    size_t sent_bytes; /* of the first one's reply */
-    size_t sent_pieces;
-    size_t sent_piece_bytes;
-    int64_t blocked_since_us; /* when that reply first filled the socket; or 0 */
+    int64_t blocked_since_us; /* when the first one's reply first filled the socket; or 0 */
 } Connection;
 
 struct Connections {
@@ -70,6 +72,7 @@ struct Connections {
     size_t count;
     size_t max_count;
     TAILQ_HEAD(, Connection) starved; /* served in turn, so that a large frame gets its room too */
+    Lobby lobby;
     struct event *sweep;
 
     int warnings_left;
@@ -126,16 +129,21 @@ static void stop_reading(Connection *connection) {
 
 /* `reason` is NULL for an ordinary end. */
 static void hang_up(Connection *connection, const char *reason) {
-    if (connection->descriptor < 0) {
+    if (connection->channel.descriptor < 0) {
         return;
+    }
+    /* A client need not wait to hear that its login has failed. */
+    if (reason == NULL && connection->first != NULL) {
+        reason = connection->first->refusal;
     }
     if (reason != NULL) {
         warn_closed(connection->all, &connection->peer, reason);
     }
     event_del(connection->readable);
     event_del(connection->writable);
-    close(connection->descriptor);
-    connection->descriptor = -1;
+    event_del(connection->resumed);
+    channel_close(&connection->channel);
+    lobby_leave(&connection->all->lobby, &connection->guest);
     stop_reading(connection);
 }
 
@@ -145,6 +153,8 @@ static void destroy(Connection *connection) {
     event_free(connection->readable);
     event_free(connection->writable);
     event_free(connection->woken);
+    event_free(connection->resumed);
+    login_free(connection->peer.login);
     free(connection->client_id);
     free(connection);
     if (--all->count == 0 && all->is_draining) {
@@ -152,78 +162,37 @@ static void destroy(Connection *connection) {
     }
 }
 
-/* Takes what a transfer on the socket returned, and gives the bytes that moved. */
-static size_t transferred(Connection *connection, ssize_t result) {
-    if (result > 0) {
-        connection->progress_us = clock_steady_us();
-        return (size_t)result;
-    }
-    if (result == 0 || (errno != EAGAIN && errno != EINTR)) {
+static void hang_up_if_ended(Connection *connection) {
+    const Channel *channel = &connection->channel;
+    if (channel->has_ended && channel->failure != NULL) {
+        char reason[256];
+        (void)snprintf(reason, sizeof reason, "TLS failed: %s%s", channel->failure,
+                       channel_is_shaking_hands(channel)
+                           ? " (clients must use TLS and trust the listener's certificate)"
+                           : "");
+        hang_up(connection, reason);
+    } else if (channel->has_ended) {
         hang_up(connection, NULL);
     }
-    return 0;
-}
-
-static size_t send_bytes(Connection *connection, const Request *request, size_t end) {
-    const Request *next = request->next;
-    bool has_more = connection->sent_pieces < request->piece_count ||
-                    (next != NULL && next->is_finished && next->reply.size > 0);
-    size_t sent = transferred(
-        connection, send(connection->descriptor, request->reply.data + connection->sent_bytes,
-                         end - connection->sent_bytes, MSG_NOSIGNAL | (has_more ? MSG_MORE : 0)));
-    connection->sent_bytes += sent;
-    return sent;
-}
-
-static size_t send_piece(Connection *connection, LogRange *range) {
-    off_t position = (off_t)(range->position + connection->sent_piece_bytes);
-    size_t sent =
-        transferred(connection, sendfile(connection->descriptor, range->descriptor, &position,
-                                         range->size_bytes - connection->sent_piece_bytes));
-    connection->sent_piece_bytes += sent;
-    if (connection->sent_piece_bytes == range->size_bytes) {
-        connection->sent_piece_bytes = 0;
-        connection->sent_pieces++;
-    }
-    return sent;
-}
-
-/* False if the rest has to wait for room in the socket. */
-static bool send_reply(Connection *connection, Request *request) {
-    while (connection->descriptor >= 0) {
-        FilePiece *piece = connection->sent_pieces < request->piece_count
-                               ? &request->pieces[connection->sent_pieces]
-                               : NULL;
-        size_t end = piece != NULL ? piece->splice.position : request->reply.size;
-        if (piece == NULL && connection->sent_bytes == end) {
-            break;
-        }
-        size_t sent = connection->sent_bytes < end ? send_bytes(connection, request, end)
-                                                   : send_piece(connection, &piece->range);
-        if (sent == 0) {
-            return connection->descriptor < 0;
-        }
-    }
-    return true;
 }
 
 static void send_replies(Connection *connection) {
     while (connection->first != NULL && connection->first->is_finished) {
         Request *request = connection->first;
-        if (request->refusal != NULL) {
-            hang_up(connection, request->refusal);
-        }
-        if (!send_reply(connection, request)) {
+        if (!channel_send_reply(&connection->channel, request)) {
             if (connection->blocked_since_us == 0) {
-                connection->blocked_since_us = connection->progress_us = clock_steady_us();
+                connection->blocked_since_us = connection->channel.progress_us = clock_steady_us();
             }
             event_add(connection->writable, NULL);
             return;
         }
+        if (request->refusal != NULL) {
+            hang_up(connection, request->refusal);
+        }
+        hang_up_if_ended(connection);
         connection->first = request->next;
         connection->started_count--;
         connection->started_bytes -= request->frame_bytes;
-        connection->sent_bytes = connection->sent_pieces = connection->sent_piece_bytes = 0;
         connection->blocked_since_us = 0;
         release(connection, request);
     }
@@ -240,13 +209,16 @@ static bool budget_admits(const Connection *connection, size_t frame_bytes) {
 }
 
 /* It takes its turn as any request, so that the replies before it still go out. */
-static void refuse_frame(Connection *connection, size_t frame_bytes) {
+static void refuse_frame(Connection *connection, size_t frame_bytes, size_t max_bytes) {
     Request *request = request_new(connection->all->services, &connection->peer, MIN_FRAME_BYTES,
                                    connection->woken);
-    request_refuse(request, arena_format(&request->arena,
-                                         "a frame of %zu bytes is not within %d to %d (the "
-                                         "listener speaks Kafka's protocol, without TLS)",
-                                         frame_bytes, MIN_FRAME_BYTES, REQUEST_MAX_BYTES));
+    request_refuse(request,
+                   arena_format(&request->arena,
+                                "a frame of %zu bytes is not within %d to %zu (the listener speaks "
+                                "Kafka's protocol, %s TLS%s)",
+                                frame_bytes, MIN_FRAME_BYTES, max_bytes,
+                                connection->channel.tls != NULL ? "with" : "without",
+                                login_is_complete(connection->peer.login) ? "" : ", after SASL"));
     connection->waiting = request;
 }
 
@@ -258,8 +230,10 @@ static void begin_frame(Connection *connection) {
     }
     const uint8_t *start = connection->input.data + connection->input_taken;
     size_t frame_bytes = frame_size(start);
-    if (frame_bytes < MIN_FRAME_BYTES || frame_bytes > REQUEST_MAX_BYTES) {
-        refuse_frame(connection, frame_bytes);
+    const Login *login = connection->peer.login;
+    size_t max_bytes = login_is_complete(login) ? REQUEST_MAX_BYTES : LOGIN_MAX_FRAME_BYTES;
+    if (frame_bytes > max_bytes || (frame_bytes < MIN_FRAME_BYTES && !login_expects_token(login))) {
+        refuse_frame(connection, frame_bytes, max_bytes);
         return;
     }
     if (available < MIN_OF(FRAME_PREFIX_BYTES + frame_bytes, INPUT_BYTES)) {
@@ -272,7 +246,7 @@ static void begin_frame(Connection *connection) {
     connection->incoming =
         request_new(connection->all->services, &connection->peer, frame_bytes, connection->woken);
     connection->incoming_filled = MIN_OF(available - FRAME_PREFIX_BYTES, frame_bytes);
-    connection->incoming_since_us = connection->progress_us = clock_steady_us();
+    connection->incoming_since_us = connection->channel.progress_us = clock_steady_us();
     memcpy(connection->incoming->frame, start + FRAME_PREFIX_BYTES, connection->incoming_filled);
     connection->input_taken += FRAME_PREFIX_BYTES + connection->incoming_filled;
     if (connection->input_taken == connection->input.size) {
@@ -324,6 +298,17 @@ static bool start_next(Connection *connection) {
     return true;
 }
 
+static void await_input(Connection *connection) {
+    if (connection->channel.needs_room) {
+        event_del(connection->readable);
+        event_add(connection->writable, NULL);
+    } else if (channel_has_buffered(&connection->channel)) {
+        event_active(connection->resumed, 0, 0);
+    } else if (!evtimer_pending(connection->resumed, NULL)) {
+        event_add(connection->readable, NULL);
+    }
+}
+
 /* Does all that can be done without waiting. Nothing else frees a connection. */
 static void advance(evutil_socket_t descriptor, short events, void *argument) {
     (void)descriptor, (void)events;
@@ -331,19 +316,38 @@ static void advance(evutil_socket_t descriptor, short events, void *argument) {
     do {
         send_replies(connection);
     } while (start_next(connection));
+    if (!channel_is_shaking_hands(&connection->channel) &&
+        login_is_complete(connection->peer.login)) {
+        lobby_leave(&connection->all->lobby, &connection->guest);
+    }
     bool is_draining = connection->all->is_draining;
     if (is_draining && connection->first == NULL) {
         hang_up(connection, NULL);
     }
-    if (connection->descriptor < 0) {
+    if (connection->channel.descriptor < 0) {
         if (connection->first == NULL) {
             destroy(connection);
         }
     } else if (is_draining || connection->waiting != NULL || connection->is_starved) {
         event_del(connection->readable);
+        event_del(connection->resumed);
     } else {
-        event_add(connection->readable, NULL);
+        await_input(connection);
     }
+}
+
+static void shake_hands(Connection *connection) {
+    Lobby *lobby = &connection->all->lobby;
+    int32_t delay_ms = lobby_handshake_delay_ms(lobby);
+    if (delay_ms > 0) {
+        connection->channel.needs_room = false;
+        event_del(connection->readable);
+        loop_timer_set(connection->resumed, delay_ms);
+        return;
+    }
+    int64_t started_us = clock_steady_us();
+    channel_shake_hands(&connection->channel);
+    lobby_count_handshake(lobby, started_us);
 }
 
 /* One read for each turn of the loop, so that no client can keep it to itself. */
@@ -351,11 +355,13 @@ static void receive(evutil_socket_t descriptor, short events, void *argument) {
     Connection *connection = argument;
     Request *incoming = connection->incoming;
     Buffer *input = &connection->input;
-    if (incoming != NULL) {
+    Channel *channel = &connection->channel;
+    if (channel_is_shaking_hands(channel)) {
+        shake_hands(connection);
+    } else if (incoming != NULL) {
         size_t filled = connection->incoming_filled;
         connection->incoming_filled +=
-            transferred(connection, recv(descriptor, incoming->frame + filled,
-                                         incoming->frame_bytes - filled, 0));
+            channel_receive(channel, incoming->frame + filled, incoming->frame_bytes - filled);
     } else if (!connection->all->is_draining) {
         if (connection->input_taken > 0) {
             input->size -= connection->input_taken;
@@ -363,16 +369,22 @@ static void receive(evutil_socket_t descriptor, short events, void *argument) {
             connection->input_taken = 0;
         }
         size_t room = INPUT_BYTES - input->size;
-        size_t received =
-            transferred(connection, recv(descriptor, buffer_reserve(input, room), room, 0));
+        size_t received = channel_receive(channel, buffer_reserve(input, room), room);
         input->size += received;
     }
+    hang_up_if_ended(connection);
     advance(descriptor, events, connection);
+}
+
+static void use_room(evutil_socket_t descriptor, short events, void *argument) {
+    Connection *connection = argument;
+    bool may_read = connection->waiting == NULL && !connection->is_starved;
+    (connection->channel.needs_room && may_read ? receive : advance)(descriptor, events, argument);
 }
 
 static void close_if_stalled(Connection *connection, int64_t now_us) {
     const Connections *all = connection->all;
-    int64_t quiet_us = now_us - connection->progress_us;
+    int64_t quiet_us = now_us - connection->channel.progress_us;
     bool is_short = !TAILQ_EMPTY(&all->starved);
     if (connection->blocked_since_us != 0) {
         bool is_in_the_way =
@@ -405,6 +417,12 @@ static void sweep(evutil_socket_t descriptor, short events, void *argument) {
     Connection *connection;
     LIST_FOREACH (connection, &all->list, link) {
         close_if_stalled(connection, now_us);
+        if (login_is_revoked(connection->peer.login)) {
+            hang_up(connection, "its user has been removed or has another password");
+        }
+    }
+    while ((connection = lobby_overdue(&all->lobby, LOGIN_US)) != NULL) {
+        hang_up(connection, "it took too long over TLS or SASL");
     }
     wake_starved(all);
     loop_timer_set(all->sweep, SWEEP_MS);
@@ -420,6 +438,7 @@ Connections *connections_new(Services *services) {
                          ? MIN_OF(files.rlim_cur / 2, MAX_CONNECTIONS)
                          : MAX_CONNECTIONS;
     all->warnings_left = WARNINGS_PER_SWEEP;
+    lobby_init(&all->lobby, MIN_OF(all->max_count / 2, LOBBY_MAX_GUESTS));
     TAILQ_INIT(&all->starved);
     all->sweep = loop_timer(services->loop, sweep, all);
     loop_timer_set(all->sweep, SWEEP_MS);
@@ -436,9 +455,21 @@ void connections_free(Connections *connections) {
     free(connections);
 }
 
+/* Connections that only sit in the lobby cannot keep the others out. */
+static bool make_room(Connections *all) {
+    if (all->lobby.count == all->lobby.max_count) {
+        Connection *slowest = lobby_overdue(&all->lobby, CROWDED_LOGIN_US);
+        if (slowest == NULL) {
+            return false;
+        }
+        hang_up(slowest, "it took too long over TLS or SASL while others were waiting");
+    }
+    return all->count < all->max_count;
+}
+
 void connections_add(Connections *connections, int descriptor, const Peer *peer) {
     /* Varve's own commands get in however many clients there are. */
-    if (!peer->is_local && connections->count >= connections->max_count) {
+    if (!peer->is_local && !make_room(connections)) {
         warn_closed(connections, peer, "there are too many connections");
         close(descriptor);
         return;
@@ -447,10 +478,16 @@ void connections_add(Connections *connections, int descriptor, const Peer *peer)
     Connection *connection = memory_zeroed(1, sizeof *connection);
     connection->all = connections;
     connection->peer = *peer;
-    connection->descriptor = descriptor;
-    connection->progress_us = clock_steady_us();
+    Gate *gate = peer->is_local ? NULL : connections->services->options.gate;
+    GatePolicy policy = gate_policy(gate);
+    channel_open(&connection->channel, descriptor, policy.has_tls ? gate_new_tls(gate) : NULL);
+    connection->peer.login = policy.has_users ? login_new(gate) : NULL;
+    if (policy.has_tls || policy.has_users) {
+        lobby_enter(&connections->lobby, &connection->guest, connection);
+    }
+    connection->resumed = loop_timer(loop, receive, connection);
     connection->readable = loop_event(loop, descriptor, EV_READ | EV_PERSIST, receive, connection);
-    connection->writable = loop_event(loop, descriptor, EV_WRITE, advance, connection);
+    connection->writable = loop_event(loop, descriptor, EV_WRITE, use_room, connection);
     connection->woken = loop_timer(loop, advance, connection);
     LIST_INSERT_HEAD(&connections->list, connection, link);
     connections->count++;

@@ -1,6 +1,7 @@
 #include "stream/broker/dispatch.h"
 
 #include "stream/broker/handlers.h"
+#include "stream/broker/login.h"
 
 typedef enum {
     BY_ITSELF,
@@ -35,6 +36,7 @@ static const Handler handlers[] = {
     {API_SYNC_GROUP, BY_ITSELF, start_sync_group},
     {API_DESCRIBE_GROUPS, ON_LOOP, answer_describe_groups},
     {API_LIST_GROUPS, ON_LOOP, answer_list_groups},
+    {API_SASL_HANDSHAKE, BY_ITSELF, start_sasl_handshake},
     {API_API_VERSIONS, ON_LOOP, answer_api_versions},
     {API_CREATE_TOPICS, ON_ADMIN, answer_create_topics},
     {API_DELETE_TOPICS, ON_ADMIN, answer_delete_topics},
@@ -44,6 +46,7 @@ static const Handler handlers[] = {
     {API_DESCRIBE_CONFIGS, ON_LOOP, answer_describe_configs},
     {API_ALTER_CONFIGS, ON_ADMIN, answer_alter_configs},
     {API_DESCRIBE_LOG_DIRS, ON_ADMIN, answer_describe_log_dirs},
+    {API_SASL_AUTHENTICATE, BY_ITSELF, start_sasl_authenticate},
     {API_CREATE_PARTITIONS, ON_ADMIN, answer_create_partitions},
     {API_DELETE_GROUPS, BY_ITSELF, start_delete_groups},
     {API_INCREMENTAL_ALTER_CONFIGS, ON_ADMIN, answer_incremental_alter_configs},
@@ -57,9 +60,6 @@ static const Handler handlers[] = {
 };
 
 static bool is_offered(int key, const Peer *peer) {
-    if (key == API_SASL_HANDSHAKE || key == API_SASL_AUTHENTICATE) {
-        return false;
-    }
     return key < API_YIELD || peer->is_local;
 }
 
@@ -92,6 +92,18 @@ static void answer_newer_api_versions(Request *request) {
 }
 
 void dispatch_decode(Request *request) {
+    Login *login = request->peer->login;
+    if (login_expects_token(login)) {
+        request->header.api_key = API_SASL_AUTHENTICATE;
+        request->is_bare_token = true;
+        return;
+    }
+    /* By the key alone, so that the other messages are not even decoded for a stranger. */
+    const char *objection = login_objection(login, request->frame[0] << 8 | request->frame[1]);
+    if (objection != NULL) {
+        request_refuse(request, objection);
+        return;
+    }
     Error error;
     Status status =
         api_decode_request(slice_of(request->frame, request->frame_bytes), &request->arena,

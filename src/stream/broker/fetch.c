@@ -1,5 +1,6 @@
 /* Fetch. The loop compares offsets with high watermarks; only when there is something to read does
  * a reading thread find it. With too little, the fetch waits for its topics to change. */
+#include "base/counters.h"
 #include "base/logging.h"
 #include "stream/broker/handlers.h"
 #include "stream/broker/loop.h"
@@ -156,10 +157,22 @@ static void read_partitions(Request *request) {
     }
 }
 
+static void count_fetched(const char *topic, const FetchedTopic *result) {
+    size_t size_bytes = 0;
+    for (size_t p = 0; p < result->partition_count; p++) {
+        const WireRecords *records = &result->partitions[p].records;
+        size_bytes += records->splice != NULL ? records->splice->size_bytes : records->bytes.size;
+    }
+    if (size_bytes > 0) {
+        counter_add(COUNTER_FETCHED_BYTES, topic, (int64_t)size_bytes);
+    }
+}
+
 static void finish(Request *request) {
     const FetchRequest *message = request->message;
     Fetch *fetch = request->state;
     for (size_t t = 0; t < message->topic_count; t++) {
+        count_fetched(message->topics[t].name, &((FetchResponse *)request->response)->topics[t]);
         if (fetch->sources[t].topic != NULL) {
             watches_remove(request->services->watches, &fetch->sources[t].watch);
         }

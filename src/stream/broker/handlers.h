@@ -14,6 +14,8 @@ RequestStep start_metadata, answer_describe_cluster, answer_find_coordinator,
     answer_list_partition_reassignments, answer_yield;
 /* connection.c */
 RequestStep answer_count_connections;
+/* login.c */
+RequestStep start_sasl_handshake, start_sasl_authenticate;
 /* topics.c */
 RequestStep answer_create_topics, answer_delete_topics, answer_create_partitions;
 /* configs.c */

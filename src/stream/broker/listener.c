@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/logging.h"
+#include "base/socket_address.h"
 #include "stream/broker/loop.h"
 
 enum { MAX_LISTENERS = 8, ACCEPTS_PER_TURN = 64, ACCEPT_PAUSE_MS = 1000 };
@@ -25,6 +26,7 @@ typedef struct {
 struct Listeners {
     struct event_base *loop;
     Connections *connections;
+    GatePolicy policy;
     char *socket_path; /* once bound */
     Listener items[MAX_LISTENERS];
     size_t count;
@@ -53,7 +55,7 @@ static void describe_tcp_peer(int descriptor, Peer *peer) {
     /* The address that this client reached is one that works for it. */
     char reached[sizeof peer->advertised_host] = "";
     size = sizeof storage;
-    if (getsockname(descriptor, address, &size) == 0) {
+    if (peer->advertised_port == 0 && getsockname(descriptor, address, &size) == 0) {
         peer->advertised_port = describe_address(address, size, reached, sizeof reached);
     }
     if (peer->advertised_host[0] == '\0') {
@@ -154,7 +156,11 @@ static bool is_repeated(const struct addrinfo *first, const struct addrinfo *fou
 /* Listens on each address of the host that this machine has. Returns 0 or an errno. */
 static int listen_on_each(Listeners *all, const struct addrinfo *first, Peer peer) {
     size_t count_before = all->count;
-    if (is_every_address(first)) {
+    const Address *advertised = &all->policy.advertise;
+    if (advertised->port != 0) {
+        (void)snprintf(peer.advertised_host, sizeof peer.advertised_host, "%s", advertised->host);
+        peer.advertised_port = advertised->port;
+    } else if (is_every_address(first)) {
         peer.advertised_host[0] = '\0';
     }
     for (const struct addrinfo *found = first; found != NULL && all->count < MAX_LISTENERS;
@@ -167,6 +173,31 @@ static int listen_on_each(Listeners *all, const struct addrinfo *first, Peer pee
         }
     }
     return all->count > count_before ? 0 : EADDRNOTAVAIL;
+}
+
+/* Goes by what the name resolves to, which is what gets bound. */
+static Status check_exposure(const GatePolicy *policy, const struct addrinfo *found,
+                             const char *address, Error *error) {
+    while (found != NULL && socket_address_is_loopback(found->ai_addr)) {
+        found = found->ai_next;
+    }
+    if (found == NULL) {
+        return STATUS_OK;
+    }
+    if (!policy->has_users && !policy->allows_unauthenticated) {
+        error_set(error, STATUS_USAGE,
+                  "listening on %s would let anyone who reaches it read and delete every topic",
+                  address);
+        return error_hint(error, "add security.kafka.users, or set security.allow_unauthenticated: "
+                                 "true if the network itself keeps strangers out");
+    }
+    if (policy->has_users && !policy->has_tls) {
+        logging_write(
+            LOG_LEVEL_WARNING, "broker",
+            "without security.kafka.tls, records and PLAIN passwords reach %s unencrypted",
+            address);
+    }
+    return STATUS_OK;
 }
 
 static Status listen_on_tcp(Listeners *all, const char *address, Error *error) {
@@ -186,22 +217,24 @@ static Status listen_on_tcp(Listeners *all, const char *address, Error *error) {
         return error_set(error, STATUS_USAGE, "cannot listen on %s: %s", address,
                          gai_strerror(code));
     }
-    code = listen_on_each(all, found, peer);
+    Status status = check_exposure(&all->policy, found, address, error);
+    code = status == STATUS_OK ? listen_on_each(all, found, peer) : 0;
     freeaddrinfo(found);
     if (code == 0) {
-        return STATUS_OK;
+        return status;
     }
     error_from_errno(error, code, "cannot listen for Kafka clients on %s", address);
     return error_hint(error, "choose another address with --listen");
 }
 
-Status listeners_open(struct event_base *loop, Connections *connections, const char *socket_path,
-                      const char *address, Listeners **listeners, Error *error) {
+Status listeners_open(struct event_base *loop, Connections *connections,
+                      const BrokerOptions *options, Listeners **listeners, Error *error) {
     Listeners *all = memory_zeroed(1, sizeof *all);
     all->loop = loop;
     all->connections = connections;
-    if (listen_locally(all, socket_path, error) != STATUS_OK ||
-        (address != NULL && listen_on_tcp(all, address, error) != STATUS_OK)) {
+    all->policy = gate_policy(options->gate);
+    if (listen_locally(all, options->socket_path, error) != STATUS_OK ||
+        (options->listen != NULL && listen_on_tcp(all, options->listen, error) != STATUS_OK)) {
         listeners_close(all);
         return error->status;
     }

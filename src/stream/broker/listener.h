@@ -5,9 +5,8 @@
 
 typedef struct Listeners Listeners;
 
-/* `address` is HOST:PORT, or NULL for the private socket alone. */
+/* STATUS_USAGE for an address beyond loopback, unless the gate has users or allows that. */
 MUST_CHECK Status listeners_open(struct event_base *loop, Connections *connections,
-                                 const char *socket_path, const char *address,
-                                 Listeners **listeners, Error *error);
+                                 const BrokerOptions *options, Listeners **listeners, Error *error);
 /* Also removes the private socket. Takes NULL. */
 void listeners_close(Listeners *listeners);

@@ -1,6 +1,7 @@
 /* Produce and InitProducerId. The log checks, writes and syncs the batches on its own threads. */
 #include <stdatomic.h>
 
+#include "base/counters.h"
 #include "base/logging.h"
 #include "stream/broker/handlers.h"
 #include "stream/log/append.h"
@@ -56,6 +57,7 @@ static void finish(Request *request) {
             result->append_time_ms = append->append_time_ms;
         } else {
             result->error_message = request_error_text(request, &append->error);
+            counter_add(COUNTER_PRODUCE_ERRORS, kafka_error_name(result->error_code), 1);
         }
     }
     if (((const ProduceRequest *)request->message)->acks != ACKS_NONE) {
@@ -125,6 +127,7 @@ static void append_to_topic(Request *request, const ProduceTopic *sent, Produced
                                       .append_time_ms = -1,
                                       .start_offset = -1};
         if (result->error_code != KAFKA_NONE) {
+            counter_add(COUNTER_PRODUCE_ERRORS, kafka_error_name(result->error_code), 1);
             continue;
         }
         Append *append = &produce->appends[produce->append_count++];

@@ -2,6 +2,7 @@
 
 #include "base/logging.h"
 #include "base/text.h"
+#include "stream/broker/login.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -133,6 +134,11 @@ void request_audit(const Request *request, const char *format, ...) {
     (void)vsnprintf(change, sizeof change, format, arguments);
     va_end(arguments);
     const char *client = request->header.client_id != NULL ? request->header.client_id : "";
-    logging_audit("broker", "client \"%s\" at %s %s", text_excerpt(slice_of_string(client)).text,
-                  request->peer->address, change);
+    char user[sizeof(Excerpt) + 16] = "";
+    if (request->peer->login != NULL) {
+        (void)snprintf(user, sizeof user, " of user \"%s\"",
+                       text_excerpt(login_user(request->peer->login)).text);
+    }
+    logging_audit("broker", "client \"%s\"%s at %s %s", text_excerpt(slice_of_string(client)).text,
+                  user, request->peer->address, change);
 }

@@ -31,6 +31,7 @@ typedef struct {
     char address[64]; /* the client's */
     char advertised_host[256];
     int32_t advertised_port;
+    struct Login *login; /* NULL where none is needed */
 } Peer;
 
 /* Part of a reply that goes from a segment file to the socket without being copied. */
@@ -65,8 +66,9 @@ struct Request {
     RequestStep *work;
     RequestStep *next_step;
     Letter letter;
+    bool is_bare_token; /* of SASL: it has no header */
     bool is_finished;
-    const char *refusal;
+    const char *refusal; /* why the connection is closed after the reply */
     Buffer reply;
     struct event *on_finished;
     Request *next;
