@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
+#include <openssl/crypto.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -11,7 +12,7 @@
 #include "base/thread.h"
 #include "base/uuid.h"
 
-enum { MAX_IDLE_HANDLES = 32, DEFAULT_ATTEMPTS = 4 };
+enum { MAX_IDLE_HANDLES = 32, DEFAULT_ATTEMPTS = 4, MAX_STALLS = 3 };
 
 #define MAX_HEADER_BYTES (64 * KIB)
 #define MAX_FAILURE_BYTES (64 * KIB)
@@ -35,7 +36,9 @@ typedef struct {
     char cause[CURL_ERROR_SIZE];
 } Transfer;
 
+/* A thread may still be in a request when the process exits. */
 static void start_curl(void) {
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
     ASSERT(code == CURLE_OK);
 }
@@ -148,6 +151,13 @@ static size_t take_body(const char *bytes, size_t one, size_t size, void *contex
     return taken;
 }
 
+static int check_cancelled(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                           curl_off_t sent) {
+    (void)to_get, (void)got, (void)to_send, (void)sent;
+    const HttpCall *call = ((const Transfer *)context)->call;
+    return call->is_cancelled(call->context);
+}
+
 static void set_connection(CURL *handle, const HttpClient *client, const char *url) {
     const HttpClientOptions *options = &client->options;
     curl_easy_setopt(handle, CURLOPT_URL, url);
@@ -203,6 +213,9 @@ static struct curl_slist *set_request(Transfer *transfer) {
     curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, check_cancelled);
+    curl_easy_setopt(handle, CURLOPT_XFERINFODATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, (long)(call->is_cancelled == NULL));
     return headers;
 }
 
@@ -222,6 +235,8 @@ static Status explain(const Transfer *transfer, CURLcode code, Error *error) {
         return error_set(error, STATUS_UNAVAILABLE, "cannot reach %s: %s", url.text,
                          code == CURLE_COULDNT_CONNECT ? "the connection failed"
                                                        : "its host name does not resolve");
+    case CURLE_ABORTED_BY_CALLBACK:
+        return error_set(error, STATUS_CANCELLED, "the request to %s was abandoned", url.text);
     case CURLE_OPERATION_TIMEDOUT:
         return error_set(error, STATUS_UNAVAILABLE, "no answer from %s: timed out", url.text);
     default:
@@ -271,7 +286,8 @@ Status http_client_send(HttpClient *client, const HttpCall *call, HttpAnswer *an
                         Error *error) {
     int64_t started_us = clock_steady_us();
     answer->attempts = 0;
-    for (;;) {
+    for (int stalls = 0;;) {
+        int64_t begun_us = clock_steady_us();
         bool has_connected = false;
         Status status = attempt(client, call, answer, &has_connected, error);
         bool may_pass = status == STATUS_UNAVAILABLE;
@@ -279,9 +295,11 @@ Status http_client_send(HttpClient *client, const HttpCall *call, HttpAnswer *an
             may_pass = http_code_is_transient(answer->code) ||
                        (call->is_transient != NULL && call->is_transient(answer));
         }
+        stalls +=
+            status != STATUS_OK && clock_steady_us() - begun_us >= client->options.stall_timeout_us;
         int64_t wait_us = may_pass ? pause_us(answer) : 0;
         int64_t spent_us = clock_steady_us() - started_us + wait_us;
-        if (!may_pass || answer->attempts >= client->options.max_attempts ||
+        if (!may_pass || answer->attempts >= client->options.max_attempts || stalls == MAX_STALLS ||
             (!has_connected && spent_us >= client->options.connect_timeout_us)) {
             return status;
         }
@@ -301,6 +319,12 @@ ShownUrl http_url_shown(const char *url) {
     return shown;
 }
 
+/* libcurl resolves these names itself, to loopback. */
+static bool is_localhost(const char *host) {
+    const char *dot = strrchr(host, '.');
+    return strcasecmp(dot == NULL ? host : dot + 1, "localhost") == 0;
+}
+
 bool http_url_is_loopback(const char *url) {
     CURLU *parsed = memory_checked(curl_url());
     char *host = NULL;
@@ -308,7 +332,7 @@ bool http_url_is_loopback(const char *url) {
     bool is_loopback =
         curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK &&
         curl_url_get(parsed, CURLUPART_HOST, &host, 0) == CURLUE_OK &&
-        (strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 ||
+        (is_localhost(host) || strcmp(host, "[::1]") == 0 ||
          (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == 127));
     curl_free(host);
     curl_url_cleanup(parsed);

@@ -10,7 +10,7 @@ typedef struct HttpClient HttpClient;
 typedef struct {
     int64_t connect_timeout_us; /* 4 s; also how long a server that cannot be reached is tried */
     int64_t stall_timeout_us;   /* 30 s without a byte either way; in whole seconds */
-    int max_attempts;           /* 4 */
+    int max_attempts;           /* 4, of which no more than 3 may stall */
     const char *ca_file;        /* the system's authorities */
     bool is_direct;             /* never through the proxy of http_proxy; loopback never is */
 } HttpClientOptions;
@@ -43,6 +43,9 @@ typedef struct {
     size_t max_body_bytes; /* of a 2xx answer. Another's body is cut at 64 KiB */
     /* Answers to try again, besides 408, 429 and 5xx; or NULL. */
     bool (*is_transient)(const HttpAnswer *answer);
+    /* Asked about every second of a transfer; true ends it with STATUS_CANCELLED. Or NULL. */
+    bool (*is_cancelled)(void *context);
+    void *context;
 } HttpCall;
 
 /* Tries again, with backoff, after a failed connection, a time-out or a transient answer.
@@ -60,7 +63,7 @@ typedef struct {
 
 /* For messages: without user, password and query. */
 ShownUrl http_url_shown(const char *url);
-/* Whether its host is localhost, 127.x.x.x or [::1]. */
+/* Whether its host is localhost, NAME.localhost, 127.x.x.x or [::1]. */
 bool http_url_is_loopback(const char *url);
 /* Percent-encodes all but letters, digits, "-._~" and the characters of `kept`. */
 void http_append_encoded(Buffer *out, Slice text, const char *kept);
