@@ -23,8 +23,9 @@ static Status consider(void *context, const StoreEntry *entry, Error *error) {
     if (dated_file_parse(entry, 2, &file) && file.written_us <= plan->cutoff_us) {
         plan->files =
             arena_grow(&plan->arena, plan->files, &plan->capacity, plan->count + 1, sizeof *entry);
-        plan->files[plan->count++] = (StoreEntry){arena_string(&plan->arena, entry->path),
-                                                  entry->size_bytes, file.written_us, false};
+        plan->files[plan->count++] = (StoreEntry){.path = arena_string(&plan->arena, entry->path),
+                                                  .size_bytes = entry->size_bytes,
+                                                  .modified_us = file.written_us};
     }
     return sweep_continue(&plan->sweep, error);
 }

@@ -247,9 +247,11 @@ static void remove_empty_parents(char *absolute, size_t root_size) {
 }
 
 /* Not synced: a file that a power cut brings back is an orphan, and is deleted again. */
-static Status remove_object(void *state, const char *path, Error *error) {
+static Status remove_object(void *state, const char *const *paths, size_t count, bool *is_deleted,
+                            Error *error) {
+    ASSERT(count == 1);
     char *absolute = NULL;
-    Status status = resolve(state, path, &absolute, error);
+    Status status = resolve(state, paths[0], &absolute, error);
     if (status == STATUS_OK) {
         struct stat facts;
         bool is_folder = lstat(absolute, &facts) == 0 && S_ISDIR(facts.st_mode);
@@ -261,6 +263,7 @@ static Status remove_object(void *state, const char *path, Error *error) {
     }
     if (status == STATUS_OK || status == STATUS_NOT_FOUND) {
         status = STATUS_OK;
+        *is_deleted = true;
         remove_empty_parents(absolute, strlen(state));
     }
     free(absolute);
@@ -268,6 +271,8 @@ static Status remove_object(void *state, const char *path, Error *error) {
 }
 
 const StoreDriver store_directory_driver = {
+    .traits = {.deletes_per_request = 1, .has_folders = true},
+    .gone_hint = "mount its disk again",
     .open = open_root,
     .close = free,
     .locate = locate,

@@ -6,6 +6,10 @@
 #include "table/store/store.h"
 
 typedef struct {
+    StoreTraits traits;
+    int64_t anchor_trust_us; /* how long after seeing the anchor it writes without looking again */
+    const char *gone_hint;   /* what to do when the anchor is absent */
+
     Status (*open)(const char *location, bool may_create, void **state, Error *error);
     void (*close)(void *state);
     const char *(*locate)(const void *state, const char *path, Arena *arena);
@@ -24,7 +28,18 @@ typedef struct {
     /* Passes on the visitor's STATUS_END, and visits empty folders too. */
     Status (*list)(void *state, const char *prefix, StoreVisitor visit, void *context,
                    Error *error);
-    Status (*remove)(void *state, const char *path, Error *error);
+    /* At most `deletes_per_request`, with `is_deleted` arriving all false. */
+    Status (*remove)(void *state, const char *const *paths, size_t count, bool *is_deleted,
+                     Error *error);
+
+    /* NULL where the storage has no use for them. */
+    PropertyList (*reader_properties)(const void *state, Arena *arena);
+    void (*expect)(void *state, const char *path);
+    Status (*list_uploads)(void *state, StoreVisitor visit, void *context, Error *error);
+    Status (*abort_upload)(void *state, const StoreEntry *upload, Error *error);
 } StoreDriver;
 
 extern const StoreDriver store_directory_driver;
+extern const StoreDriver store_s3_driver;
+
+bool store_path_is_valid(const char *path);
