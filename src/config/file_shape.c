@@ -177,6 +177,7 @@ static const Shape s3_keys[] = {
     {"endpoint", .read = shape_text, .min = 1},
     {"region", .read = shape_text, .min = 1},
     {"profile", .read = shape_text, .min = 1},
+    {"credentials_endpoint", .read = shape_text, .min = 1},
     {"timeout", .read = shape_duration, .min = 1},
     {"addressing", SHAPE_CHOICES(addressing_names)},
     {"credentials", SHAPE_CHOICES(credential_names)},

@@ -121,6 +121,7 @@ static Status read_storage(Settings *settings, const Node *root, Error *error) {
         .endpoint = node_text(s3, "endpoint", NULL),
         .region = node_text(s3, "region", NULL),
         .profile = node_text(s3, "profile", NULL),
+        .credentials_endpoint = node_text(s3, "credentials_endpoint", NULL),
         .timeout_us = node_number(s3, "timeout", 0),
         .addressing = (S3Addressing)node_number(s3, "addressing", S3_ADDRESSING_AUTO),
         .credentials = (S3CredentialSource)node_number(s3, "credentials", S3_CREDENTIALS_KEYS),

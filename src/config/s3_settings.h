@@ -17,6 +17,7 @@ typedef struct {
     const char *endpoint;
     const char *region;
     const char *profile;
+    const char *credentials_endpoint; /* where a role's keys are asked for */
     int64_t timeout_us;
     S3Addressing addressing;
     S3CredentialSource credentials;
