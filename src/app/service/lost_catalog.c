@@ -28,26 +28,32 @@ static bool find_owner(const Settings *settings, Uuid *owner) {
     return has_owner;
 }
 
-Status lost_catalog_check_absent(const Settings *settings, Error *error) {
-    if (!is_absent(settings->catalog)) {
-        return STATUS_OK;
+Status lost_catalog_open(const Settings *settings, Catalog **catalog, Error *error) {
+    Status status = catalog_open_existing(settings->catalog, settings->environment, catalog, error);
+    if (status != STATUS_NOT_FOUND) {
+        return status;
     }
     Uuid owner;
     char *log = string_format("%s/" STREAM_LOG_FOLDER, settings->data_dir);
     bool has_log = access(log, F_OK) == 0;
     free(log);
-    /* Another process may be making all three now, and makes the catalog first. */
-    if ((!has_log && !find_owner(settings, &owner)) || !is_absent(settings->catalog)) {
-        return STATUS_OK;
+    if (!has_log && !find_owner(settings, &owner)) {
+        return catalog_open(settings->catalog, settings->environment, catalog, error);
     }
+    /* Another process may be making all three now, and makes the catalog first. */
+    status = catalog_open_existing(settings->catalog, settings->environment, catalog, error);
+    if (status != STATUS_NOT_FOUND) {
+        return status;
+    }
+    char *name = catalog_name(settings->catalog);
     if (has_log) {
-        error_set(error, STATUS_USAGE, "the catalog %s is missing, though %s has been in use",
-                  settings->catalog, settings->data_dir);
+        error_set(error, STATUS_USAGE, "the catalog %s is missing, though %s has been in use", name,
+                  settings->data_dir);
     } else {
         error_set(error, STATUS_USAGE,
-                  "there is no catalog %s, and the storage belongs to another catalog",
-                  settings->catalog);
+                  "there is no catalog %s, and the storage belongs to another catalog", name);
     }
+    free(name);
     return error_hint(error, REBUILD_HINT);
 }
 
@@ -68,13 +74,14 @@ Status lost_catalog_check_empty(const Settings *settings, Catalog *catalog, Erro
         uuid_equal(owner, catalog_uuid(catalog))) {
         return status;
     }
+    char *name = catalog_name(settings->catalog);
     error_set(error, STATUS_USAGE,
-              "the catalog %s is empty, and the storage belongs to another catalog",
-              settings->catalog);
+              "the catalog %s is empty, and the storage belongs to another catalog", name);
+    free(name);
     return error_hint(error, REBUILD_HINT);
 }
 
-static Status check_not_in_use(const Settings *settings, DataLock *lock, Error *error) {
+static Status lock_data_directory(const Settings *settings, DataLock *lock, Error *error) {
     if (data_lock_open(lock, settings->data_dir, error) != STATUS_OK) {
         return error->status;
     }
@@ -83,6 +90,10 @@ static Status check_not_in_use(const Settings *settings, DataLock *lock, Error *
                   settings->data_dir);
         return error_hint(error, "stop it first");
     }
+    return STATUS_OK;
+}
+
+static Status check_file_is_free(const Settings *settings, Error *error) {
     if (is_absent(settings->catalog)) {
         return STATUS_OK;
     }
@@ -116,7 +127,16 @@ static Status remove_database(const char *path, Arena *arena, Error *error) {
     return STATUS_OK;
 }
 
-static Status fill(Catalog *catalog, Store *store, bool allows_empty, Arena *arena, Error *error) {
+typedef struct {
+    const Settings *settings;
+    bool allows_empty;
+    Store *store;
+    Arena arena;
+} Rebuild;
+
+static Status fill(void *context, Catalog *catalog, Error *error) {
+    Rebuild *job = context;
+    Store *store = job->store;
     Uuid owner;
     size_t count = 0;
     Status status = storage_marker_read(store, &owner, error);
@@ -127,37 +147,33 @@ static Status fill(Catalog *catalog, Store *store, bool allows_empty, Arena *are
         count_tables(catalog, &count, error) != STATUS_OK) {
         return error->status;
     }
-    if (is_marked || count > 0 || allows_empty) {
-        return STATUS_OK;
+    if (is_marked || count > 0 || job->allows_empty) {
+        return fault_check("rebuild.built", NULL, error);
     }
-    error_set(error, STATUS_NOT_FOUND, "%s has nothing of Varve's", store_locate(store, "", arena));
+    error_set(error, STATUS_NOT_FOUND, "%s has nothing of Varve's",
+              store_locate(store, "", &job->arena));
     return error_hint(error, "check the storage setting, and that its disk is mounted; if there "
                              "never was a table, pass --allow-empty");
 }
 
-static Status build(const Settings *settings, const char *path, bool allows_empty, Arena *arena,
-                    Error *error) {
-    Store *store = NULL;
+static Status build(Rebuild *job, const char *location, Error *error) {
     Catalog *catalog = NULL;
-    bool is_built = store_open(settings->storage, &store, error) == STATUS_OK &&
-                    remove_database(path, arena, error) == STATUS_OK &&
-                    catalog_open(path, settings->environment, &catalog, error) == STATUS_OK &&
-                    fill(catalog, store, allows_empty, arena, error) == STATUS_OK;
-    catalog_close(catalog);
-    store_close(store);
-    if (!is_built) {
-        return error->status;
+    Status status = catalog_open(location, job->settings->environment, &catalog, error);
+    if (status == STATUS_OK) {
+        status = catalog_restore(catalog, fill, job, error);
     }
-    /* Closing moves the journal into the file, but does not say whether it could. */
-    return is_absent(arena_format(arena, "%s-wal", path))
-               ? fault_check("rebuild.built", path, error)
-               : error_set(error, STATUS_IO, "cannot finish writing %s", path);
+    catalog_close(catalog);
+    return status;
 }
 
 static Status put_in_place(const char *built, const char *path, Arena *arena, Error *error) {
     const char *slash = strrchr(path, '/');
     const char *folder =
         slash == NULL ? "." : arena_copy(arena, slice_of(path, (size_t)(slash - path) + 1));
+    /* Closing moves the journal into the file, but does not say whether it could. */
+    if (!is_absent(arena_format(arena, "%s-wal", built))) {
+        return error_set(error, STATUS_IO, "cannot finish writing %s", built);
+    }
     if (remove_database(path, arena, error) != STATUS_OK ||
         file_rename(built, path, error) != STATUS_OK) {
         return error->status;
@@ -165,19 +181,42 @@ static Status put_in_place(const char *built, const char *path, Arena *arena, Er
     return directory_sync(folder, error);
 }
 
-Status lost_catalog_rebuild(const Settings *settings, bool allows_empty, Error *error) {
-    Arena arena = {0};
-    DataLock lock = {0};
-    const char *built = arena_format(&arena, "%s.rebuilt", settings->catalog);
-    Status status = check_not_in_use(settings, &lock, error);
-    if (status == STATUS_OK &&
-        (build(settings, built, allows_empty, &arena, error) != STATUS_OK ||
-         put_in_place(built, settings->catalog, &arena, error) != STATUS_OK)) {
-        status = error->status;
+static Status rebuild_file(Rebuild *job, Error *error) {
+    const char *path = job->settings->catalog;
+    const char *built = arena_format(&job->arena, "%s.rebuilt", path);
+    if (check_file_is_free(job->settings, error) != STATUS_OK ||
+        remove_database(built, &job->arena, error) != STATUS_OK ||
+        build(job, built, error) != STATUS_OK ||
+        put_in_place(built, path, &job->arena, error) != STATUS_OK) {
         Error ignored;
-        remove_database(built, &arena, &ignored);
+        remove_database(built, &job->arena, &ignored);
+        return error->status;
     }
+    return STATUS_OK;
+}
+
+static Status rebuild_on_server(Rebuild *job, Error *error) {
+    Status status = build(job, job->settings->catalog, error);
+    return status == STATUS_EXISTS
+               ? error_hint(error, "a catalog is never overwritten; to replace this one, stop its "
+                                   "workers and name an empty database or schema")
+               : status;
+}
+
+Status lost_catalog_rebuild(const Settings *settings, bool allows_empty, Error *error) {
+    Rebuild job = {.settings = settings, .allows_empty = allows_empty};
+    DataLock lock = {0};
+    bool is_data_in_play = settings->catalog_is_local || !settings->uses_kafka;
+    Status status = is_data_in_play ? lock_data_directory(settings, &lock, error) : STATUS_OK;
+    if (status == STATUS_OK) {
+        status = store_open(settings->storage, &job.store, error);
+    }
+    if (status == STATUS_OK) {
+        status =
+            settings->catalog_is_local ? rebuild_file(&job, error) : rebuild_on_server(&job, error);
+    }
+    store_close(job.store);
     data_lock_close(&lock);
-    arena_free(&arena);
+    arena_free(&job.arena);
     return status == STATUS_OK ? status : error_prefix(error, "cannot rebuild the catalog");
 }

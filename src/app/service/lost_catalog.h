@@ -5,15 +5,15 @@
 #include "config/settings.h"
 #include "table/catalog/catalog.h"
 
-/* Before a catalog is opened, and so created: STATUS_USAGE if there is none, though the data
- * directory or the storage shows that there was one. */
-MUST_CHECK Status lost_catalog_check_absent(const Settings *settings, Error *error);
+/* Opens the catalog, or creates it. STATUS_USAGE if there is none, though the data directory or
+ * the storage shows that there was one. */
+MUST_CHECK Status lost_catalog_open(const Settings *settings, Catalog **catalog, Error *error);
 /* STATUS_USAGE if `catalog` has no tables and the storage is another's. */
 MUST_CHECK Status lost_catalog_check_empty(const Settings *settings, Catalog *catalog,
                                            Error *error);
 
-/* Builds the catalog beside its place and then renames it, so it appears whole or not at all.
+/* The catalog appears whole or not at all: a file is built beside its place and then renamed.
  * STATUS_EXISTS if there is one that has tables or cannot be read, STATUS_CONFLICT while a command
  * runs on the data directory, and STATUS_NOT_FOUND, unless `allows_empty`, for storage with no sign
- * of Varve. Fault point: rebuild.built, before the rename. */
+ * of Varve. Fault point: rebuild.built, before the commit. */
 MUST_CHECK Status lost_catalog_rebuild(const Settings *settings, bool allows_empty, Error *error);

@@ -65,8 +65,9 @@ const Settings *workspace_settings(const Workspace *workspace) {
 
 bool workspace_is_absent(const Workspace *workspace) {
     const Settings *settings = workspace->settings;
-    if (workspace->mode != WORKSPACE_READ || settings->topic_count > 0 ||
-        settings->table_count > 0 || access(settings->catalog, F_OK) == 0 || errno != ENOENT) {
+    if (workspace->mode != WORKSPACE_READ || !settings->catalog_is_local || settings->uses_kafka ||
+        settings->topic_count > 0 || settings->table_count > 0 ||
+        access(settings->catalog, F_OK) == 0 || errno != ENOENT) {
         return false;
     }
     Arena arena = {0};
@@ -75,6 +76,11 @@ bool workspace_is_absent(const Workspace *workspace) {
     Status status = directory_list(settings->data_dir, &arena, &listing, &error);
     arena_free(&arena);
     return status == STATUS_NOT_FOUND || (status == STATUS_OK && listing.count == 0);
+}
+
+/* A worker on three servers keeps nothing on its own disk, which may be read-only. */
+static bool needs_data_directory(const Settings *settings) {
+    return settings->catalog_is_local || settings->storage_is_local || !settings->uses_kafka;
 }
 
 static Status open_catalog(Workspace *workspace, Error *error) {
@@ -91,13 +97,11 @@ static Status open_catalog(Workspace *workspace, Error *error) {
         return error_hint(error,
                           "\"varve import\" makes some; --data-dir names another data directory");
     }
-    if (lost_catalog_check_absent(settings, error) != STATUS_OK) {
-        return error->status;
-    }
-    if (directory_create(settings->data_dir, error) != STATUS_OK) {
+    if (needs_data_directory(settings) &&
+        directory_create(settings->data_dir, error) != STATUS_OK) {
         return error_prefix(error, "the data directory %s", settings->data_dir);
     }
-    return catalog_open(settings->catalog, settings->environment, &workspace->catalog, error);
+    return lost_catalog_open(settings, &workspace->catalog, error);
 }
 
 typedef Status MarkerCheck(Store *store, Catalog *catalog, Error *error);
