@@ -8,7 +8,7 @@ const char *const attribute_type_names[] = {[ATTRIBUTE_TIMEWINDOW] = "timewindow
                                             [ATTRIBUTE_INT] = "int",
                                             [ATTRIBUTE_BOOL] = "bool"};
 const char *const record_format_names[] = {
-    [RECORD_FORMAT_JSON] = "json", [RECORD_FORMAT_RAW] = "raw"};
+    [RECORD_FORMAT_JSON] = "json", [RECORD_FORMAT_RAW] = "raw", [RECORD_FORMAT_AVRO] = "avro"};
 const char *const time_unit_names[] = {[TIME_UNIT_BY_MAGNITUDE] = "auto",
                                        [TIME_UNIT_S] = "s",
                                        [TIME_UNIT_MS] = "ms",

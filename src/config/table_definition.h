@@ -53,7 +53,7 @@ typedef struct {
     const char *reason;
 } RejectRule;
 
-typedef enum { RECORD_FORMAT_JSON, RECORD_FORMAT_RAW } RecordFormat;
+typedef enum { RECORD_FORMAT_JSON, RECORD_FORMAT_RAW, RECORD_FORMAT_AVRO } RecordFormat;
 typedef enum { TABLE_START_EARLIEST, TABLE_START_LATEST, TABLE_START_AT_TIME } TableStart;
 
 typedef struct {
@@ -80,7 +80,7 @@ typedef struct {
 
 /* As varve.yaml and the catalog spell them, by enum value. */
 extern const char *const attribute_type_names[ATTRIBUTE_BOOL + 1];
-extern const char *const record_format_names[RECORD_FORMAT_RAW + 1];
+extern const char *const record_format_names[RECORD_FORMAT_AVRO + 1];
 extern const char *const time_unit_names[TIME_UNIT_NS + 1];
 
 /* "timewindow of 10m on ts" */

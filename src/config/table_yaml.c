@@ -120,14 +120,7 @@ Status table_yaml_read(const Node *node, const char *file, const char *project, 
                        TableDefinition *table, Error *error) {
     TableReader reader = {file, arena, table};
     *table = table_definition_default(arena, project, node->key);
-    int64_t format = node_number(node, "format", table->format);
-    if (format >= (int64_t)COUNT_OF(record_format_names)) {
-        point_at(&reader, node_get(node, "format"));
-        error_set(error, STATUS_USAGE, "format avro is not supported by this version of Varve");
-        error_hint(error, "format raw archives each message's exact bytes");
-        return table_definition_blame(table, error);
-    }
-    table->format = (RecordFormat)format;
+    table->format = (RecordFormat)node_number(node, "format", table->format);
     table->topic = node_text(node, "topic", table->topic);
     table->flush_window_us =
         node_number(node, "aggregation.window-seconds", table->flush_window_us);

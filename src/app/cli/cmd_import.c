@@ -90,6 +90,10 @@ static Status find_definition(Import *import, Error *error) {
     }
     const TableDefinition *configured = settings_find_table(call->settings, name);
     import->definition = configured != NULL ? *configured : table.definition;
+    if (import->definition.format == RECORD_FORMAT_AVRO) {
+        error_set(error, STATUS_USAGE, "table \"%s\" has format avro, and import sends JSON", name);
+        return error_hint(error, "import into another table");
+    }
     if (import->definition.format == RECORD_FORMAT_RAW &&
         import->options.format == INPUT_FORMAT_GUESS) {
         import->options.format = INPUT_FORMAT_RAW;

@@ -57,6 +57,11 @@ static Status learn_fields(const Invocation *call, Production *production, Error
         if (strcmp(table->definition.topic, production->topic) != 0) {
             continue;
         }
+        if (table->definition.format == RECORD_FORMAT_AVRO) {
+            logging_write(LOG_LEVEL_WARNING, "produce",
+                          "table \"%s\" has format avro, and rejects records that are not Avro",
+                          table->definition.name);
+        }
         if (table->definition.format == RECORD_FORMAT_JSON &&
             known_fields_add_table(&known, catalog, table, error) != STATUS_OK) {
             return error->status;

@@ -80,7 +80,8 @@ const Command restore_command = {
     .summary = "send archived rows back into a topic",
     .details = "Key, headers, timestamp and partition are kept, and so is each partition's order. "
                "The value\n"
-               "is the same bytes under keep_raw, and otherwise is rebuilt from the columns.",
+               "is the same bytes under keep_raw, which Avro needs; JSON is otherwise rebuilt from "
+               "the columns.",
     .example = "varve restore telemetry --to again --where \"eventTime >= '2025-01-15 10:00'\"",
     .flags =
         (const Flag[]){

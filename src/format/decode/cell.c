@@ -1,6 +1,7 @@
 #include "format/decode/cell.h"
 
 #include "base/instant_parse.h"
+#include "base/text.h"
 
 bool cell_infer_type(const JsonValue *value, ColumnType *type) {
     int64_t integer = 0;
@@ -73,7 +74,8 @@ CellOutcome cell_store(Column *column, ColumnType type, size_t row, const JsonVa
         column_set_bool(column, row, value->kind == JSON_KIND_TRUE);
         return CELL_STORED;
     case COLUMN_STRING:
-        if (!is_scalar) {
+    case COLUMN_BINARY:
+        if (type == COLUMN_STRING ? !is_scalar : value->kind != JSON_KIND_STRING) {
             return CELL_DOES_NOT_FIT;
         }
         column_set_bytes(column, row, json_value_content(value, scratch));
@@ -86,4 +88,20 @@ CellOutcome cell_store(Column *column, ColumnType type, size_t row, const JsonVa
     default:
         return CELL_DOES_NOT_FIT;
     }
+}
+
+CellOutcome cell_store_bytes(Column *column, ColumnType type, size_t row, const JsonValue *value,
+                             Buffer *scratch) {
+    if (type == COLUMN_JSON) {
+        return cell_store(column, type, row, value, scratch);
+    }
+    scratch->size = 0;
+    buffer_reserve(scratch, value->text.size);
+    ASSERT(text_append_from_base64(scratch, slice_of(value->text.data + 1, value->text.size - 2)));
+    Slice bytes = buffer_slice(scratch);
+    if (type != COLUMN_BINARY && (type != COLUMN_STRING || !utf8_is_valid(bytes))) {
+        return CELL_DOES_NOT_FIT;
+    }
+    column_set_bytes(column, row, bytes);
+    return CELL_STORED;
 }

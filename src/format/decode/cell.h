@@ -17,3 +17,6 @@ bool cell_infer_type(const JsonValue *value, ColumnType *type);
 /* Stores a value that is not null. */
 CellOutcome cell_store(Column *column, ColumnType type, size_t row, const JsonValue *value,
                        Buffer *scratch);
+/* The same for a string that stands for bytes, in base64 without escapes. */
+CellOutcome cell_store_bytes(Column *column, ColumnType type, size_t row, const JsonValue *value,
+                             Buffer *scratch);

@@ -123,12 +123,14 @@ static void forget_members_without_columns(JsonDecoder *decoder) {
     }
 }
 
-static void begin_record(JsonDecoder *decoder, Slice text, size_t spare_bytes) {
+static void begin_record(JsonDecoder *decoder, const TypedJson *json, size_t spare_bytes) {
     static const uint8_t byte_order_mark[] = {0xef, 0xbb, 0xbf};
     RecordWalk *walk = &decoder->walk;
     if (UNLIKELY(walk->tree.members.count > MEMBER_TREE_MAX_MEMBERS / 2)) {
         forget_members_without_columns(decoder);
     }
+    Slice text = json->text;
+    walk->json = *json;
     walk->cursor = json_cursor(text);
     if (text.size >= sizeof byte_order_mark &&
         memcmp(text.data, byte_order_mark, sizeof byte_order_mark) == 0) {
@@ -142,11 +144,11 @@ static void begin_record(JsonDecoder *decoder, Slice text, size_t spare_bytes) {
     }
 }
 
-DecodeOutcome json_decoder_decode(JsonDecoder *decoder, Slice text, size_t spare_bytes,
+DecodeOutcome json_decoder_decode(JsonDecoder *decoder, const TypedJson *json, size_t spare_bytes,
                                   Error *error) {
     RecordWalk *walk = &decoder->walk;
     JsonCursor *cursor = &walk->cursor;
-    begin_record(decoder, text, spare_bytes);
+    begin_record(decoder, json, spare_bytes);
     JsonValue other;
     if (LIKELY(json_peek(cursor) == '{')) {
         if (record_walk_object(walk, &walk->tree.root) &&
@@ -185,6 +187,10 @@ const JsonValue *json_decoder_watched(JsonDecoder *decoder, size_t watch_index) 
     const uint8_t *brace = memchr(cursor->start, '{', (size_t)(cursor->end - cursor->start));
     JsonValue record = {.kind = JSON_KIND_OBJECT, .text = slice_between(brace, cursor->end)};
     return json_find(&record, path->steps, path->step_count, &watch->found) ? &watch->found : NULL;
+}
+
+Meaning json_decoder_meaning(const JsonDecoder *decoder, const JsonValue *value) {
+    return typed_json_meaning(&decoder->walk.json, value->text.data);
 }
 
 void json_decoder_rescue_watched(JsonDecoder *decoder, size_t watch_index) {

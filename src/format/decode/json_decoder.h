@@ -7,6 +7,7 @@
 #include "format/columns/batch.h"
 #include "format/decode/json_scan.h"
 #include "format/decode/rescue_tally.h"
+#include "format/decode/typed_json.h"
 
 typedef struct JsonDecoder JsonDecoder;
 
@@ -33,13 +34,15 @@ typedef enum {
 } DecodeOutcome;
 
 /* New columns may take `spare_bytes` of memory in all. The batch must have room for a row. */
-DecodeOutcome json_decoder_decode(JsonDecoder *decoder, Slice text, size_t spare_bytes,
+DecodeOutcome json_decoder_decode(JsonDecoder *decoder, const TypedJson *json, size_t spare_bytes,
                                   Error *error);
 
 /* These are about the record that was just decoded. */
 
 /* NULL if the value is absent or null. */
 const JsonValue *json_decoder_watched(JsonDecoder *decoder, size_t watch);
+/* Of a value that was watched. */
+Meaning json_decoder_meaning(const JsonDecoder *decoder, const JsonValue *value);
 /* Sends a value that stands in to `_rest` after all, because its column does not hold all of it. */
 void json_decoder_rescue_watched(JsonDecoder *decoder, size_t watch);
 /* Null if everything fitted. */

@@ -3,6 +3,7 @@
 
 #include "format/columns/batch.h"
 #include "format/decode/rest_writer.h"
+#include "format/decode/typed_json.h"
 
 typedef struct {
     Batch *batch;
@@ -13,6 +14,7 @@ typedef struct {
     Buffer value_scratch;
 
     /* Of the record in hand. */
+    TypedJson json;
     JsonCursor cursor;
     RestWriter rest;
     size_t spare_bytes;

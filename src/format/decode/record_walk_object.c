@@ -126,8 +126,10 @@ ALWAYS_INLINE bool walk_object(bool uses_avx2, RecordWalk *walk, Member *object)
     }
     const uint8_t *at = cursor->at;
     const uint8_t *end = cursor->end;
-    /* Numbers are read in words, which a very short text does not have. */
-    const uint8_t *shortcuts_end = end - cursor->start >= 8 ? end : cursor->start;
+    /* Numbers are read in words, which a very short text does not have. Bytes would pass for
+     * strings. */
+    const uint8_t *shortcuts_end =
+        end - cursor->start >= 8 && !walk->json.has_bytes ? end : cursor->start;
     size_t row = walk->batch->row_count;
     Column *columns = walk->batch->columns;
     Member passing;

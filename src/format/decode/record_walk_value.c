@@ -94,12 +94,31 @@ static bool is_at_valueless_object(JsonCursor cursor) {
     return skip_valueless_object(&cursor);
 }
 
+static bool infer_type(const JsonValue *value, Meaning meaning, ColumnType *type) {
+    static const ColumnType types[] = {[MEANING_TIME] = COLUMN_TIMESTAMP,
+                                       [MEANING_DOUBLE] = COLUMN_DOUBLE,
+                                       [MEANING_BYTES] = COLUMN_BINARY,
+                                       [MEANING_MAP] = COLUMN_JSON};
+    if (meaning == MEANING_PLAIN) {
+        return value->kind != JSON_KIND_OBJECT && cell_infer_type(value, type);
+    }
+    *type = types[meaning];
+    return true;
+}
+
 /* False if the value belongs in `_rest`, instead or as well. */
-static bool store(RecordWalk *walk, const Member *member, const JsonValue *value) {
+static bool store(RecordWalk *walk, const Member *member, const JsonValue *value, Meaning meaning) {
     Batch *batch = walk->batch;
     Column *column = &batch->columns[member->field];
-    CellOutcome outcome = cell_store(column, batch->schema.fields[member->field].type,
-                                     batch->row_count, value, &walk->value_scratch);
+    ColumnType type = batch->schema.fields[member->field].type;
+    /* A number is not guessed to be a time unless the column was declared as one. */
+    bool needs_time = type == COLUMN_TIMESTAMP && walk->json.is_typed && !member->keeps_type;
+    if ((needs_time && meaning != MEANING_TIME) ||
+        (type == COLUMN_BINARY && meaning != MEANING_BYTES && meaning != MEANING_PLAIN)) {
+        return false;
+    }
+    CellOutcome outcome = (meaning == MEANING_BYTES ? cell_store_bytes : cell_store)(
+        column, type, batch->row_count, value, &walk->value_scratch);
     if (outcome == CELL_WANTS_DOUBLE && !member->keeps_type) {
         walk->field_to_widen = member->field;
         return true;
@@ -108,8 +127,11 @@ static bool store(RecordWalk *walk, const Member *member, const JsonValue *value
 }
 
 bool record_walk_value(RecordWalk *walk, Member *member) {
-    if (json_peek(&walk->cursor) == '{') {
-        bool is_new = may_add_column(walk, member) && !is_at_valueless_object(walk->cursor);
+    bool is_object = json_peek(&walk->cursor) == '{';
+    Meaning meaning = typed_json_meaning(&walk->json, walk->cursor.at);
+    if (is_object) {
+        bool is_new = may_add_column(walk, member) && meaning != MEANING_MAP &&
+                      !is_at_valueless_object(walk->cursor);
         if (is_new) {
             add_column(walk, member, COLUMN_STRUCT);
         }
@@ -128,14 +150,13 @@ bool record_walk_value(RecordWalk *walk, Member *member) {
         return true;
     }
     ColumnType type;
-    if (may_add_column(walk, member) && value->kind != JSON_KIND_OBJECT &&
-        cell_infer_type(value, &type)) {
+    if (may_add_column(walk, member) && infer_type(value, meaning, &type)) {
         add_column(walk, member, type);
     }
     if (walk->needs_room) {
         return false;
     }
-    if (!has_free_cell(walk, member) || !store(walk, member, value)) {
+    if (!has_free_cell(walk, member) || !store(walk, member, value, meaning)) {
         record_walk_rescue(walk, member, value->text);
     }
     return true;

@@ -138,6 +138,10 @@ static Slice cell_as_json(const Column *column, ColumnType type, size_t row, Buf
         buffer_append_format(json, "\"%s\"", instant_text(column->integers[row]).text);
     } else if (type == COLUMN_STRING) {
         text_append_json(json, column_bytes(column, row));
+    } else if (type == COLUMN_BINARY) {
+        buffer_append_byte(json, '"');
+        text_append_base64(json, column_bytes(column, row));
+        buffer_append_byte(json, '"');
     } else {
         buffer_append_format(json, "%" PRId64, column->integers[row]);
     }
@@ -164,10 +168,13 @@ static bool take_into_column(RestEditor *editor, const JsonValue *value) {
     return is_whole;
 }
 
-static void convert_cell(RestEditor *editor, Slice json) {
+static void convert_cell(RestEditor *editor, Slice json, bool is_bytes) {
     JsonValue value;
     Error ignored;
-    if (json_validate(json, &value, &ignored) == STATUS_OK && store_value(editor, &value)) {
+    if (json_validate(json, &value, &ignored) == STATUS_OK &&
+        (is_bytes ? cell_store_bytes(editor->column, editor->type, editor->row, &value,
+                                     &editor->scratch) == CELL_STORED
+                  : store_value(editor, &value))) {
         editor->counts->converted++;
         return;
     }
@@ -191,7 +198,8 @@ void column_values_retype(Batch *rows, int32_t field, ColumnType type, int32_t i
         editor.row = row;
         editor.take = old->present[row] ? take_none : take_into_column;
         if (old->present[row]) {
-            convert_cell(&editor, cell_as_json(old, fields[field].type, row, &json));
+            convert_cell(&editor, cell_as_json(old, fields[field].type, row, &json),
+                         fields[field].type == COLUMN_BINARY);
         }
         edit_row(&editor, &rows->columns[rest], &fresh.columns[new_rest]);
         for (int32_t outer = fields[field].parent; outer != FIELD_NONE;

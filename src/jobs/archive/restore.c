@@ -114,11 +114,17 @@ static Status append_contents(Restore *restore, const Batch *batch, size_t row, 
                          "its " COLUMN_NAME_HEADERS " are not a list of headers");
     }
     prefix->headers_bytes = out->size - size_before;
-    if (!has_cell(batch, restore->fields.value, row)) {
-        return row_json_append(restore->json, batch, row, out, error);
+    if (has_cell(batch, restore->fields.value, row)) {
+        buffer_append_slice(out, column_bytes(&columns[restore->fields.value], row));
+        return STATUS_OK;
     }
-    buffer_append_slice(out, column_bytes(&columns[restore->fields.value], row));
-    return STATUS_OK;
+    if (restore->table->definition.format == RECORD_FORMAT_AVRO) {
+        error_set(error, STATUS_USAGE,
+                  "it was archived without keep_raw, and Avro cannot be rebuilt from columns");
+        return error_hint(error, "`varve query --format json` exports the values, and --where "
+                                 "\"_value IS NOT NULL\" restores rows archived under keep_raw");
+    }
+    return row_json_append(restore->json, batch, row, out, error);
 }
 
 static Status encode(void *context, const Part *part, const Batch *batch, size_t row, Buffer *out,

@@ -130,6 +130,9 @@ static Status add_record(Loading *loading, int32_t partition, const Record *reco
         RowOutcome outcome = row_builder_add(rows, partition, record, &rejection);
         if (outcome == ROW_NEEDS_WIDENING) {
             status = widen(loading, error);
+        } else if (outcome == ROW_NEEDS_SCHEMA) {
+            status = row_builder_fetch_schema(rows, loading->context->registry, error);
+            status = status == STATUS_END ? query_check_cancelled(loading->context, error) : status;
         } else if (outcome != ROW_NEEDS_ROOM) {
             break;
         } else if (row_builder_batch(rows)->row_count > 0) {

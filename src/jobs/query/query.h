@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/columns/batch.h"
+#include "jobs/rows/schema_registry.h"
 #include "stream/client/stream.h"
 #include "table/catalog/catalog.h"
 #include "table/store/store.h"
@@ -10,7 +11,8 @@
 typedef struct {
     Catalog *catalog; /* both NULL where there are no tables */
     Store *store;
-    Stream *stream; /* for the records not yet archived; NULL leaves them out */
+    Stream *stream;           /* for the records not yet archived; NULL leaves them out */
+    SchemaRegistry *registry; /* needed with `stream` */
     const char *project;
     /* Asked often; true ends the query with STATUS_CANCELLED. May be NULL. */
     bool (*is_cancelled)(void *argument);

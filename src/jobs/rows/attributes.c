@@ -21,6 +21,7 @@ struct AttributeReader {
     Source sources[INDEX_MAX_ATTRIBUTES];
     size_t count;
     InstantParser *times;
+    InstantParser *typed_times; /* these have one spelling, and at most lack a zone */
     Buffer scratch;
     Arena arena;
 };
@@ -69,6 +70,10 @@ Status attribute_reader_new(const TableIndex *index, Batch *batch, JsonDecoder *
     made->batch = batch;
     made->decoder = decoder;
     Status status = instant_parser_new(&index->attributes[0].spelling, &made->times, error);
+    if (status == STATUS_OK) {
+        TimeSpelling typed = {.zone = index->attributes[0].spelling.zone};
+        status = instant_parser_new(&typed, &made->typed_times, error);
+    }
     for (size_t i = 0; i < index->count && status == STATUS_OK; i++) {
         status = add_source(made, &index->attributes[i], error);
     }
@@ -84,9 +89,8 @@ void attribute_reader_free(AttributeReader *reader) {
     if (reader == NULL) {
         return;
     }
-    if (reader->times != NULL) {
-        instant_parser_free(reader->times);
-    }
+    instant_parser_free(reader->times);
+    instant_parser_free(reader->typed_times);
     buffer_free(&reader->scratch);
     arena_free(&reader->arena);
     free(reader);
@@ -106,7 +110,9 @@ static Status parse_time(AttributeReader *reader, const Source *source, int64_t 
         return error_set(error, STATUS_INVALID, "no event time: field \"%s\" is missing or null",
                          field);
     }
-    switch (instant_parse(reader->times, json_value_content(value, &reader->scratch), time_us)) {
+    bool is_typed = json_decoder_meaning(reader->decoder, value) == MEANING_TIME;
+    switch (instant_parse(is_typed ? reader->typed_times : reader->times,
+                          json_value_content(value, &reader->scratch), time_us)) {
     case INSTANT_EXACT:
         return STATUS_OK;
     case INSTANT_TRUNCATED:

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "jobs/rows/attributes.h"
+#include "jobs/rows/framed_reader.h"
 #include "jobs/rows/record_limits.h"
 #include "jobs/rows/table_schema.h"
 #include "jobs/sql/rules.h"
@@ -30,6 +31,8 @@ struct RowBuilder {
     const TableDefinition *definition;
     Batch batch;
     RecordFields fields;
+    FramedReader framed;
+    TypedJson json; /* the value of the record in hand */
     JsonDecoder *decoder;
     AttributeReader *attributes;
     RuleSet *rules;     /* NULL if there are none */
@@ -98,6 +101,7 @@ void row_builder_free(RowBuilder *builder) {
     }
     attribute_reader_free(builder->attributes);
     json_decoder_free(builder->decoder);
+    framed_reader_free(&builder->framed);
     batch_free(&builder->batch);
     buffer_free(&builder->headers_json);
     map_free(&builder->days);
@@ -113,8 +117,8 @@ size_t row_builder_used_bytes(const RowBuilder *builder) {
 
 /* About the most that a record adds to the strings: a short value's bookkeeping can outweigh its
  * text, and a kept value is there twice. */
-static size_t string_bytes_for(const Record *record) {
-    return 3 * record->value.size + 2 * record->key.size +
+static size_t string_bytes_for(const Record *record, Slice text) {
+    return 2 * text.size + MAX_OF(text.size, record->value.size) + 2 * record->key.size +
            RECORD_HEADERS_JSON_GROWTH * record->headers.size;
 }
 
@@ -197,13 +201,14 @@ static void fill_record_columns(RowBuilder *builder, int32_t partition, const Re
     }
 }
 
-static Status check_rules(RowBuilder *builder, const Record *record, Error *error) {
+static Status check_rules(RowBuilder *builder, Error *error) {
     const Batch *batch = &builder->batch;
     if (builder->bound_count != batch->schema.count) {
         rule_set_bind(builder->rules, &batch->schema);
         builder->bound_count = batch->schema.count;
     }
-    const char *reason = rule_set_match(builder->rules, batch, batch->row_count, record->value);
+    const char *reason =
+        rule_set_match(builder->rules, batch, batch->row_count, builder->json.text);
     return reason == NULL ? STATUS_OK : error_set(error, STATUS_INVALID, "%s", reason);
 }
 
@@ -224,9 +229,9 @@ static void note_day(RowBuilder *builder, int64_t day) {
 
 static RowOutcome fill_row(RowBuilder *builder, int32_t partition, const Record *record,
                            Error *error) {
-    if (builder->definition->format == RECORD_FORMAT_JSON) {
+    if (builder->definition->format != RECORD_FORMAT_RAW) {
         DecodeOutcome outcome =
-            json_decoder_decode(builder->decoder, record->value, builder->spare_bytes, error);
+            json_decoder_decode(builder->decoder, &builder->json, builder->spare_bytes, error);
         if (UNLIKELY(outcome != DECODE_DONE)) {
             return outcome == DECODE_INVALID ? ROW_REJECTED : ROW_NEEDS_ROOM;
         }
@@ -237,7 +242,7 @@ static RowOutcome fill_row(RowBuilder *builder, int32_t partition, const Record 
         return ROW_REJECTED;
     }
     fill_record_columns(builder, partition, record);
-    if (builder->rules != NULL && check_rules(builder, record, error) != STATUS_OK) {
+    if (builder->rules != NULL && check_rules(builder, error) != STATUS_OK) {
         return ROW_REJECTED;
     }
     builder->field_to_widen = json_decoder_field_to_widen(builder->decoder);
@@ -248,6 +253,26 @@ static RowOutcome fill_row(RowBuilder *builder, int32_t partition, const Record 
     return ROW_ADDED;
 }
 
+/* As framed_reader_read. JSON needs no schema, so there the framing is only stepped over. */
+static Status read_value(RowBuilder *builder, const Record *record, Error *error) {
+    RecordFormat format = builder->definition->format;
+    if (format == RECORD_FORMAT_AVRO) {
+        return framed_reader_read(&builder->framed, record, &builder->json, error);
+    }
+    Slice text = record->value;
+    if (UNLIKELY(format == RECORD_FORMAT_JSON && value_is_framed(text))) {
+        text = slice_between(text.data + SCHEMA_ID_NUMBER_BYTES, text.data + text.size);
+        JsonCursor cursor = json_cursor(text);
+        if (json_peek(&cursor) != '{') {
+            return error_set(
+                error, STATUS_INVALID,
+                "invalid JSON at byte 1: a zero, as in Avro, which needs format: avro");
+        }
+    }
+    builder->json.text = text;
+    return STATUS_OK;
+}
+
 RowOutcome row_builder_add(RowBuilder *builder, int32_t partition, const Record *record,
                            Error *error) {
     if (UNLIKELY(record->value.data == NULL)) {
@@ -256,8 +281,12 @@ RowOutcome row_builder_add(RowBuilder *builder, int32_t partition, const Record 
     if (check_record(record, error) != STATUS_OK) {
         return ROW_REJECTED;
     }
+    Status status = read_value(builder, record, error);
+    if (UNLIKELY(status != STATUS_OK)) {
+        return status == STATUS_END ? ROW_NEEDS_SCHEMA : ROW_REJECTED;
+    }
     Batch *batch = &builder->batch;
-    size_t string_bytes = string_bytes_for(record);
+    size_t string_bytes = string_bytes_for(record, builder->json.text);
     if (UNLIKELY(batch->row_count == batch->row_capacity || builder->spare_bytes < string_bytes) &&
         !make_room(builder, string_bytes)) {
         return ROW_NEEDS_ROOM;
@@ -332,4 +361,8 @@ void row_builder_widen(RowBuilder *builder, int32_t field, int32_t new_id) {
 
 void row_builder_keep_type(RowBuilder *builder, int32_t field) {
     json_decoder_keep_type(builder->decoder, field);
+}
+
+Status row_builder_fetch_schema(RowBuilder *builder, SchemaRegistry *registry, Error *error) {
+    return framed_reader_fetch(&builder->framed, registry, error);
 }

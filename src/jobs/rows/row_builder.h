@@ -4,6 +4,7 @@
 #include "config/table_definition.h"
 #include "format/columns/batch.h"
 #include "format/decode/rescue_tally.h"
+#include "jobs/rows/schema_registry.h"
 #include "stream/wire/record.h"
 
 typedef struct RowBuilder RowBuilder;
@@ -18,9 +19,10 @@ typedef enum {
     ROW_ADDED,
     ROW_TOMBSTONE,
     ROW_REJECTED, /* with the reason in the error */
-    /* After these two nothing has changed. See to the need, then add the record again. */
+    /* After these nothing has changed. See to the need, then add the record again. */
     ROW_NEEDS_ROOM,
     ROW_NEEDS_WIDENING,
+    ROW_NEEDS_SCHEMA,
 } RowOutcome;
 
 RowOutcome row_builder_add(RowBuilder *builder, int32_t partition, const Record *record,
@@ -47,3 +49,8 @@ size_t row_builder_wanted_bytes(const RowBuilder *builder);
 int32_t row_builder_field_to_widen(const RowBuilder *builder);
 void row_builder_widen(RowBuilder *builder, int32_t field, int32_t new_id);
 void row_builder_keep_type(RowBuilder *builder, int32_t field);
+
+/* After ROW_NEEDS_SCHEMA. STATUS_END if the registry has not answered yet, and any other failure if
+ * it keeps failing. Either way the record may be added again, and must not be passed over. */
+MUST_CHECK Status row_builder_fetch_schema(RowBuilder *builder, SchemaRegistry *registry,
+                                           Error *error);

@@ -16,7 +16,8 @@ enum { MAX_CHECKS_PER_ROW = 10000000 / SQL_STEPS_BETWEEN_CHECKS };
 typedef struct {
     const char *name;
     int32_t field;
-    ColumnType type;     /* COLUMN_STRUCT while it is unknown */
+    ColumnType type; /* COLUMN_STRUCT while it is unknown */
+    bool is_inferred;
     bool is_from_record; /* rather than from the row */
     RuleFieldUse use;
     bool was_seen;
@@ -36,6 +37,7 @@ struct RuleSet {
     Sandbox *sandbox;
     Rule *rules;
     size_t count;
+    bool infers_times;
     int checks_left;
     Buffer reason;
     Arena arena;
@@ -77,8 +79,7 @@ static Status compile(RuleSet *rules, Rule *rule, Error *error) {
     return status;
 }
 
-/* Times are never inferred, so the definition tells them all, and their constants can be checked
- * before the first row. */
+/* The times that the definition tells of, whose constants can be checked before the first row. */
 static bool is_time_column(const TableDefinition *definition, const char *name) {
     for (size_t i = 0; i < definition->column_count; i++) {
         if (strcasecmp(definition->columns[i].path, name) == 0) {
@@ -97,7 +98,7 @@ static bool is_inferred(const TableDefinition *definition, const char *name) {
     for (size_t i = 0; i < definition->index.count; i++) {
         is_fixed |= strcasecmp(definition->index.attributes[i].name, name) == 0;
     }
-    return !is_fixed && definition->format == RECORD_FORMAT_JSON;
+    return !is_fixed && definition->format != RECORD_FORMAT_RAW;
 }
 
 static bool has_column(const Rule *rule, const char *name) {
@@ -125,7 +126,7 @@ static Status learn_columns(RuleSet *rules, const TableDefinition *definition, R
             .name = arena_string(&rules->arena, name),
             .field = FIELD_NONE,
             .type = is_time_column(definition, name) ? COLUMN_TIMESTAMP : COLUMN_STRUCT,
-            .is_from_record = is_inferred(definition, name),
+            .is_inferred = is_inferred(definition, name),
             .use = rule_field_use(rule->source.when, name)};
     }
     return STATUS_OK;
@@ -134,6 +135,7 @@ static Status learn_columns(RuleSet *rules, const TableDefinition *definition, R
 Status rule_set_new(const TableDefinition *definition, RuleSet **rules, Error *error) {
     RuleSet *set = memory_zeroed(1, sizeof *set);
     set->count = definition->reject_rule_count;
+    set->infers_times = definition->format == RECORD_FORMAT_AVRO;
     set->rules = arena_zeroed(&set->arena, set->count, sizeof *set->rules);
     Status status = set->count == 0
                         ? STATUS_OK
@@ -174,18 +176,28 @@ void rule_set_free(RuleSet *rules) {
     free(rules);
 }
 
+/* Avro's timestamps compare as instants, which their text in the record would not. */
+static void bind_column(const RuleSet *rules, RuleColumn *column, const Schema *schema) {
+    column->field = schema_find_path(schema, column->name);
+    bool is_in_row = column->field != FIELD_NONE;
+    bool is_time = is_in_row && schema->fields[column->field].type == COLUMN_TIMESTAMP;
+    column->is_from_record = column->is_inferred && !(is_time && rules->infers_times);
+    if (column->is_from_record) {
+        column->type = COLUMN_STRUCT;
+    } else if (is_in_row) {
+        column->type = schema->fields[column->field].type;
+    }
+}
+
 void rule_set_bind(RuleSet *rules, const Schema *schema) {
     for (size_t i = 0; i < rules->count; i++) {
         Rule *rule = &rules->rules[i];
         bool has_changed = false;
         for (size_t j = 0; j < rule->column_count; j++) {
             RuleColumn *column = &rule->columns[j];
-            column->field = schema_find_path(schema, column->name);
-            if (column->field != FIELD_NONE && !column->is_from_record &&
-                column->type != schema->fields[column->field].type) {
-                column->type = schema->fields[column->field].type;
-                has_changed = true;
-            }
+            ColumnType type_before = column->type;
+            bind_column(rules, column, schema);
+            has_changed |= column->type != type_before;
         }
         Error error;
         if (has_changed) {

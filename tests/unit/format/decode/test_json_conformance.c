@@ -20,7 +20,8 @@ static bool scanner_accepts(Slice text) {
 static bool decoder_accepts(JsonDecoder *decoder, Slice text) {
     Slice copy = sample_exact_copy(text);
     Error error;
-    bool accepts = json_decoder_decode(decoder, copy, SIZE_MAX / 2, &error) == DECODE_DONE;
+    bool accepts = json_decoder_decode(decoder, &(TypedJson){.text = copy}, SIZE_MAX / 2, &error) ==
+                   DECODE_DONE;
     json_decoder_discard(decoder);
     free((void *)copy.data);
     return accepts;
@@ -31,7 +32,8 @@ static JsonDecoder *primed_decoder(Batch *batch, const char *record) {
     batch_reserve(batch, 2);
     JsonDecoder *decoder = json_decoder_new(batch, true);
     Error error;
-    assert_int_equal(json_decoder_decode(decoder, slice_of_string(record), SIZE_MAX / 2, &error),
+    assert_int_equal(json_decoder_decode(decoder, &(TypedJson){.text = slice_of_string(record)},
+                                         SIZE_MAX / 2, &error),
                      DECODE_DONE);
     json_decoder_keep(decoder);
     return decoder;

@@ -26,7 +26,7 @@ static void fixture_free(Fixture *fixture) {
 static DecodeOutcome decode(Fixture *fixture, Slice text) {
     Error error;
     batch_reserve(&fixture->batch, (fixture->batch.row_count / 64 + 1) * 64);
-    return json_decoder_decode(fixture->decoder, text, SIZE_MAX / 2, &error);
+    return json_decoder_decode(fixture->decoder, &(TypedJson){.text = text}, SIZE_MAX / 2, &error);
 }
 
 /* As the archiver does: widens what can be widened, and keeps the row. */
@@ -220,10 +220,11 @@ static void new_columns_wait_for_room(void **state) {
     add_with_rest(fixture, "{\"a\":1}", "");
     Error error;
     size_t one_column = column_row_bytes(COLUMN_LONG) * fixture->batch.row_capacity;
-    assert_int_equal(json_decoder_decode(fixture->decoder,
-                                         slice_of_string("{\"b\":1,\"c\":{\"d\":1}}"), one_column,
-                                         &error),
-                     DECODE_NEEDS_ROOM);
+    assert_int_equal(
+        json_decoder_decode(fixture->decoder,
+                            &(TypedJson){.text = slice_of_string("{\"b\":1,\"c\":{\"d\":1}}")},
+                            one_column, &error),
+        DECODE_NEEDS_ROOM);
     json_decoder_discard(fixture->decoder);
     assert_int_equal(fixture->batch.schema.count, 1);
     fixture_free(fixture);
