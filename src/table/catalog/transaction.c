@@ -155,7 +155,14 @@ bool transaction_run(Transaction *transaction, const char *sql, Parameters param
 
 int64_t transaction_integer(Transaction *transaction, const char *sql, Parameters parameters) {
     Rows rows = transaction_query(transaction, sql, parameters);
-    return rows_next(&rows) ? rows_integer(&rows) : 0;
+    if (!rows_next(&rows)) {
+        return 0;
+    }
+    int64_t value = rows_integer(&rows);
+    /* SQLite releases no savepoint while a change is unfinished. */
+    while (rows_next(&rows)) {
+    }
+    return value;
 }
 
 bool rows_next(Rows *rows) {

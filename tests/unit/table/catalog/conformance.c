@@ -4,7 +4,10 @@
 #include <unistd.h>
 
 #include "base/fault.h"
+#include "base/thread.h"
+#include "table/catalog/images.h"
 #include "table/catalog/imports.h"
+#include "table/catalog/layout.h"
 #include "table/catalog/life_cycle.h"
 
 static Error error;
@@ -439,6 +442,146 @@ static void a_swap_needs_its_lease(void **state) {
     assert_ok(swap_parts(SWAP_EXPIRY, &next, (PartList){&part, 1}, NULL));
 }
 
+static void any_text_comes_back_and_sorts_by_its_bytes(void **state) {
+    (void)state;
+    Random random = random_seeded(1);
+    char *endless = arena_zeroed(&arena, 20000, 1);
+    for (size_t i = 0; i < 19999; i++) {
+        endless[i] = (char)(i == 0 ? '~' : 'a' + random_below(&random, 26));
+    }
+    const RescueCount rescues[] = {
+        {"\00141", 2},           {"B", 2}, {"_b'\\", 2}, {"a", 2}, {endless, 2}, {"\xc3\xa9", 2},
+        {"cut \xe2\x82 \xff", 1}};
+    for (int round = 0; round < 2; round++) {
+        FlushCommit commit = flush_of(NULL, read_span(0, 0));
+        commit.rescues = rescues;
+        commit.rescue_count = COUNT_OF(rescues);
+        assert_ok(catalog_commit_flush(catalog, &commit, &error));
+    }
+    RescueCountList counts;
+    assert_ok(catalog_load_rescues(catalog, table.id, &arena, &counts, &error));
+    assert_int_equal(counts.count, COUNT_OF(rescues));
+    for (size_t i = 0; i < counts.count; i++) {
+        assert_string_equal(counts.items[i].path, rescues[i].path);
+        assert_int_equal(counts.items[i].count, 2 * rescues[i].count);
+    }
+    Table found = {.definition = table_definition_default(&arena, "default", "items")};
+    assert_ok(catalog_create_table(catalog, &found, &schema, NULL, 0, &error));
+    assert_ok(catalog_find_table(catalog, "default", "ITEMS", &arena, &found, &error));
+    assert_fails(catalog_find_table(catalog, "default", "\xff", &arena, &found, &error),
+                 STATUS_NOT_FOUND, "no table");
+}
+
+static void a_reader_sees_one_moment_and_keeps_its_rows_across_statements(void **state) {
+    (void)state;
+    static const char *const count_sql = "SELECT count(*) FROM fields";
+    Catalog *reader = NULL;
+    int32_t id = 0;
+    assert_ok(catalog_connect_again(catalog, &reader, &error));
+    Transaction transaction = transaction_begin(reader, TRANSACTION_READ, &error);
+    Rows rows = transaction_query(&transaction, "SELECT id FROM fields ORDER BY id", NO_PARAMETERS);
+    for (int64_t expected = 1; expected <= 3; expected++) {
+        assert_true(rows_next(&rows));
+        assert_ok(reserve_field("new", COLUMN_BOOL, &id));
+        assert_int_equal(transaction_integer(&transaction, count_sql, NO_PARAMETERS), 3);
+        assert_int_equal(rows_integer(&rows), expected);
+    }
+    assert_false(rows_next(&rows));
+    assert_ok(transaction_end(&transaction));
+    catalog_close(reader);
+}
+
+enum { RIVAL_COUNT = 4, RIVAL_FIELD_COUNT = 12 };
+
+typedef struct {
+    int first_field;
+    int32_t ids[RIVAL_FIELD_COUNT];
+} Rival;
+
+static void *discover_fields(void *argument) {
+    Rival *rival = argument;
+    Error failure;
+    Catalog *own = NULL;
+    Status status = catalog_connect_again(catalog, &own, &failure);
+    for (int i = 0; i < RIVAL_FIELD_COUNT && status == STATUS_OK; i++) {
+        int number = (rival->first_field + i) % RIVAL_FIELD_COUNT;
+        Schema wanted = {0};
+        add_field(&wanted, FIELD_NONE, (char[]){(char)('a' + number), '\0'}, COLUMN_LONG);
+        status = catalog_reserve(own, &(Reservation){.id = uuid_random(), .table_id = table.id},
+                                 &wanted, &failure);
+        rival->ids[number] = wanted.fields[0].id;
+        schema_free(&wanted);
+    }
+    catalog_close(own);
+    return NULL;
+}
+
+static void workers_that_find_fields_at_once_agree(void **state) {
+    (void)state;
+    Rival rivals[RIVAL_COUNT] = {[2].first_field = 1, [3].first_field = 6};
+    pthread_t threads[RIVAL_COUNT];
+    for (int i = 0; i < RIVAL_COUNT; i++) {
+        threads[i] = thread_start("rival", discover_fields, &rivals[i]);
+    }
+    for (int i = 0; i < RIVAL_COUNT; i++) {
+        pthread_join(threads[i], NULL);
+        assert_memory_equal(rivals[i].ids, rivals[0].ids, sizeof rivals[0].ids);
+    }
+    schema_free(&schema);
+    assert_ok(catalog_load_schema(catalog, table.id, &schema, &error));
+    assert_int_equal(schema.count, 3 + RIVAL_FIELD_COUNT);
+}
+
+/* Migrates as a later Varve would, which has one migration more. */
+static Status migrate_with(const char *statement) {
+    const char *statements[] = {"ALTER TABLE tables ADD COLUMN remark TEXT", statement};
+    size_t count = layout_migrations.count;
+    Migration *items = arena_zeroed(&arena, count + 1, sizeof *items);
+    memcpy(items, layout_migrations.items, count * sizeof *items);
+    items[count] = (Migration){statements, COUNT_OF(statements)};
+    return layout_migrate(catalog, (MigrationList){items, count + 1}, "", &error);
+}
+
+static void a_migration_runs_whole_and_once_and_shuts_out_older_programs(void **state) {
+    assert_fails(migrate_with("UPDATE absent SET remark = 'x'"), STATUS_IO, "absent");
+    assert_ok(flush(NULL, read_span(0, 3)));
+    FlushCommit in_flight = flush_of(NULL, read_span(3, 6));
+    for (int round = 0; round < 2; round++) {
+        assert_ok(migrate_with("UPDATE tables SET remark = name"));
+    }
+    const char *newer = arena_format(&arena, "format version %zu", layout_migrations.count + 1);
+    assert_fails(catalog_commit_flush(catalog, &in_flight, &error), STATUS_UNSUPPORTED, newer);
+    assert_int_equal(position_of(topic), 3);
+    Catalog *older = NULL;
+    assert_fails(catalog_open(*state, NULL, &older, &error), STATUS_UNSUPPORTED, newer);
+}
+
+/* Makes a table, carries on after a step that fails, and ends as `context` says. */
+static Status fill_with_table(void *context, Catalog *empty, Error *failure) {
+    table = (Table){.definition = table_definition_default(&arena, "default", "events")};
+    Table twin = table;
+    assert_int_equal(catalog_create_table(empty, &table, &schema, NULL, 0, failure), STATUS_OK);
+    assert_int_equal(catalog_create_table(empty, &twin, &schema, NULL, 0, failure), STATUS_EXISTS);
+    return error_set(failure, *(Status *)context, "as asked");
+}
+
+static void a_restoration_is_whole_or_absent_and_shuts_out_earlier_connections(void **state) {
+    Catalog *earlier = NULL;
+    Lease lease;
+    assert_fails(catalog_open_existing(*state, NULL, &earlier, &error), STATUS_NOT_FOUND, "");
+    assert_ok(catalog_open(*state, NULL, &earlier, &error));
+    assert_ok(catalog_open_existing(*state, NULL, &catalog, &error));
+    assert_fails(catalog_restore(catalog, fill_with_table, &(Status){STATUS_IO}, &error), STATUS_IO,
+                 "as asked");
+    assert_ok(catalog_restore(catalog, fill_with_table, &(Status){STATUS_OK}, &error));
+    assert_fails(catalog_restore(catalog, fill_with_table, &(Status){STATUS_OK}, &error),
+                 STATUS_EXISTS, "has tables");
+    assert_ok(flush(NULL, read_span(0, 3)));
+    assert_fails(catalog_take_lease(earlier, "merge", US_PER_HOUR, &lease, &error),
+                 STATUS_UNSUPPORTED, "replaced");
+    catalog_close(earlier);
+}
+
 #define table_test(test) cmocka_unit_test_setup_teardown(test, open_with_table, close_all)
 
 int catalog_conformance_run(const char *driver, CMFixtureFunction set_up,
@@ -458,6 +601,12 @@ int catalog_conformance_run(const char *driver, CMFixtureFunction set_up,
         table_test(a_swap_needs_its_lease),
         table_test(a_lease_has_one_holder),
         table_test(an_import_resumes_or_begins_again),
+        table_test(any_text_comes_back_and_sorts_by_its_bytes),
+        table_test(a_reader_sees_one_moment_and_keeps_its_rows_across_statements),
+        table_test(workers_that_find_fields_at_once_agree),
+        table_test(a_migration_runs_whole_and_once_and_shuts_out_older_programs),
+        cmocka_unit_test_setup_teardown(
+            a_restoration_is_whole_or_absent_and_shuts_out_earlier_connections, set_up, close_all),
         cmocka_unit_test_setup_teardown(processes_share_a_new_catalog_and_leave_no_leases, set_up,
                                         close_all),
     };
