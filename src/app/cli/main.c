@@ -6,6 +6,7 @@
 #include "app/cli/terminal.h"
 #include "app/service/log_spool.h"
 #include "base/logging.h"
+#include "table/store/store.h"
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_USAGE };
 
@@ -31,6 +32,7 @@ static Status run_command(Invocation call, Error *error) {
     Settings settings;
     Status status = settings_load(&flags, &settings, error);
     if (status == STATUS_OK) {
+        store_configure_s3(&settings.s3);
         if (!is_dry_run(&call)) {
             log_spool_start(&settings, call.command->name);
         }
