@@ -3,6 +3,7 @@
 import json
 import signal
 import textwrap
+from io import BytesIO
 from pathlib import Path
 from subprocess import PIPE
 
@@ -44,13 +45,16 @@ def produce(server, messages, **settings):
 
 
 def part_folders(varve, table="events"):
-    return [Path(part["path"]) for part in varve.rows("table", "parts", table)]
+    return [varve.locate(part["path"]) for part in varve.rows("table", "parts", table)]
+
+
+def read_part(folder):
+    return pq.ParquetFile(BytesIO((folder / "data.parquet").read_bytes())).read().to_pylist()
 
 
 def stored_rows(varve, table="events"):
     """Every live row, in the topic's order."""
-    files = (pq.ParquetFile(folder / "data.parquet") for folder in part_folders(varve, table))
-    rows = [row for file in files for row in file.read().to_pylist()]
+    rows = [row for folder in part_folders(varve, table) for row in read_part(folder)]
     return sorted(rows, key=lambda row: (row["_partition"], row["_offset"]))
 
 

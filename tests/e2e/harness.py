@@ -92,7 +92,7 @@ class SqliteCatalog:
         return {row["name"] for row in self.rows(sql)}
 
     def fingerprint(self):
-        return self.path.read_bytes()
+        return self.path.exists() and self.path.read_bytes()
 
     def lose(self):
         self.path.unlink()

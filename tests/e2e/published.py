@@ -1,6 +1,7 @@
 """Reads a table's Iceberg metadata by its path, with fastavro and PyIceberg."""
 
 import json
+from io import BytesIO
 from pathlib import Path
 
 import fastavro
@@ -8,7 +9,7 @@ from pyiceberg.table import StaticTable
 
 
 def metadata_folder(varve, table="events"):
-    return varve.data / "archive" / "default" / table / "metadata"
+    return varve.storage / "default" / table / "metadata"
 
 
 def current_version(varve):
@@ -21,16 +22,18 @@ def metadata(varve):
 
 
 def avro_records(path):
-    with open(path, "rb") as file:
-        return list(fastavro.reader(file))
+    return list(fastavro.reader(BytesIO(path.read_bytes())))
 
 
-def manifests(snapshot):
-    return [Path(entry["manifest_path"]) for entry in avro_records(snapshot["manifest-list"])]
+def manifests(snapshot, locate=Path):
+    entries = avro_records(locate(snapshot["manifest-list"]))
+    return [locate(entry["manifest_path"]) for entry in entries]
 
 
 def published_values(varve, column="n", snapshot_id=None):
-    table = StaticTable.from_metadata(str(metadata_folder(varve).parent))
+    table = StaticTable.from_metadata(
+        str(metadata_folder(varve).parent), varve.iceberg_properties()
+    )
     return sorted(table.scan(snapshot_id=snapshot_id).to_arrow()[column].to_pylist())
 
 
@@ -42,7 +45,7 @@ def referenced_names(varve):
     for snapshot in document["snapshots"]:
         state = metadata_folder(varve) / snapshot["summary"]["varve.state"]
         names |= {state.name, Path(snapshot["manifest-list"]).name}
-        names |= {path.name for path in manifests(snapshot)}
+        names |= {path.name for path in manifests(snapshot, varve.locate)}
         names |= {entry["file"] for entry in json.loads(state.read_text())["reject_lists"]}
     return names
 

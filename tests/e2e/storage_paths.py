@@ -94,6 +94,8 @@ def remove_tree(folder):
 
 def copy_tree(source, target):
     """Either may be in a bucket. Returns the target."""
+    if not isinstance(source, S3Path) and not isinstance(target, S3Path):
+        return shutil.copytree(source, target, dirs_exist_ok=True)
     for file in files_below(source):
         copy = target / file.relative_to(source)
         if not isinstance(copy, S3Path):

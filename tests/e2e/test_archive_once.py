@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 import signal
 import subprocess
 import time
@@ -21,6 +20,9 @@ from archive_helpers import (
 )
 from confluent_kafka import Producer
 from harness import Varve, faults, wait_until
+from storage_paths import copy_tree
+
+pytestmark = pytest.mark.both_drivers
 
 # Two days, so two parts; a reject; and a fraction that widens what is already committed.
 EARLIER = [{"n": 0, "v": 1}]
@@ -79,6 +81,7 @@ def test_a_failure_or_lost_reply_at_each_step_is_shown_and_retried(varve, step):
 @pytest.mark.parametrize(
     "point", ["file.open", "file.write", "file.sync", "file.rename", "file.mkdir"]
 )
+@pytest.mark.one_machine
 def test_a_kill_at_every_file_operation(tmp_path, point):
     for hit in range(1, 1000):
         (tmp_path / str(hit)).mkdir()
@@ -181,8 +184,8 @@ def test_tombstones_are_counted_even_as_the_last_record(varve):
 def test_a_table_is_not_created_over_anothers_files(varve):
     configure(varve)
     archive(varve, [{"n": 1}])
-    project = varve.data / "archive" / "default"
-    shutil.copytree(project / "events", project / "copy")
+    project = varve.storage / "default"
+    copy_tree(project / "events", project / "copy")
     files = set((project / "copy").rglob("*"))
     varve.configure("tables: {copy: {topic: events}}")
     assert "files that this catalog does not know" in archive(varve, code=1).stderr
@@ -190,6 +193,7 @@ def test_a_table_is_not_created_over_anothers_files(varve):
 
 
 @pytest.mark.parametrize("kills", [5, pytest.param(40, marks=pytest.mark.slow)])
+@pytest.mark.one_machine
 def test_kills_at_random_moments_under_load(varve, kills):
     configure(
         varve,

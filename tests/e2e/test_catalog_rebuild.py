@@ -2,13 +2,14 @@
 
 import shutil
 import signal
-import sqlite3
-from contextlib import closing
 
 import pytest
 from archive_helpers import archive, configure, send, stored
 from harness import json_lines
 from published import current_version, metadata, metadata_folder, published_values
+from storage_paths import copy_tree, remove_tree
+
+pytestmark = pytest.mark.both_drivers
 
 # Work in progress, and past runs and drops. Every other table, a future one too, must come back.
 NOT_REBUILT = {"reservations", "reserved_paths", "leases", "schedules", "job_runs", "drops"}
@@ -19,16 +20,8 @@ SETTINGS = "reject: [{when: 'n < 0', reason: negative}]"
 
 def contents(varve):
     """The catalog's rows, but for what a rebuild is free to choose."""
-    with closing(sqlite3.connect(varve.data / "catalog.db")) as database:
-        database.row_factory = sqlite3.Row
-        names = {
-            row["name"]
-            for row in database.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
-        }
-        tables = {
-            name: [dict(row) for row in database.execute(f"SELECT * FROM {name}")]
-            for name in names - NOT_REBUILT
-        }
+    names = varve.catalog.table_names() - NOT_REBUILT
+    tables = {name: varve.catalog.rows(f"SELECT * FROM {name}") for name in names}
     owners = {row["id"]: row.pop("id") and row["name"] for row in tables["tables"]}
     for row in tables["parts"]:
         if row["retired_for"] != "loss":
@@ -45,10 +38,6 @@ def contents(varve):
         )
         for name, rows in tables.items()
     }
-
-
-def lose_catalog(varve):
-    (varve.data / "catalog.db").unlink()
 
 
 def rebuild(varve, *flags, **options):
@@ -85,15 +74,15 @@ def test_the_rebuilt_catalog_is_the_same_and_goes_on(archived):
     varve.write("other.jsonl", json_lines([{"t": "2025-01-15T10:00:00Z", "x": 1}]))
     varve.run("import", "other.jsonl", "--table", "other")
     varve.run("table", "alter", "other", "--drop", "x", "--yes")
-    before, files = contents(varve), files_of(varve.data / "archive")
+    before, files = contents(varve), files_of(varve.storage)
     assert all(before.values())
     send(varve, [{"n": 6}])
 
-    lose_catalog(varve)
+    varve.catalog.lose()
     report = varve.rows("catalog", "rebuild")
     assert [(row["table"], row["rows"]) for row in report] == [("events", 7), ("other", 1)]
     assert contents(varve) == before
-    assert files_of(varve.data / "archive") == files
+    assert files_of(varve.storage) == files
 
     varve.run("verify")
     varve.run("vacuum", "partitions")
@@ -110,7 +99,7 @@ def test_rejects_that_the_vacuum_removed_stay_removed(archived):
     archived.run("vacuum", "rejects", env={"VARVE_TEST_CLOCK_SHIFT": str(8 * 86400)})
     before = contents(archived)
     assert before["outcomes"]
-    lose_catalog(archived)
+    archived.catalog.lose()
     rebuild(archived)
     assert contents(archived) == before
 
@@ -118,46 +107,49 @@ def test_rejects_that_the_vacuum_removed_stay_removed(archived):
 @pytest.mark.parametrize("point", ["flush.committed", "publish.files", "publish.metadata"])
 def test_a_commit_that_was_not_published_is_archived_once(archived, point):
     archive(archived, [{"n": 2}], env={"VARVE_TEST_FAULTS": f"{point}=kill"}, code=-signal.SIGKILL)
-    lose_catalog(archived)
+    archived.catalog.lose()
     rebuild(archived)
     archive(archived)
     assert stored(archived, "n") == published_values(archived) == [0, 1, 2]
 
 
 @pytest.mark.parametrize("loss", ["deleted", "emptied", "with the storage"])
+@pytest.mark.one_machine
 def test_nothing_opens_the_log_while_the_catalog_is_missing(varve, loss):
     configure(varve, top="topics: {events: {retention.ms: 1}}")
     archive(varve)
     send(varve, [{"n": 0}])
     (varve.directory / "varve.yaml").unlink()
-    lose_catalog(varve)
+    varve.catalog.lose()
     if loss == "emptied":
         (varve.data / "catalog.db").touch()
     if loss == "with the storage":
-        (varve.data / "archive").rename(varve.directory / "away")
+        varve.storage.rename(varve.directory / "away")
     later = {"VARVE_TEST_CLOCK_SHIFT": "3600"}
     for command in (("topic", "list"), ("archive", "--once")):
         assert "rebuild" in varve.run(*command, env=later, code=2).stderr
     if loss == "with the storage":
         assert "nothing of Varve's" in rebuild(varve, code=1).stderr
-        (varve.directory / "away").rename(varve.data / "archive")
+        (varve.directory / "away").rename(varve.storage)
     rebuild(varve)
     archive(varve, env=later)
     assert stored(varve, "n") == [0]
 
 
+@pytest.mark.one_machine
 def test_topics_that_never_had_a_table_need_only_an_empty_catalog(varve):
     send(varve, [{"n": 0}])
-    lose_catalog(varve)
-    shutil.rmtree(varve.data / "archive", ignore_errors=True)
+    varve.catalog.lose()
+    shutil.rmtree(varve.storage, ignore_errors=True)
     rebuild(varve, "--allow-empty")
     assert [topic["topic"] for topic in varve.rows("topic", "list")] == ["events"]
 
 
+@pytest.mark.one_machine
 def test_a_catalog_in_use_is_never_overwritten(archived):
     assert "never overwritten" in rebuild(archived, code=1).stderr
     server = archived.serve()
-    lose_catalog(archived)
+    archived.catalog.lose()
     assert "another varve command is running" in rebuild(archived, code=1).stderr
     server.kill()
     catalog = archived.write("varve-data/catalog.db", "not a database, but someone's file")
@@ -169,16 +161,18 @@ def test_a_catalog_in_use_is_never_overwritten(archived):
 
 def test_a_killed_rebuild_leaves_no_catalog_and_can_be_repeated(archived):
     archived.serve().kill()
-    lose_catalog(archived)
+    archived.catalog.lose()
     rebuild(archived, env={"VARVE_TEST_FAULTS": "rebuild.built=kill"}, code=-signal.SIGKILL)
     assert not (archived.data / "catalog.db").exists()
+    assert "rebuild" in archived.run("archive", "--once", code=2).stderr
     rebuild(archived)
     assert stored(archived, "n") == [0, 1]
 
 
+@pytest.mark.one_machine
 def test_storage_alone_is_enough_wherever_it_is(archived):
-    (archived.data / "archive").rename(archived.directory / "lake")
-    shutil.rmtree(archived.data)
+    archived.storage.rename(archived.directory / "lake")
+    remove_tree(archived.data)
     archived.configure("storage: lake")
     rebuild(archived)
     assert archived.value("SELECT count(*) FROM events") == 2
@@ -191,7 +185,7 @@ def test_damage_is_named_and_the_version_before_it_will_do(archived):
     version = current_version(archived)
     [manifest] = metadata_folder(archived).glob(f"{version}-day-*")
     manifest.write_bytes(manifest.read_bytes().replace(b'"row_count":1', b'"row_count":7'))
-    lose_catalog(archived)
+    archived.catalog.lose()
     assert f"{manifest} is damaged" in rebuild(archived, code=1).stderr
     assert not list(archived.data.glob("catalog.db*"))
 
@@ -202,13 +196,13 @@ def test_damage_is_named_and_the_version_before_it_will_do(archived):
 
 
 def test_what_cannot_be_restored_is_refused(archived):
-    lose_catalog(archived)
+    archived.catalog.lose()
     folder = metadata_folder(archived)
-    copy = shutil.copytree(folder.parent, folder.parent.with_name("backup"))
+    copy = copy_tree(folder.parent, folder.parent.with_name("backup"))
     assert "is that of default/events" in rebuild(archived, code=1).stderr
-    shutil.rmtree(copy / "metadata")
+    remove_tree(copy / "metadata")
     assert "has parts, but no metadata" in rebuild(archived, code=1).stderr
-    shutil.rmtree(copy)
+    remove_tree(copy)
     path = folder / f"v{current_version(archived)}.metadata.json"
     path.write_text(
         path.read_text().replace('varve.format-version":"1', 'varve.format-version":"2')

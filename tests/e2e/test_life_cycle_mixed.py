@@ -14,17 +14,20 @@ from archive_helpers import (
     start_stopped,
 )
 from harness import wait_until
+from storage_paths import copy_tree, remove_tree
 from vacuum_helpers import (
     all_rows,
     configure_eager,
     faults_found,
-    fingerprint,
     folders_in_storage,
     forget_topic,
     hours_later,
+    state_of,
     summary,
     vacuum,
 )
+
+pytestmark = pytest.mark.both_drivers
 
 LATER = hours_later(48)
 
@@ -34,7 +37,7 @@ def numbers(varve):
 
 
 def rebuild(varve):
-    (varve.data / "catalog.db").unlink()
+    varve.catalog.lose()
     varve.run("catalog", "rebuild")
 
 
@@ -45,21 +48,22 @@ def lose_first_part(varve):
     folder = part_folders(varve)[0]
     archive(varve, [{"n": 2}])
     forget_topic(varve)
-    backup = shutil.move(folder, varve.directory / "backup")
+    backup = copy_tree(folder, varve.directory / "backup")
+    remove_tree(folder)
     assert summary(vacuum(varve, code=1)) == [("missing", "marked lost")]
-    return lambda: shutil.copytree(backup, folder)
+    return lambda: copy_tree(backup, folder)
 
 
 def test_a_dry_run_tries_a_changed_definition_and_does_not_store_it(varve):
     configure(varve, "reject: [{when: n < 0, reason: negative}]")
     archive(varve, [{"n": 1}, {"n": -1}])
     configure(varve, "ttl: 1d\ncolumns: {n: double}\nsnapshots: {max_count: 1}")
-    before = fingerprint(varve.data)
+    before = state_of(varve)
     assert [step["action"] for step in varve.rows("merge", "--dry-run")] == ["would expire"]
     assert varve.rows("rejects", "replay", "events", "--dry-run")[0]["replayed"] == 1
     varve.run("vacuum", "--dry-run")
     varve.run("table", "delete", "events", "--where", "n = 1", "--dry-run")
-    assert fingerprint(varve.data) == before
+    assert state_of(varve) == before
 
 
 @pytest.mark.parametrize(
@@ -86,7 +90,7 @@ def test_a_part_restored_from_before_a_retype_keeps_its_values(varve):
     copy_back()
     assert summary(vacuum(varve)) == [("orphan", "adopted")]
     [adopted] = set(part_folders(varve)) - set(others)
-    shutil.rmtree(adopted)
+    remove_tree(adopted)
     assert summary(vacuum(varve)) == [("missing", "restored from the merge's inputs")]
     assert numbers(varve) == ["0", "1", "2"]
 
@@ -99,24 +103,24 @@ def test_the_surviving_input_of_a_lost_merge_is_kept(varve):
     varve.run("merge")
     forget_topic(varve)
     for folder in (other, *part_folders(varve)):
-        shutil.rmtree(folder)
+        remove_tree(folder)
     expected = [("missing", "marked lost"), ("retired", "deleted"), ("retired", "kept")]
     assert summary(vacuum(varve, code=1)) == expected
     assert summary(vacuum(varve, "--force")) == [("retired", "kept")]
     assert folders_in_storage(varve) == [survivor]
-    shutil.rmtree(survivor)
+    remove_tree(survivor)
     assert ("retired", "deleted") in summary(vacuum(varve))
 
 
 def go_back_to(varve, metadata):
-    folder = varve.data / "archive/default/events/metadata"
-    shutil.rmtree(folder)
-    shutil.copytree(metadata, folder)
+    folder = varve.storage / "default/events/metadata"
+    remove_tree(folder)
+    copy_tree(metadata, folder)
     rebuild(varve)
 
 
 def save_metadata(varve):
-    return shutil.copytree(varve.data / "archive/default/events/metadata", varve.directory / "old")
+    return copy_tree(varve.storage / "default/events/metadata", varve.directory / "old")
 
 
 @pytest.mark.parametrize("has_topic", [True, False])
@@ -148,11 +152,12 @@ def test_a_merged_part_outlives_a_catalog_that_knows_only_its_inputs(varve):
     assert folders_in_storage(varve) == [merged]
 
 
+@pytest.mark.one_machine
 def test_a_server_whose_disk_is_unmounted_waits_for_it(varve):
     configure(varve, "aggregation.window-seconds: 1")
     archive(varve, [{"n": 0}])
     server = varve.serve()
-    storage = varve.data / "archive"
+    storage = varve.storage
     disk = storage.rename(varve.directory / "disk")
     storage.mkdir(exist_ok=True)
     produce(server, [{"value": '{"t": "2025-01-15T10:00:00Z", "n": 1}'}])
@@ -164,6 +169,7 @@ def test_a_server_whose_disk_is_unmounted_waits_for_it(varve):
     assert faults_found(varve, code=0) == []
 
 
+@pytest.mark.one_machine
 def test_a_disk_that_goes_during_a_vacuum_is_not_taken_for_a_loss(varve):
     configure(varve)
     archive(varve, [{"n": 0}])
@@ -171,11 +177,11 @@ def test_a_disk_that_goes_during_a_vacuum_is_not_taken_for_a_loss(varve):
     fault = {"VARVE_TEST_FAULTS": "store.list@events/data=stop"}
     process = varve.start("vacuum", "partitions", env=fault)
     wait_until(lambda: has_stopped(process), "the vacuum to list the parts")
-    disk = (varve.data / "archive").rename(varve.directory / "disk")
-    (varve.data / "archive").mkdir()
+    disk = varve.storage.rename(varve.directory / "disk")
+    varve.storage.mkdir()
     process.send_signal(signal.SIGCONT)
     assert process.wait(60) == 1
-    disk.replace(varve.data / "archive")
+    disk.replace(varve.storage)
     assert numbers(varve) == [0]
 
 
@@ -185,22 +191,23 @@ def test_a_backup_that_arrives_during_a_vacuum_is_not_taken_for_remains(varve):
     (folder / "data.parquet").write_bytes(b"")
     configure_eager(varve)
     process = start_stopped(varve, "vacuum.planned", "vacuum", "partitions")
-    shutil.rmtree(folder)
+    remove_tree(folder)
     copy_back()
     resume(process)
     assert ("orphan", "adopted") in summary(vacuum(varve))
 
 
+@pytest.mark.one_machine
 def test_a_copied_data_directory_is_published_again_and_leaves_the_original_alone(varve):
     configure_eager(varve)
     for n in range(2):
         archive(varve, [{"n": n}])
-    before = fingerprint(varve.data)
+    before = state_of(varve)
     env = {"VARVE_DATA_DIR": str(shutil.copytree(varve.data, varve.directory / "copy"))}
     assert summary(vacuum(varve, env=env)) == [("incomplete", "published again")]
     for command in ("merge", "vacuum", "verify"):
         varve.run(command, env=env)
-    assert fingerprint(varve.data) == before
+    assert state_of(varve) == before
 
 
 @pytest.mark.parametrize("setting", ["", "infer: false"])
@@ -215,7 +222,7 @@ def test_a_dropped_column_stays_out_of_a_part_that_is_archived_again(varve, sett
     rows = all_rows(varve)
     rebuild(varve)
     for folder in part_folders(varve):
-        shutil.rmtree(folder)
+        remove_tree(folder)
     assert summary(vacuum(varve)) == [("missing", "archived again from the topic")] * 2
     assert all_rows(varve) == rows
     assert faults_found(varve, code=0) == []

@@ -7,6 +7,9 @@ import signal
 import pytest
 from archive_helpers import configure, part_folders, send
 from published import published_values, referenced_names, stored_names
+from storage_paths import files_below
+
+pytestmark = pytest.mark.both_drivers
 
 SETTINGS = "ttl: 30d\nsnapshots: {max_count: 1}"
 COMMIT = ["store.put", "store.put.reply", "catalog.commit", "catalog.commit.reply"]
@@ -151,7 +154,7 @@ class Model:
         assert len(varve.rows("rejects", "list", "events")) == self.broken
 
         assert stored_names(varve) == referenced_names(varve)
-        data = varve.data / "archive" / "default" / "events" / "data"
+        data = varve.storage / "default" / "events" / "data"
         live = part_folders(varve)
         assert len(live) == 2
         files = {
@@ -162,11 +165,10 @@ class Model:
         assert set(data.rglob("*")) == files | set(live) | {folder.parent for folder in live}
 
         # The reject file of a killed flush goes at the same age as any other.
-        settings = (varve.directory / "varve.yaml").read_text()
-        varve.configure(f"rejects_vacuum_max_age: 0s\n{settings}")
+        varve.configure(f"rejects_vacuum_max_age: 0s\n{varve.settings}")
         self.vacuum(None)
         varve.run("verify")
-        assert list(varve.data.glob("archive/_rejects/**/*.*")) == []
+        assert files_below(varve.storage / "_rejects") == []
 
 
 @pytest.mark.parametrize(

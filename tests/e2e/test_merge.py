@@ -4,17 +4,28 @@ import random
 import signal
 import time
 
-import pyarrow.parquet as pq
 import pytest
-from archive_helpers import archive, configure, has_stopped, part_folders, send, stored, stored_rows
+from archive_helpers import (
+    archive,
+    configure,
+    has_stopped,
+    part_folders,
+    read_part,
+    send,
+    stored,
+    stored_rows,
+)
 from harness import faults, wait_until
+from storage_paths import files_below
+
+pytestmark = pytest.mark.both_drivers
 
 KIND = "{name: kind, type: string}"
 
 
 def files(varve):
-    folder = varve.data / "archive" / "default"
-    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+    folder = varve.storage / "default"
+    return {path: path.read_bytes() for path in files_below(folder)}
 
 
 def without_nulls(value):
@@ -65,7 +76,7 @@ def test_a_past_day_becomes_one_sorted_part_across_partitions_and_schemas(varve)
     for folder in part_folders(varve):
         keys = [
             (row["t"].minute // 10, row["kind"] is not None, (row["kind"] or "").encode(), row["t"])
-            for row in pq.read_table(folder / "data.parquet").to_pylist()
+            for row in read_part(folder)
         ]
         assert keys == sorted(keys)
 

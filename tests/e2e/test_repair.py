@@ -1,11 +1,11 @@
 """Damage made by hand is found, foretold by --dry-run, and repaired or given up."""
 
 import json
-import shutil
 import signal
 
 import pytest
 from archive_helpers import archive, configure, part_folders, produce, send
+from storage_paths import copy_tree, remove_tree
 from vacuum_helpers import (
     FILES,
     all_rows,
@@ -19,6 +19,8 @@ from vacuum_helpers import (
     summary,
     vacuum,
 )
+
+pytestmark = pytest.mark.both_drivers
 
 INDEX = ["{name: kind, type: string}"]
 FROM_TOPIC = "archived again from the topic"
@@ -80,7 +82,7 @@ def test_a_manifest_that_would_differ_makes_a_new_part(varve):
 
 @pytest.mark.parametrize(
     ("kind", "damage"),
-    [("missing", shutil.rmtree), ("incomplete", lambda folder: truncate(folder / FILES[0]))],
+    [("missing", remove_tree), ("incomplete", lambda folder: truncate(folder / FILES[0]))],
 )
 def test_lost_data_is_archived_again(varve, kind, damage):
     folder, rows = two_parts(varve)
@@ -115,7 +117,7 @@ def test_only_its_own_rows_return_to_one_part_of_a_flush_across_midnight(varve):
     archive(varve, [at(5, 100), at(6, 101, day=16)])
     rows = all_rows(varve)
     assert len(rows) == 62
-    shutil.rmtree(part_folders(varve)[0])
+    remove_tree(part_folders(varve)[0])
     assert summary(vacuum(varve)) == [("missing", FROM_TOPIC)]
     check_whole(varve, rows)
 
@@ -135,7 +137,7 @@ def replayed_among_its_neighbour(varve):
 def test_rows_of_other_parts_among_its_offsets_stay_out(varve, lost):
     folders, rows = replayed_among_its_neighbour(varve)
     for position in lost:
-        shutil.rmtree(folders[position])
+        remove_tree(folders[position])
     assert summary(vacuum(varve)) == [("missing", FROM_TOPIC)] * len(lost)
     check_whole(varve, rows)
 
@@ -145,7 +147,7 @@ def test_rules_that_have_changed_since_do_not_change_the_rows(varve):
     archive(varve, [at(n, n) for n in range(4)])
     configure(varve, "reject: [{when: n = 2, reason: new}]", INDEX)
     rows = all_rows(varve)
-    shutil.rmtree(part_folders(varve)[0])
+    remove_tree(part_folders(varve)[0])
     assert summary(vacuum(varve)) == [("missing", FROM_TOPIC)]
     check_whole(varve, rows)
 
@@ -154,7 +156,7 @@ def test_deleted_rows_are_never_brought_back(varve):
     configure(varve, "", INDEX)
     archive(varve, [at(n, n) for n in range(4)])
     varve.run("table", "delete", "events", "--where", "n = 1", "--yes")
-    shutil.rmtree(part_folders(varve)[0])
+    remove_tree(part_folders(varve)[0])
     [finding] = vacuum(varve, code=1)
     assert "does not give exactly its rows" in finding["action"]
     assert all_rows(varve) == []
@@ -165,7 +167,7 @@ def test_a_merged_part_is_restored_from_its_inputs(varve):
     varve.run("merge")
     forget_topic(varve)
     [merged] = part_folders(varve)
-    shutil.rmtree(merged)
+    remove_tree(merged)
     assert summary(vacuum(varve)) == [("missing", "restored from the merge's inputs")]
     check_whole(varve, rows)
 
@@ -190,7 +192,7 @@ def test_a_merged_part_larger_than_memory_is_archived_again_in_pieces(varve):
     varve.run("vacuum")
     [merged] = folders_in_storage(varve)
     sql = "SELECT count(*), count(DISTINCT n), sum(CAST(text AS INTEGER) = n) FROM events"
-    shutil.rmtree(merged)
+    remove_tree(merged)
     assert summary(varve.rows("vacuum")) == [("missing", FROM_TOPIC)]
     assert len(part_folders(varve)) > 1
     assert list(varve.query(sql)[0].values()) == [8000] * 3
@@ -199,7 +201,7 @@ def test_a_merged_part_larger_than_memory_is_archived_again_in_pieces(varve):
 
 def lose_first_part(varve):
     folder, rows = two_parts(varve)
-    backup = shutil.copytree(folder, varve.directory / "backup")
+    backup = copy_tree(folder, varve.directory / "backup")
     forget_topic(varve)
     (folder / "data.parquet").unlink()
     assert summary(vacuum(varve, code=1)) == [("incomplete", "marked lost")]
@@ -218,7 +220,7 @@ def test_a_part_is_given_up_last_and_adopted_when_it_is_back(varve):
     assert "partition 0, offsets 0 to 3" in fault["detail"]
     assert vacuum(varve) == []
 
-    shutil.copytree(backup, folder)
+    copy_tree(backup, folder)
     (folder / "index.parquet").unlink()
     assert summary(vacuum(varve, env=hours_later(48))) == [("orphan", "adopted")]
     check_whole(varve, rows)
@@ -227,16 +229,16 @@ def test_a_part_is_given_up_last_and_adopted_when_it_is_back(varve):
 
 def test_a_rebuilt_catalog_remembers_a_lost_part(varve):
     folder, backup, rows = lose_first_part(varve)
-    (varve.data / "catalog.db").unlink()
+    varve.catalog.lose()
     varve.run("catalog", "rebuild")
-    shutil.copytree(backup, folder)
+    copy_tree(backup, folder)
     assert summary(vacuum(varve)) == [("orphan", "adopted")]
     check_whole(varve, rows)
 
 
 def test_a_backup_with_other_bytes_is_not_adopted(varve):
     folder, backup, _ = lose_first_part(varve)
-    flip_bit(shutil.copytree(backup, folder) / "data.parquet")
+    flip_bit(copy_tree(backup, folder) / "data.parquet")
     assert vacuum(varve) == []
     assert summary(vacuum(varve, env=hours_later(48))) == [("orphan", "deleted")]
 
@@ -244,7 +246,7 @@ def test_a_backup_with_other_bytes_is_not_adopted(varve):
 def test_an_adopted_part_catches_up_with_a_retyped_column(varve):
     folder, backup, _ = lose_first_part(varve)
     archive(varve, [at(40, 5) | {"n": 5.5}])
-    shutil.copytree(backup, folder)
+    copy_tree(backup, folder)
     assert summary(vacuum(varve)) == [("orphan", "adopted")]
     assert varve.value("SELECT sum(n) FROM events") == 15.5
     assert faults_found(varve, code=0) == []
@@ -255,12 +257,12 @@ def test_it_stops_rather_than_give_up_many_parts(varve):
     archive(varve, [at(0, day, day) for day in range(10, 22)])
     forget_topic(varve)
     for folder in part_folders(varve)[:11]:
-        shutil.rmtree(folder)
-    before = fingerprint(varve.data / "archive/default")
+        remove_tree(folder)
+    before = fingerprint(varve.storage / "default")
     refusal = varve.run("vacuum", code=1)
     assert "11 of its 12 parts" in refusal.stderr
     assert "--force" in refusal.stderr
-    assert fingerprint(varve.data / "archive/default") == before
+    assert fingerprint(varve.storage / "default") == before
     assert len(part_folders(varve)) == 12
     assert len(varve.rows("vacuum", "--force", code=1)) == 11
     assert len(all_rows(varve)) == 1
@@ -291,7 +293,7 @@ def test_a_killed_repair_is_finished_by_the_next_run(varve, point):
     send(varve, [at(0, 0), at(1, 1)])
     archive(varve)
     rows = all_rows(varve)
-    shutil.rmtree(part_folders(varve)[0])
+    remove_tree(part_folders(varve)[0])
     varve.run("vacuum", code=-signal.SIGKILL, env={"VARVE_TEST_FAULTS": f"{point}=kill"})
     varve.run("vacuum")
     check_whole(varve, rows)

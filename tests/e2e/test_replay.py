@@ -1,9 +1,7 @@
 """`rejects replay`: each record lands once, and the others stay whole."""
 
 import json
-import shutil
 import signal
-import sqlite3
 
 import pytest
 from archive_helpers import (
@@ -19,6 +17,9 @@ from archive_helpers import (
     stored,
     stored_rows,
 )
+from storage_paths import remove_tree
+
+pytestmark = pytest.mark.both_drivers
 
 REPLAY = ("rejects", "replay", "events")
 STRICT = "reject: [{when: 'n >= 1', reason: too many}]"
@@ -31,7 +32,7 @@ def replay(varve, *flags):
 
 
 def reject_files(varve):
-    return set((varve.data / "archive" / "_rejects").rglob("*.jsonl"))
+    return set((varve.storage / "_rejects").rglob("*.jsonl"))
 
 
 def lines_of(paths):
@@ -53,10 +54,9 @@ def fixed(varve):
 def check_replayed_once(varve):
     assert stored(varve, "n") == [0, 1, 2, 3]
     assert reasons(varve) == ["far too many"]
-    with sqlite3.connect(varve.data / "catalog.db") as catalog:
-        assert catalog.execute("SELECT replayed FROM outcomes").fetchall() == [(3,)]
+    assert varve.catalog.rows("SELECT replayed FROM outcomes") == [{"replayed": 3}]
     varve.run("verify")
-    metadata = varve.data / "archive" / "default" / "events" / "metadata"
+    metadata = varve.storage / "default" / "events" / "metadata"
     version = (metadata / "version-hint.text").read_text().strip()
     published = json.loads((metadata / f"v{version}.metadata.json").read_text())
     assert published["snapshots"][-1]["summary"]["total-records"] == "4"
@@ -114,7 +114,7 @@ def test_a_lost_part_is_repaired_after_a_replay(fixed, lost):
     """Once the part that was archived first, and once one that the replay wrote."""
     [first] = part_folders(fixed)
     replay(fixed)
-    shutil.rmtree([first, part_folders(fixed)[-1]][lost])
+    remove_tree([first, part_folders(fixed)[-1]][lost])
     fixed.run("vacuum", "partitions")
     check_replayed_once(fixed)
 

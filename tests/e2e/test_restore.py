@@ -8,6 +8,8 @@ import pytest
 from archive_helpers import TIME, archive, configure, produce, send
 from confluent_kafka import Consumer, KafkaError, TopicPartition
 
+pytestmark = pytest.mark.both_drivers
+
 RESTORE = ("restore", "events", "--to", "again")
 
 

@@ -17,6 +17,9 @@ from archive_helpers import (
     stored_rows,
 )
 from harness import faults, json_lines, wait_until
+from storage_paths import files_below
+
+pytestmark = pytest.mark.both_drivers
 
 NEXT_DAY = "2025-01-16T00:00:00Z"
 
@@ -41,9 +44,9 @@ def import_events(varve, records):
 
 
 def table_files(varve):
-    storage = varve.data / "archive"
+    storage = varve.storage
     folders = (storage / "default" / "events", storage / "_rejects" / "default" / "events")
-    return [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    return [path for folder in folders for path in files_below(folder)]
 
 
 def test_a_retype_exchanges_values_with_rest_and_back(varve):

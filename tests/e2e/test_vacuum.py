@@ -3,14 +3,21 @@
 import os
 import shutil
 import signal
-import sqlite3
 import subprocess
 import uuid
-from contextlib import closing
 
 import pytest
-from archive_helpers import TIMEWINDOW, archive, configure, has_stopped, part_folders, send, stored
+from archive_helpers import (
+    TIMEWINDOW,
+    archive,
+    configure,
+    has_stopped,
+    part_folders,
+    send,
+    stored,
+)
 from harness import Varve, faults, wait_until
+from storage_paths import copy_tree
 from vacuum_helpers import (
     FILES,
     configure_eager,
@@ -19,9 +26,12 @@ from vacuum_helpers import (
     flip_bit,
     folders_in_storage,
     hours_later,
+    state_of,
     summary,
     vacuum,
 )
+
+pytestmark = pytest.mark.both_drivers
 
 
 def merge_two_parts(varve):
@@ -33,12 +43,7 @@ def merge_two_parts(varve):
 
 
 def copy_as_orphan(folder):
-    return shutil.copytree(folder, folder.with_name(str(uuid.uuid4())))
-
-
-def change_catalog(varve, sql):
-    with closing(sqlite3.connect(varve.data / "catalog.db")) as catalog, catalog:
-        catalog.execute(sql)
+    return copy_tree(folder, folder.with_name(str(uuid.uuid4())))
 
 
 def test_retired_parts_and_orphans_wait_for_the_grace_period(varve):
@@ -78,18 +83,19 @@ def test_what_a_killed_flush_leaves_is_cleaned(varve, point):
     archive(varve)
     assert set(summary(vacuum(varve))) == {("orphan", "deleted")}
     assert folders_in_storage(varve) == part_folders(varve)
-    assert len(list((varve.data / "archive/_rejects").rglob("*.jsonl"))) == 1
+    assert len(list((varve.storage / "_rejects").rglob("*.jsonl"))) == 1
     assert vacuum(varve) == []
     assert faults_found(varve, code=0) == []
 
 
+@pytest.mark.one_machine
 def test_unfinished_files_and_empty_folders_go_and_strangers_stay(varve, tmp_path):
     configure_eager(varve)
     archive(varve, [{"n": 0}])
     [live] = part_folders(varve)
     data = live.parents[1]
     orphan = copy_as_orphan(live)
-    outside = shutil.copytree(live, tmp_path / "outside" / live.name)
+    outside = copy_tree(live, tmp_path / "outside" / live.name)
     (data / "2020-01-01").symlink_to(outside.parent)
     (live.parent / str(uuid.uuid4())).symlink_to(outside)
     strangers = [
@@ -117,6 +123,7 @@ def test_unfinished_files_and_empty_folders_go_and_strangers_stay(varve, tmp_pat
     assert vacuum(varve) == []
 
 
+@pytest.mark.one_machine
 def test_a_live_part_behind_a_link_is_neither_followed_nor_given_up(varve, tmp_path):
     configure_eager(varve)
     archive(varve, [{"n": 0}])
@@ -129,10 +136,11 @@ def test_a_live_part_behind_a_link_is_neither_followed_nor_given_up(varve, tmp_p
 
 
 @pytest.mark.parametrize("spelling", ["{link}", "{real}/", "file://{real}"])
+@pytest.mark.one_machine
 def test_storage_under_another_name_has_no_orphans(varve, tmp_path, spelling):
     configure_eager(varve)
     archive(varve, [{"n": 0}])
-    real, link = varve.data / "archive", tmp_path / "link"
+    real, link = varve.storage, tmp_path / "link"
     link.symlink_to(real)
     configure_eager(varve, top=f"storage: {spelling.format(real=real, link=link)}")
     assert vacuum(varve) == []
@@ -144,10 +152,10 @@ def test_a_table_with_a_longer_name_is_left_alone(varve):
     with (varve.directory / "varve.yaml").open("a") as file:
         file.write(f"  events_2: {{topic: events, index: [{TIMEWINDOW}]}}\n")
     archive(varve, [{"n": 0}])
-    other = fingerprint(varve.data / "archive/default/events_2")
+    other = fingerprint(varve.storage / "default/events_2")
     orphan = copy_as_orphan(part_folders(varve)[0])
     assert [row["path"] for row in vacuum(varve)] == [str(orphan)]
-    assert fingerprint(varve.data / "archive/default/events_2") == other
+    assert fingerprint(varve.storage / "default/events_2") == other
 
 
 def start_paused(varve, point, *arguments):
@@ -218,9 +226,9 @@ def test_an_interrupted_drop_is_finished(varve):
     varve.run(*drop, code=-signal.SIGKILL, env=faults("drop.committed=kill"))
     assert varve.rows("table", "list") == []
     [finding] = vacuum(varve)
-    assert finding["path"] == str(varve.data / "archive/default/events")
+    assert finding["path"] == str(varve.storage / "default/events")
     assert finding["bytes"] > 0
-    assert not (varve.data / "archive/default").exists()
+    assert not (varve.storage / "default").exists()
     configure(varve)
     archive(varve)
     assert stored(varve, "n") == [0]
@@ -240,19 +248,20 @@ def test_files_written_after_their_table_was_dropped_go(varve):
     owner_of_log.terminate()
     owner_of_log.communicate()
     assert summary(vacuum(varve)) == [("orphan", "deleted")]
-    assert not (varve.data / "archive/default").exists()
+    assert not (varve.storage / "default").exists()
 
 
 def check_refused(varve, reason, *flags):
-    before = fingerprint(varve.data / "archive/default")
+    before = fingerprint(varve.storage / "default")
     assert reason in varve.run("vacuum", *flags, code=1).stderr
-    assert fingerprint(varve.data / "archive/default") == before
+    assert fingerprint(varve.storage / "default") == before
 
 
 @pytest.mark.parametrize(
     ("folder", "reason", "flags"),
     [("archive", "holds none of them", ["--force"]), ("archive/default/events", "is empty", [])],
 )
+@pytest.mark.one_machine
 def test_it_refuses_storage_that_is_not_mounted(varve, tmp_path, folder, reason, flags):
     configure_eager(varve)
     archive(varve, [{"n": 0}])
@@ -264,6 +273,7 @@ def test_it_refuses_storage_that_is_not_mounted(varve, tmp_path, folder, reason,
     assert stored(varve, "n") == [0]
 
 
+@pytest.mark.one_machine
 def test_it_refuses_storage_that_is_newer_than_the_catalog(varve):
     configure_eager(varve)
     archive(varve, [{"n": 0}])
@@ -280,8 +290,8 @@ def test_it_refuses_another_tables_files(varve, tmp_path, folder):
     for instance in (varve, other):
         configure_eager(instance)
         archive(instance, [{"n": 0}])
-    path = f"archive/default/events/{folder}"
-    shutil.copytree(other.data / path, varve.data / path, dirs_exist_ok=True)
+    path = f"default/events/{folder}"
+    copy_tree(other.storage / path, varve.storage / path)
     check_refused(varve, "belongs to another table", "--force")
 
 
@@ -289,12 +299,12 @@ def test_verify_accounts_for_every_offset_and_changes_nothing(varve):
     configure(varve)
     archive(varve, [{"n": 0}, "broken", {"n": 1}, {"n": 2}])
     varve.run("table", "delete", "events", "--where", "n = 1", "--yes")
-    before = fingerprint(varve.data)
+    before = state_of(varve)
     assert [(row["kind"], row["detail"]) for row in varve.rows("verify", "events")] == [
         ("ok", "every checksum holds: parts 1, rows 2, reject files 1, and the metadata"),
         ("ok", "partition 0: offsets 4 = 2 in parts + 1 in reject files + 1 deleted"),
     ]
-    assert fingerprint(varve.data) == before
+    assert state_of(varve) == before
 
 
 @pytest.mark.parametrize(
@@ -311,7 +321,7 @@ def test_verify_accounts_for_every_offset_and_changes_nothing(varve):
 def test_verify_holds_the_catalog_against_the_files(varve, sql, kind, detail):
     configure(varve)
     archive(varve, [{"n": 0}, "broken", {"n": 1}])
-    change_catalog(varve, sql)
+    varve.catalog.execute(sql)
     assert any(row["kind"] == kind and detail in row["detail"] for row in faults_found(varve))
 
 
@@ -321,8 +331,7 @@ def test_verify_holds_the_index_against_the_data(varve):
     archive(varve, [{"kind": "b"}])
     first, second = part_folders(varve)
     shutil.copy(first / "index.parquet", second)
-    change_catalog(
-        varve,
+    varve.catalog.execute(
         "UPDATE parts SET (index_bytes, index_checksum) = "
         f"(SELECT index_bytes, index_checksum FROM parts WHERE id = '{first.name}')",
     )
@@ -333,9 +342,9 @@ def test_verify_holds_the_index_against_the_data(varve):
 def test_verify_reads_reject_files_and_metadata(varve):
     configure(varve)
     archive(varve, [{"n": 0}, "broken"])
-    [rejects] = (varve.data / "archive/_rejects").rglob("*.jsonl")
+    [rejects] = (varve.storage / "_rejects").rglob("*.jsonl")
     flip_bit(rejects)
-    for manifest in (varve.data / "archive/default/events/metadata").glob("*.avro"):
+    for manifest in (varve.storage / "default/events/metadata").glob("*.avro"):
         flip_bit(manifest)
     assert [row["kind"] for row in faults_found(varve)] == ["damaged", "metadata"]
     varve.run("vacuum")

@@ -25,6 +25,11 @@ def fingerprint(folder):
     }
 
 
+def state_of(varve):
+    """Differs after any write to the data directory, the storage or the catalog."""
+    return fingerprint(varve.data) | fingerprint(varve.storage), varve.catalog.fingerprint()
+
+
 def flip_bit(path, position=40):
     content = bytearray(path.read_bytes())
     content[position] ^= 0x10
@@ -38,9 +43,9 @@ def forget_topic(varve):
 
 def vacuum(varve, *flags, code=0, env=None):
     """Run it dry and then in earnest, and check that the first foretold the second."""
-    before = fingerprint(varve.data)
+    before = state_of(varve)
     planned = varve.rows("vacuum", "partitions", "--dry-run", *flags, code=code, env=env)
-    assert fingerprint(varve.data) == before
+    assert state_of(varve) == before
     done = varve.rows("vacuum", "partitions", *flags, code=code, env=env)
     for plan, deed in zip(planned, done, strict=True):
         assert plan | {"action": ""} == deed | {"action": ""}
@@ -64,4 +69,4 @@ def all_rows(varve):
 
 
 def folders_in_storage(varve):
-    return sorted((varve.data / "archive/default/events/data").glob("*/*"))
+    return sorted((varve.storage / "default/events/data").glob("*/*"))
