@@ -146,6 +146,7 @@ static Status open_stream(Workspace *workspace, Error *error) {
     }
     Arena arena = {0};
     StreamOptions options = {
+        .kafka = stream_settings_of(&settings->kafka, &arena),
         .data_directory = settings->data_dir,
         .listen =
             workspace->mode == WORKSPACE_SERVE ? address_text(&settings->listen, &arena) : NULL,
@@ -205,7 +206,7 @@ static Status ensure_topic(Workspace *workspace, const char *name, bool *was_cre
     const TopicDefinition *configured = settings_find_topic(workspace->settings, name);
     Arena arena = {0};
     TopicState state;
-    Status status = stream_topic_survey(workspace->stream, name, &arena, &state, error);
+    Status status = stream_topic_outline(workspace->stream, name, &arena, &state, error);
     if (status == STATUS_NOT_FOUND && !is_managed(workspace->settings, name)) {
         error_set(error, STATUS_NOT_FOUND,
                   "topic \"%s\" does not exist, and is marked managed: false (%s)", name,

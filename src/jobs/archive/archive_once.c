@@ -6,6 +6,7 @@
 
 enum { MAX_FAILURES = 3, MAX_CONFLICTS_WITHOUT_PROGRESS = 100 };
 #define READ_TIMEOUT_US (100 * US_PER_MS)
+#define STALL_US (5 * US_PER_SECOND)
 #define RETRY_DELAY_US (100 * US_PER_MS)
 
 typedef struct {
@@ -17,12 +18,26 @@ typedef struct {
     TopicState goal;
     int64_t total_offsets; /* -1 until they are known */
     int64_t left_at_first; /* in the latest attempt */
+    int64_t read_us;       /* when a chunk last came */
 } Run;
 
 static Status set_goal(Run *run, Error *error) {
     run->total_offsets = -1;
     return stream_topic_survey(run->context->stream, run->table->definition.topic, &run->arena,
                                &run->goal, error);
+}
+
+/* A reader waits for ever for a leader that is down. This fails with the reason instead, or learns
+ * the end of a partition that had none. */
+static Status look_into_stall(Run *run, Error *error) {
+    TopicState now;
+    if (stream_topic_state(run->context->stream, run->table->definition.topic, &run->arena, &now,
+                           error) != STATUS_OK) {
+        return error->status;
+    }
+    run->goal = now;
+    run->read_us = clock_steady_us();
+    return STATUS_OK;
 }
 
 static Status attempt(Run *run, Error *error) {
@@ -32,6 +47,12 @@ static Status attempt(Run *run, Error *error) {
             table_archiver_read(run->archiver, catalog, is_first ? 0 : READ_TIMEOUT_US, error);
         if (status != STATUS_OK && status != STATUS_END) {
             return status;
+        }
+        if (status == STATUS_OK || is_first) {
+            run->read_us = clock_steady_us();
+        } else if (clock_steady_us() - run->read_us >= STALL_US &&
+                   look_into_stall(run, error) != STATUS_OK) {
+            return error->status;
         }
         int64_t left = table_archiver_offsets_left(run->archiver, &run->goal);
         if (left == 0) {
@@ -97,7 +118,7 @@ Status archive_once(const ArchiveContext *context, const Table *table, ArchivePr
     Run run = {.context = context,
                .table = table,
                .progress = progress,
-               .archiver = table_archiver_new(context, flusher, table)};
+               .archiver = table_archiver_new(context, flusher, table, ARCHIVE_ALL_PARTITIONS)};
     Status status = set_goal(&run, error);
     if (status == STATUS_OK) {
         status = attempt_until_done(&run, error);

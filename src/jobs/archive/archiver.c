@@ -12,6 +12,8 @@
 #define IDLE_US (100 * US_PER_MS)
 #define FIRST_RETRY_US (500 * US_PER_MS)
 #define LONGEST_RETRY_US US_PER_MINUTE
+/* A worker that rests for longer would hold up its partitions, and every rebalance. */
+#define LONGEST_REST_WITH_SHARE_US (5 * US_PER_SECOND)
 #define LISTING_INTERVAL_US US_PER_SECOND
 #define CATCH_UP_INTERVAL_US (5 * US_PER_SECOND)
 #define MEND_INTERVAL_US (10 * US_PER_MINUTE)
@@ -110,6 +112,9 @@ static int64_t take_turn(Followed *followed, Catalog *catalog) {
                     : FIRST_RETRY_US;
     followed->failed_us = now_us;
     logging_write_error(LOG_LEVEL_ERROR, "archiver", &error);
+    if (status != STATUS_NOT_FOUND && followed->retry_us > LONGEST_REST_WITH_SHARE_US) {
+        table_archiver_step_aside(followed->archiver);
+    }
     /* Looking for a missing topic costs nothing, and it may be back at any moment. */
     return status == STATUS_NOT_FOUND ? MIN_OF(followed->retry_us, 10 * FIRST_RETRY_US)
                                       : followed->retry_us;
@@ -201,8 +206,10 @@ static Status follow(Archiver *archiver, const Table *table, Error *error) {
         free_followed(followed);
         return error->status;
     }
-    followed->archiver =
-        table_archiver_new(&archiver->context, archiver->flusher, &followed->table);
+    followed->archiver = table_archiver_new(
+        &archiver->context, archiver->flusher, &followed->table,
+        stream_traits(archiver->context.stream)->shares_partitions ? ARCHIVE_OWN_SHARE
+                                                                   : ARCHIVE_ALL_PARTITIONS);
     pthread_mutex_lock(&archiver->mutex);
     followed->next = archiver->tables;
     archiver->tables = followed;

@@ -18,6 +18,9 @@ typedef struct {
 MUST_CHECK Status archive_ensure_table(const ArchiveContext *context,
                                        const TableDefinition *definition, bool owns_topic,
                                        Arena *arena, Table *table, Error *error);
+/* What that would refuse of a table that is not stored yet. */
+MUST_CHECK Status archive_check_new_table(const ArchiveContext *context,
+                                          const TableDefinition *definition, Error *error);
 /* For a dry run: `catalog` shows the table as that would leave it, and nothing is changed. */
 MUST_CHECK Status archive_assume_definition(Catalog *catalog, const Table *table,
                                             const TableDefinition *wanted, Arena *arena,

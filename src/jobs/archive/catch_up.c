@@ -22,7 +22,7 @@ static Status set_group(Stream *stream, Catalog *catalog, const Table *table, Ar
     const TableDefinition *definition = &table->definition;
     const char *name = arena_format(arena, "varve.%s.%s", definition->project, definition->name);
     TopicState topic;
-    if (stream_topic_state(stream, definition->topic, arena, &topic, error) != STATUS_OK) {
+    if (stream_topic_outline(stream, definition->topic, arena, &topic, error) != STATUS_OK) {
         return error->status;
     }
     int64_t *offsets = arena_zeroed(arena, (size_t)topic.partition_count, sizeof *offsets);

@@ -24,7 +24,7 @@ typedef struct {
     const ImportJob *job;
     ImportFile *file;
     Arena arena;
-    const char *name; /* of the lease, and the client.id of each run's producer */
+    const char *name; /* of the lease, and of each run's producer */
     Lease lease;
     TopicState topic;
     ImportSender sender;
@@ -159,9 +159,11 @@ static Status match_to_end(Run *run, Error *error) {
 static Status await_earlier_runs(const Run *run, Error *error) {
     ArchiveProgress progress = run->job->progress;
     int64_t began_us = clock_steady_us();
+    Settling settling = {.topic = run->topic.name,
+                         .partition = run->file->record.partition,
+                         .producer_name = run->name};
     for (bool has_explained = false;; clock_sleep_us(SETTLE_POLL_US)) {
-        Status status = stream_check_settled(run->job->context.stream, run->topic.name,
-                                             run->file->record.partition, run->name, error);
+        Status status = stream_check_settled(run->job->context.stream, &settling, error);
         if (status != STATUS_CONFLICT) {
             return status;
         }
@@ -278,10 +280,8 @@ static Status find_or_begin(Run *run, bool *resumes, Error *error) {
 
 static Status produce_under_lease(Run *run, Error *error) {
     Stream *stream = run->job->context.stream;
-    StreamSetting client_id = {"client.id", run->name};
-    ProducerOptions options = {.topic = run->job->table->definition.topic,
-                               .settings = {&client_id, 1},
-                               .is_gapless = true};
+    ProducerOptions options = {
+        .topic = run->job->table->definition.topic, .is_gapless = true, .name = run->name};
     bool resumes = false;
     if (stream_topic_state(stream, options.topic, &run->arena, &run->topic, error) != STATUS_OK ||
         find_or_begin(run, &resumes, error) != STATUS_OK) {

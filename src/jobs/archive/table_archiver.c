@@ -6,6 +6,7 @@
 #include "jobs/archive/catch_up.h"
 #include "jobs/archive/new_rows.h"
 #include "jobs/archive/reject_file.h"
+#include "jobs/archive/table_share.h"
 
 #define UNREADABLE_RETRY_US US_PER_MINUTE
 #define REVIEW_INTERVAL_US (2 * US_PER_SECOND)
@@ -16,8 +17,8 @@
 typedef struct {
     Arena arena;
     TopicState topic;
-    StreamReader *reader; /* NULL while there is no reading */
-    int64_t *flushed_offsets;
+    StreamReader *reader;        /* NULL while there is no reading */
+    int64_t *flushed_offsets;    /* -1 for a partition that is another worker's */
     bool *is_unreadable;         /* for each partition */
     int64_t unreadable_since_us; /* 0 if none is */
     Gathered gathered;
@@ -35,6 +36,8 @@ struct TableArchiver {
     Flusher *flusher;
     FlushSlot slot;
     BudgetShare share;
+    ArchiveScope scope;
+    TableShare partitions;
     Reading reading;
     int64_t flushed_us;
     bool is_overdue; /* a flush failed, so the next one does not wait for a window */
@@ -42,11 +45,12 @@ struct TableArchiver {
 };
 
 TableArchiver *table_archiver_new(const ArchiveContext *context, Flusher *flusher,
-                                  const Table *table) {
+                                  const Table *table, ArchiveScope scope) {
     TableArchiver *archiver = memory_zeroed(1, sizeof *archiver);
     archiver->context = context;
     archiver->table = table;
     archiver->flusher = flusher;
+    archiver->scope = scope;
     budget_join(flusher_budget(flusher), &archiver->share);
     return archiver;
 }
@@ -70,6 +74,7 @@ static void forget_reading(TableArchiver *archiver) {
 
 ArchiveTotals table_archiver_free(TableArchiver *archiver) {
     forget_reading(archiver);
+    table_share_leave(&archiver->partitions);
     budget_leave(flusher_budget(archiver->flusher), &archiver->share);
     ArchiveTotals totals = archiver->slot.totals;
     free(archiver);
@@ -98,7 +103,7 @@ static Status begin_reading(TableArchiver *archiver, Catalog *catalog, Error *er
     Reading *reading = &archiver->reading;
     Stream *stream = archiver->context->stream;
     const TableDefinition *definition = &archiver->table->definition;
-    if (stream_topic_survey(stream, definition->topic, &reading->arena, &reading->topic, error) !=
+    if (stream_topic_outline(stream, definition->topic, &reading->arena, &reading->topic, error) !=
             STATUS_OK ||
         load_offsets(archiver, catalog, &reading->arena, &reading->flushed_offsets, error) !=
             STATUS_OK) {
@@ -115,6 +120,12 @@ static Status begin_reading(TableArchiver *archiver, Catalog *catalog, Error *er
     }
     reading->gathered.offsets = offset_tally_new(
         reading->topic.incarnation, reading->flushed_offsets, reading->topic.partition_count);
+    for (int32_t p = 0; p < reading->topic.partition_count; p++) {
+        if (archiver->scope == ARCHIVE_OWN_SHARE &&
+            !membership_has_partition(archiver->partitions.membership, p)) {
+            reading->flushed_offsets[p] = -1;
+        }
+    }
     reading->is_unreadable =
         arena_zeroed(&reading->arena, (size_t)reading->topic.partition_count, sizeof(bool));
     reading->reviewed_us = clock_steady_us();
@@ -129,10 +140,10 @@ static Status check_not_overtaken(const TableArchiver *archiver, Catalog *catalo
     Arena arena = {0};
     int64_t *offsets = NULL;
     Status status = load_offsets(archiver, catalog, &arena, &offsets, error);
-    if (status == STATUS_OK &&
-        memcmp(offsets, reading->flushed_offsets,
-               (size_t)reading->topic.partition_count * sizeof *offsets) != 0) {
-        status = error_set(error, STATUS_CONFLICT, "another worker has archived these records");
+    for (int32_t p = 0; p < reading->topic.partition_count && status == STATUS_OK; p++) {
+        if (reading->flushed_offsets[p] >= 0 && reading->flushed_offsets[p] != offsets[p]) {
+            status = error_set(error, STATUS_CONFLICT, "another worker has archived these records");
+        }
     }
     arena_free(&arena);
     return status;
@@ -174,7 +185,12 @@ static Status start_flush(TableArchiver *archiver, Catalog *catalog, Error *erro
         return error->status;
     }
     for (int32_t i = 0; i < reading->topic.partition_count; i++) {
-        reading->flushed_offsets[i] = gathered->offsets.partitions[i].span.next_offset;
+        if (reading->flushed_offsets[i] >= 0) {
+            reading->flushed_offsets[i] = gathered->offsets.partitions[i].span.next_offset;
+        }
+    }
+    if (!reading->has_chunk) {
+        stream_reader_note_flush(reading->reader);
     }
     flusher_submit(archiver->flusher, &archiver->slot, flush, &archiver->share);
     archiver->flushed_us = clock_steady_us();
@@ -287,6 +303,23 @@ static Status go_on_without_partition(TableArchiver *archiver, const Error *caus
     return STATUS_OK;
 }
 
+/* STATUS_END while there is no share. One that ends is flushed first, so that the next worker finds
+ * the catalog's offsets where this one stopped. */
+static Status follow_share(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    ShareChange change;
+    if (table_share_poll(&archiver->partitions, archiver->context->stream, archiver->table, &change,
+                         error) != STATUS_OK) {
+        return error->status;
+    }
+    if (change != SHARE_UNCHANGED) {
+        if (flush_and_wait(archiver, catalog, error) != STATUS_OK) {
+            return error->status;
+        }
+        forget_reading(archiver);
+    }
+    return archiver->partitions.is_granted ? STATUS_OK : STATUS_END;
+}
+
 static Status read_chunk(TableArchiver *archiver, Catalog *catalog, int64_t timeout_us,
                          Error *error) {
     Reading *reading = &archiver->reading;
@@ -327,24 +360,35 @@ static Status read_chunk(TableArchiver *archiver, Catalog *catalog, int64_t time
 
 Status table_archiver_read(TableArchiver *archiver, Catalog *catalog, int64_t timeout_us,
                            Error *error) {
-    return conclude(archiver, read_chunk(archiver, catalog, timeout_us, error), error);
+    Status status =
+        archiver->scope == ARCHIVE_OWN_SHARE ? follow_share(archiver, catalog, error) : STATUS_OK;
+    if (status == STATUS_OK) {
+        status = read_chunk(archiver, catalog, timeout_us, error);
+    }
+    return conclude(archiver, status, error);
+}
+
+void table_archiver_step_aside(TableArchiver *archiver) {
+    ASSERT(archiver->reading.reader == NULL);
+    table_share_leave(&archiver->partitions);
 }
 
 static Status review(TableArchiver *archiver, Catalog *catalog, Error *error) {
     Reading *reading = &archiver->reading;
-    reading->reviewed_us = clock_steady_us();
     if (check_not_overtaken(archiver, catalog, error) != STATUS_OK) {
         return error->status;
     }
     Arena arena = {0};
     TopicState now = {0};
     Status status =
-        stream_topic_survey(archiver->context->stream, reading->topic.name, &arena, &now, error);
+        stream_topic_outline(archiver->context->stream, reading->topic.name, &arena, &now, error);
     bool is_same = now.partition_count == reading->topic.partition_count &&
                    uuid_equal(now.incarnation, reading->topic.incarnation);
     arena_free(&arena);
+    reading->reviewed_us = clock_steady_us();
     if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
-        return status;
+        /* What is gathered can be flushed while the brokers are down, which the reader warns of. */
+        return status == STATUS_UNAVAILABLE ? STATUS_OK : status;
     }
     return is_same ? STATUS_OK : follow_topic_change(archiver, catalog, error);
 }
@@ -373,12 +417,16 @@ static Status tend(TableArchiver *archiver, Catalog *catalog, bool is_caught_up,
     if (flusher_collect(archiver->flusher, &archiver->slot, error) != STATUS_OK) {
         return error->status;
     }
+    bool is_due = is_flush_due(archiver, is_caught_up);
+    if (is_due && start_flush(archiver, catalog, error) != STATUS_OK) {
+        return error->status;
+    }
     if (reading->unreadable_since_us != 0 && reading->gathered.offsets.is_empty &&
         clock_steady_us() - reading->unreadable_since_us >= UNREADABLE_RETRY_US) {
         return error_set(error, STATUS_CONFLICT, "it is time to try every partition again");
     }
-    if (is_flush_due(archiver, is_caught_up)) {
-        return start_flush(archiver, catalog, error);
+    if (is_due) {
+        return STATUS_OK;
     }
     archiver->is_overdue &= !is_caught_up;
     return clock_steady_us() - reading->reviewed_us < REVIEW_INTERVAL_US

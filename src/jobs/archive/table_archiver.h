@@ -9,9 +9,11 @@
 
 typedef struct TableArchiver TableArchiver;
 
+typedef enum { ARCHIVE_ALL_PARTITIONS, ARCHIVE_OWN_SHARE /* table_share.h */ } ArchiveScope;
+
 /* `context` and `table` must outlive it. */
 TableArchiver *table_archiver_new(const ArchiveContext *context, Flusher *flusher,
-                                  const Table *table);
+                                  const Table *table, ArchiveScope scope);
 /* Waits for a flush under way, drops what is gathered, and returns what it has committed. */
 ArchiveTotals table_archiver_free(TableArchiver *archiver);
 
@@ -19,12 +21,14 @@ ArchiveTotals table_archiver_free(TableArchiver *archiver);
  * STATUS_END if there is nothing to do for now. */
 MUST_CHECK Status table_archiver_read(TableArchiver *archiver, Catalog *catalog, int64_t timeout_us,
                                       Error *error);
-/* Flushes if the window has ended or retention is waiting, and follows changes to the topic and
+/* Flushes if the window has ended or retention presses, and follows changes to the topic and
  * other workers' commits. `is_caught_up` says that the last read gave STATUS_END. */
 MUST_CHECK Status table_archiver_tend(TableArchiver *archiver, Catalog *catalog, bool is_caught_up,
                                       Error *error);
 /* Flushes, and waits for the commit. */
 MUST_CHECK Status table_archiver_finish(TableArchiver *archiver, Catalog *catalog, Error *error);
+/* After an error: leaves its share to the other workers, until its next read. */
+void table_archiver_step_aside(TableArchiver *archiver);
 
 /* How many offsets up to `goal`'s ends are still to be read: all, before the first read, and -1
  * if the topic is another incarnation by now. */

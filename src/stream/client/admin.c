@@ -6,6 +6,7 @@
 #include "base/logging.h"
 #include "stream/client/request.h"
 #include "stream/client/segment_sizes.h"
+#include "stream/client/spread.h"
 
 Status stream_list_topics(Stream *stream, Arena *arena, TopicSummaries *topics, Error *error) {
     MetadataResponse response;
@@ -43,7 +44,7 @@ static const char *settings_text(StreamSettings settings, Arena *arena) {
 Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) {
     Arena scratch = {0};
     StreamSettings settings =
-        stream->driver->derives_segment_sizes
+        stream_traits(stream)->fits_segments
             ? topic->settings
             : segment_sizes_add(topic->settings, (TopicSettingValues){0}, &scratch);
     CreatableTopic wanted = {
@@ -57,8 +58,10 @@ Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) 
     for (size_t i = 0; i < settings.count; i++) {
         wanted.configs[i] = (ConfigValue){settings.items[i].name, settings.items[i].value};
     }
-    CreateTopicsRequest request = {
-        .topics = &wanted, .topic_count = 1, .timeout_ms = REQUEST_TIMEOUT_MS};
+    CreateTopicsRequest request = {.topics = &wanted,
+                                   .topic_count = 1,
+                                   .timeout_ms = REQUEST_TIMEOUT_MS,
+                                   .validate_only = topic->only_checks};
     CreateTopicsResponse response;
     bool is_done =
         request_send(stream, (StreamCall){API_CREATE_TOPICS, ANY_NODE, &request, &response},
@@ -66,9 +69,12 @@ Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) 
         request_expect_one(response.topic_count, error) == STATUS_OK &&
         request_outcome(response.topics[0].error_code, response.topics[0].error_message, "topic",
                         topic->name, error) == STATUS_OK;
-    if (is_done) {
+    if (is_done && !topic->only_checks) {
         logging_audit("topic", "created topic \"%s\", partitions=%d%s", topic->name,
                       response.topics[0].partition_count, settings_text(settings, &scratch));
+    }
+    if (!topic->only_checks && (is_done || error->status == STATUS_EXISTS)) {
+        spread_await_partitions(stream, topic->name, 1);
     }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
@@ -87,6 +93,7 @@ Status stream_delete_topic(Stream *stream, const char *topic, Error *error) {
                         topic, error) == STATUS_OK;
     if (is_done) {
         logging_audit("topic", "deleted topic \"%s\"", topic);
+        spread_await_deletion(stream, topic);
     }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
@@ -109,17 +116,18 @@ Status stream_grow_topic(Stream *stream, const char *topic, int32_t partition_co
                         topic, error) == STATUS_OK;
     if (is_done && intent == ADMIN_APPLY) {
         logging_audit("topic", "altered topic \"%s\", partitions=%d", topic, partition_count);
+        spread_await_partitions(stream, topic, partition_count);
     }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
 }
 
-Status stream_describe_topic(Stream *stream, const char *topic, Arena *arena,
-                             TopicSettingValues *settings, Error *error) {
+Status request_topic_settings(Stream *stream, int32_t node_id, const char *topic, Arena *arena,
+                              TopicSettingValues *settings, Error *error) {
     DescribeConfigsRequest request = {
         .resources = &(ConfigQuery){.type = RESOURCE_TOPIC, .name = topic}, .resource_count = 1};
     DescribeConfigsResponse response;
-    if (request_send(stream, (StreamCall){API_DESCRIBE_CONFIGS, ANY_NODE, &request, &response},
+    if (request_send(stream, (StreamCall){API_DESCRIBE_CONFIGS, node_id, &request, &response},
                      arena, error) != STATUS_OK ||
         request_expect_one(response.resource_count, error) != STATUS_OK) {
         return error->status;
@@ -136,6 +144,11 @@ Status stream_describe_topic(Stream *stream, const char *topic, Arena *arena,
     return request_outcome(resource->error_code, resource->error_message, "topic", topic, error);
 }
 
+Status stream_describe_topic(Stream *stream, const char *topic, Arena *arena,
+                             TopicSettingValues *settings, Error *error) {
+    return request_topic_settings(stream, ANY_NODE, topic, arena, settings, error);
+}
+
 const char *topic_setting_value(TopicSettingValues settings, const char *name) {
     const TopicSettingValue *found =
         bsearch(&name, settings.items, settings.count, sizeof *found, compare_by_leading_name);
@@ -145,8 +158,8 @@ const char *topic_setting_value(TopicSettingValues settings, const char *name) {
 Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes,
                           AdminIntent intent, Error *error) {
     Arena scratch = {0};
-    if (!stream->driver->derives_segment_sizes) {
-        TopicSettingValues present = {0};
+    TopicSettingValues present = {0};
+    if (!stream_traits(stream)->fits_segments) {
         if (stream_describe_topic(stream, topic, &scratch, &present, error) != STATUS_OK) {
             arena_free(&scratch);
             return error->status;
@@ -173,6 +186,7 @@ Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings chan
                         "topic", topic, error) == STATUS_OK;
     if (is_done && intent == ADMIN_APPLY) {
         logging_audit("topic", "altered topic \"%s\"%s", topic, settings_text(changes, &scratch));
+        spread_await_settings(stream, topic, changes, present);
     }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
@@ -186,25 +200,6 @@ Status stream_describe_retention(Stream *stream, const char *topic, Arena *arena
     return request_outcome(retention->error_code, NULL, "topic", topic, error);
 }
 
-/* A connection lasts until its last batch has been synced, or its partition has been stopped. The
- * recovery of a stopped one may still find that batch. */
-Status stream_check_settled(Stream *stream, const char *topic, int32_t partition,
-                            const char *client_id, Error *error) {
-    int32_t count = 0;
-    if (stream->driver->count_connections(stream, client_id, &count, error) != STATUS_OK) {
-        return error->status;
-    }
-    if (count > 0) {
-        return error_set(error, STATUS_CONFLICT,
-                         "it is still connected, or the broker is still storing what it sent");
-    }
-    Arena scratch = {0};
-    DescribeRetentionResponse retention;
-    Status status = stream_describe_retention(stream, topic, &scratch, &retention, error);
-    if (status == STATUS_OK && (size_t)partition < retention.partition_count &&
-        retention.partitions[partition].problem[0] != '\0') {
-        status = error_set(error, STATUS_CONFLICT, "%s", retention.partitions[partition].problem);
-    }
-    arena_free(&scratch);
-    return status;
+Status stream_check_settled(Stream *stream, Settling *settling, Error *error) {
+    return stream->driver->check_settled(stream, settling, error);
 }

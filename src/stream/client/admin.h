@@ -24,6 +24,7 @@ typedef struct {
     int32_t partition_count; /* 0: the broker's default */
     int32_t replica_count;   /* 0: the broker's default */
     StreamSettings settings; /* in Kafka's own units: bytes and milliseconds */
+    bool only_checks;        /* the broker says whether it would agree, and makes nothing */
 } NewTopic;
 
 /* STATUS_EXISTS, changing nothing, if the name is taken. */
@@ -56,11 +57,21 @@ const char *topic_setting_value(TopicSettingValues settings, const char *name);
 MUST_CHECK Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes,
                                      AdminIntent intent, Error *error);
 
-/* A partition each: its size, what retention is doing to it and who holds it. */
+/* A partition each: its size, what retention is doing to it and who holds it. Kafka does not
+ * tell `limit` or `segment_count` (-1), its `oldest_arrival_ms` is the first record's timestamp,
+ * and sizes are estimated if it will not describe its log directories. */
 MUST_CHECK Status stream_describe_retention(Stream *stream, const char *topic, Arena *arena,
                                             DescribeRetentionResponse *retention, Error *error);
 
-/* STATUS_OK if all that the producers with this client.id have sent to the partition can be read
- * by now, or never will be. STATUS_CONFLICT, with the reason, if that is not sure yet. */
-MUST_CHECK Status stream_check_settled(Stream *stream, const char *topic, int32_t partition,
-                                       const char *client_id, Error *error);
+/* A wait for what the producers of one name have sent to a partition. */
+typedef struct {
+    const char *topic;
+    int32_t partition;
+    const char *producer_name; /* as in ProducerOptions */
+    bool has_begun;            /* these two are the driver's, and begin as zero */
+    int64_t end_offset;
+} Settling;
+
+/* STATUS_OK if all of it can be read by now, or never will be. STATUS_CONFLICT, with the reason, if
+ * that is not sure yet: ask again. Any such producer that is still running may be stopped. */
+MUST_CHECK Status stream_check_settled(Stream *stream, Settling *settling, Error *error);

@@ -92,6 +92,21 @@ static Status notice_new_partitions(StreamConsumer *consumer, Error *error) {
     return status;
 }
 
+/* A follower outlasts brokers that are down, which its reader warns of. */
+static Status watch_topic(StreamConsumer *consumer, Error *error) {
+    Arena scratch = {0};
+    TopicState now = {0};
+    Status status =
+        stream_topic_outline(consumer->stream, consumer->options.topic, &scratch, &now, error);
+    if (status == STATUS_OK && (now.partition_count > consumer->partition_count ||
+                                !uuid_equal(now.incarnation, consumer->incarnation))) {
+        status = notice_new_partitions(consumer, error);
+    }
+    arena_free(&scratch);
+    return status == STATUS_UNAVAILABLE && stream_traits(consumer->stream)->replicates ? STATUS_OK
+                                                                                       : status;
+}
+
 /* A new owner of the log knows no members, so a commit can be refused and the same share come
  * back. Progress that is ahead of the group's is kept, and nothing is given out twice. */
 static Status adopt_group_offsets(StreamConsumer *consumer, Error *error) {
@@ -206,7 +221,7 @@ static Status keep_up(StreamConsumer *consumer, Error *error) {
     if (try_commit(consumer, error) != STATUS_OK) {
         return error->status;
     }
-    return consumer->options.follows ? notice_new_partitions(consumer, error) : STATUS_OK;
+    return consumer->options.follows ? watch_topic(consumer, error) : STATUS_OK;
 }
 
 /* Cuts the chunk to what is wanted, and moves its partition on. */

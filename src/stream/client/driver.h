@@ -3,7 +3,7 @@
 
 #include <librdkafka/rdkafka.h>
 
-#include "stream/client/stream.h"
+#include "stream/client/admin.h"
 #include "stream/wire/api.h"
 
 enum { ANY_NODE = -1 };
@@ -16,23 +16,22 @@ typedef struct {
 } StreamCall;
 
 typedef struct {
-    /* Whether the broker itself fits a topic's segments to its retention, as Kafka does not. */
-    bool derives_segment_sizes;
+    StreamTraits traits;
     /* One request and its response, which is kept in `arena`. The driver picks the version, and
-     * tries again for a while if the connection is lost. */
+     * tries again for a while if the connection is lost, unless the node's part may have passed to
+     * another: that gives STATUS_UNAVAILABLE. */
     Status (*call)(Stream *stream, StreamCall call, Arena *arena, Error *error);
     Status (*describe_retention)(Stream *stream, const char *topic, Arena *arena,
                                  DescribeRetentionResponse *retention, Error *error);
-    /* Those that are open, or whose requests are still being carried out. */
-    Status (*count_connections)(Stream *stream, const char *client_id, int32_t *count,
-                                Error *error);
-    /* Tells a librdkafka client how to reach the brokers. It may use the client's opaque. */
+    Status (*check_settled)(Stream *stream, Settling *settling, Error *error);
+    /* May be NULL. Has the last word on a librdkafka client's settings, and may use its opaque. */
     void (*configure_client)(Stream *stream, rd_kafka_conf_t *conf);
 
     StreamReader *(*reader_open)(Stream *stream, const TopicState *topic, const int64_t *offsets);
     Status (*reader_next)(StreamReader *reader, int64_t timeout_us, StreamChunk *chunk,
                           Error *error);
     bool (*reader_should_flush)(StreamReader *reader);
+    void (*reader_note_flush)(StreamReader *reader); /* may be NULL */
     void (*reader_close)(StreamReader *reader);
 
     void (*close)(Stream *stream);
@@ -41,10 +40,17 @@ typedef struct {
 /* A driver's own stream and reader begin with these. */
 struct Stream {
     const StreamDriver *driver;
+    StreamSettings client_settings; /* the user's, for every librdkafka client */
+    /* How long a leader or a coordinator may take to be replaced. 0 until there has been one. */
+    _Atomic int64_t failover_us;
 };
 
 struct StreamReader {
     Stream *stream;
 };
 
+/* STATUS_CONFLICT. */
+Status reader_topic_is_gone(const char *topic, Error *error);
+
+MUST_CHECK Status kafka_stream_open(const StreamOptions *options, Stream **stream, Error *error);
 MUST_CHECK Status embedded_stream_open(const StreamOptions *options, Stream **stream, Error *error);

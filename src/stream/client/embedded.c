@@ -18,16 +18,29 @@ static Status describe_retention(Stream *stream, const char *topic, Arena *arena
                       arena, error);
 }
 
-static Status count_connections(Stream *stream, const char *client_id, int32_t *count,
-                                Error *error) {
+/* A connection lasts until its last batch has been synced, or its partition has been stopped. The
+ * recovery of a stopped one may still find that batch. */
+static Status check_settled(Stream *stream, Settling *settling, Error *error) {
     Arena scratch = {0};
-    CountConnectionsRequest request = {client_id};
-    CountConnectionsResponse response = {0};
+    CountConnectionsRequest request = {settling->producer_name};
+    CountConnectionsResponse connections = {0};
+    DescribeRetentionResponse retention = {0};
     Status status =
-        call_owner(stream, (StreamCall){API_COUNT_CONNECTIONS, ANY_NODE, &request, &response},
+        call_owner(stream, (StreamCall){API_COUNT_CONNECTIONS, ANY_NODE, &request, &connections},
                    &scratch, error);
+    if (status == STATUS_OK && connections.count > 0) {
+        status = error_set(error, STATUS_CONFLICT,
+                           "it is still connected, or the broker is still storing what it sent");
+    }
+    if (status == STATUS_OK) {
+        status = stream_describe_retention(stream, settling->topic, &scratch, &retention, error);
+    }
+    size_t p = (size_t)settling->partition;
+    if (status == STATUS_OK && p < retention.partition_count &&
+        retention.partitions[p].problem[0] != '\0') {
+        status = error_set(error, STATUS_CONFLICT, "%s", retention.partitions[p].problem);
+    }
     arena_free(&scratch);
-    *count = response.count;
     return status;
 }
 
@@ -68,10 +81,10 @@ static void close_stream(Stream *stream) {
 }
 
 static const StreamDriver embedded_driver = {
-    .derives_segment_sizes = true,
+    .traits = {.holds_retention = true, .fits_segments = true, .lists_segments = true},
     .call = call_owner,
     .describe_retention = describe_retention,
-    .count_connections = count_connections,
+    .check_settled = check_settled,
     .configure_client = configure_client,
     .reader_open = embedded_reader_open,
     .reader_next = embedded_reader_next,
@@ -86,7 +99,7 @@ Status embedded_stream_open(const StreamOptions *options, Stream **stream, Error
         return error->status;
     }
     EmbeddedStream *embedded = memory_zeroed(1, sizeof *embedded);
-    *embedded = (EmbeddedStream){{&embedded_driver}, ownership};
+    *embedded = (EmbeddedStream){{.driver = &embedded_driver}, ownership};
     *stream = &embedded->base;
     return STATUS_OK;
 }

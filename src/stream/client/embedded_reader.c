@@ -61,11 +61,6 @@ void embedded_reader_close(StreamReader *base) {
     free(reader);
 }
 
-static Status topic_is_gone(const EmbeddedReader *reader, Error *error) {
-    return error_set(error, STATUS_CONFLICT, "topic \"%s\" was deleted while it was being read",
-                     reader->topic);
-}
-
 static Status report_gap(const EmbeddedReader *reader, int32_t partition, PartitionRange range,
                          StreamChunk *chunk, Error *error) {
     int64_t offset = reader->offsets[partition];
@@ -103,7 +98,7 @@ static Status read_partition(EmbeddedReader *reader, LogTopic *topic, int32_t pa
                           chunk, error);
     }
     if (status != STATUS_OK) {
-        return log_topic_is_deleted(topic) ? topic_is_gone(reader, error) : status;
+        return log_topic_is_deleted(topic) ? reader_topic_is_gone(reader->topic, error) : status;
     }
     chunker_start(&reader->chunker, partition, read.offset, buffer_slice(&reader->read));
     return next_chunk(reader, chunk, error);
@@ -113,7 +108,7 @@ static Status read_log(EmbeddedReader *reader, Log *log, int64_t timeout_us, Str
                        Error *error) {
     LogTopic *topic = log_topic_acquire_by_incarnation(log, reader->incarnation);
     if (topic == NULL) {
-        return topic_is_gone(reader, error);
+        return reader_topic_is_gone(reader->topic, error);
     }
     uint64_t version = log_topic_version(topic);
     Status status = STATUS_END;
@@ -136,7 +131,7 @@ static Status check_incarnation(const EmbeddedReader *reader, Status lookup, con
                                 Error *error) {
     bool is_gone = lookup == STATUS_NOT_FOUND ||
                    (lookup == STATUS_OK && !uuid_equal(*found, reader->incarnation));
-    return is_gone ? topic_is_gone(reader, error) : lookup;
+    return is_gone ? reader_topic_is_gone(reader->topic, error) : lookup;
 }
 
 static Status fetch(EmbeddedReader *reader, int64_t timeout_us, Error *error) {
@@ -175,27 +170,6 @@ static Status fetch(EmbeddedReader *reader, int64_t timeout_us, Error *error) {
     }
     reader->fetched = response.topics[0].partitions;
     reader->fetched_left = response.topics[0].partition_count;
-    return STATUS_OK;
-}
-
-/* The whole batches at the start of `*batches`, which may end in a partial one. */
-static Status keep_whole_batches(Slice *batches, Error *error) {
-    size_t whole_bytes = 0;
-    while (batches->size - whole_bytes >= RECORD_BATCH_HEADER_BYTES) {
-        Slice rest = slice_of(batches->data + whole_bytes, batches->size - whole_bytes);
-        BatchHeader header;
-        if (record_batch_header(rest, &header, error) != STATUS_OK) {
-            return error->status;
-        }
-        if (header.size_bytes > rest.size) {
-            break;
-        }
-        if (record_batch_check(rest, &header, error) != STATUS_OK) {
-            return error->status;
-        }
-        whole_bytes += header.size_bytes;
-    }
-    batches->size = whole_bytes;
     return STATUS_OK;
 }
 
@@ -239,7 +213,7 @@ static Status take_fetched(EmbeddedReader *reader, StreamChunk *chunk, Error *er
                    : request_outcome(fetched->error_code, NULL, "topic", reader->topic, error);
     }
     Slice batches = fetched->records.bytes;
-    if (keep_whole_batches(&batches, error) != STATUS_OK) {
+    if (chunker_keep_whole(&batches, &(int64_t){0}, error) != STATUS_OK) {
         return error_prefix(error, "topic \"%s\" partition %d after offset %" PRId64, reader->topic,
                             partition, reader->offsets[partition]);
     }

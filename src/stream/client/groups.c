@@ -5,11 +5,9 @@
 #include "base/logging.h"
 #include "stream/client/request.h"
 
-Status stream_list_groups(Stream *stream, Arena *arena, GroupNames *groups, Error *error) {
+static Status try_list(Stream *stream, Arena *arena, GroupNames *groups, Error *error) {
     MetadataResponse cluster;
-    MetadataRequest no_topics = {.topics = &(MetadataQuery){.name = NULL}};
-    if (request_send(stream, (StreamCall){API_METADATA, ANY_NODE, &no_topics, &cluster}, arena,
-                     error) != STATUS_OK) {
+    if (request_brokers(stream, arena, &cluster, error) != STATUS_OK) {
         return error->status;
     }
     *groups = (GroupNames){arena_zeroed(arena, 1, sizeof(char *)), 0};
@@ -34,19 +32,34 @@ Status stream_list_groups(Stream *stream, Arena *arena, GroupNames *groups, Erro
     return STATUS_OK;
 }
 
+Status stream_list_groups(Stream *stream, Arena *arena, GroupNames *groups, Error *error) {
+    Retry retry = {0};
+    Status status;
+    do {
+        status = try_list(stream, arena, groups, error);
+    } while (request_should_retry(stream, &retry, status));
+    return status;
+}
+
 static Status ask_coordinator(Stream *stream, const char *group, StreamCall call, Arena *arena,
                               Error *error) {
     FindCoordinatorRequest request = {
         .key = group, .key_type = COORDINATOR_GROUP, .keys = &group, .key_count = 1};
     FindCoordinatorResponse response;
     if (request_send(stream, (StreamCall){API_FIND_COORDINATOR, ANY_NODE, &request, &response},
-                     arena, error) != STATUS_OK ||
-        request_expect_one(response.coordinator_count, error) != STATUS_OK ||
-        request_outcome(response.coordinators[0].error_code, response.coordinators[0].error_message,
-                        "group", group, error) != STATUS_OK) {
+                     arena, error) != STATUS_OK) {
         return error->status;
     }
-    call.node_id = response.coordinators[0].node_id;
+    FoundCoordinator found = response.coordinator_count > 0
+                                 ? response.coordinators[0]
+                                 : (FoundCoordinator){.node_id = response.node_id,
+                                                      .error_code = response.error_code,
+                                                      .error_message = response.error_message};
+    if (request_outcome(found.error_code, found.error_message, "group", group, error) !=
+        STATUS_OK) {
+        return error->status;
+    }
+    call.node_id = found.node_id;
     return request_send(stream, call, arena, error);
 }
 
@@ -108,8 +121,8 @@ static void merge_partitions(PartitionList *list) {
     list->count = (size_t)(last - list->items) + 1;
 }
 
-Status stream_describe_group(Stream *stream, const char *group, Arena *arena, GroupState *state,
-                             Error *error) {
+static Status try_describe(Stream *stream, const char *group, Arena *arena, GroupState *state,
+                           Error *error) {
     DescribeGroupsResponse described;
     OffsetFetchResponse offsets;
     if (ask_coordinator(stream, group,
@@ -120,9 +133,8 @@ Status stream_describe_group(Stream *stream, const char *group, Arena *arena, Gr
         return error->status;
     }
     const DescribedGroup *found = &described.groups[0];
-    if (request_outcome(strcmp(found->state, "Dead") == 0 ? KAFKA_GROUP_ID_NOT_FOUND
-                                                          : found->error_code,
-                        NULL, "group", group, error) != STATUS_OK ||
+    bool is_dead = strcmp(found->state, "Dead") == 0;
+    if (request_outcome(found->error_code, NULL, "group", group, error) != STATUS_OK ||
         ask_coordinator(stream, group,
                         (StreamCall){API_OFFSET_FETCH, ANY_NODE,
                                      &(OffsetFetchRequest){.group_id = group}, &offsets},
@@ -143,9 +155,24 @@ Status stream_describe_group(Stream *stream, const char *group, Arena *arena, Gr
          m++) {
         add_assignment(&list, &found->members[m]);
     }
+    /* A group of Kafka 4's newer protocol is described as dead, and shows only by its offsets. */
+    if (is_dead && list.count == 0) {
+        return request_outcome(KAFKA_GROUP_ID_NOT_FOUND, NULL, "group", group, error);
+    }
     merge_partitions(&list);
-    *state = (GroupState){found->state, found->member_count, list.items, list.count};
+    *state = (GroupState){is_dead ? "Unknown" : found->state, found->member_count, list.items,
+                          list.count};
     return STATUS_OK;
+}
+
+Status stream_describe_group(Stream *stream, const char *group, Arena *arena, GroupState *state,
+                             Error *error) {
+    Retry retry = {0};
+    Status status;
+    do {
+        status = try_describe(stream, group, arena, state, error);
+    } while (request_should_retry(stream, &retry, status));
+    return status;
 }
 
 static Status change_outcome(int code, const char *group, Error *error) {
@@ -158,8 +185,8 @@ static Status change_outcome(int code, const char *group, Error *error) {
     return status;
 }
 
-Status stream_commit_offsets(Stream *stream, const char *group, const TopicState *topic,
-                             const int64_t *offsets, Error *error) {
+static Status try_commit(Stream *stream, const char *group, const TopicState *topic,
+                         const int64_t *offsets, Error *error) {
     Arena scratch = {0};
     CommitTopic commit = {.name = topic->name,
                           .partitions = arena_zeroed(&scratch, (size_t)topic->partition_count,
@@ -188,7 +215,17 @@ Status stream_commit_offsets(Stream *stream, const char *group, const TopicState
     return status;
 }
 
-Status stream_delete_group(Stream *stream, const char *group, Error *error) {
+Status stream_commit_offsets(Stream *stream, const char *group, const TopicState *topic,
+                             const int64_t *offsets, Error *error) {
+    Retry retry = {0};
+    Status status;
+    do {
+        status = try_commit(stream, group, topic, offsets, error);
+    } while (request_should_retry(stream, &retry, status));
+    return status;
+}
+
+static Status try_delete(Stream *stream, const char *group, Error *error) {
     Arena scratch = {0};
     DeleteGroupsResponse response;
     bool is_done = ask_coordinator(stream, group,
@@ -202,4 +239,13 @@ Status stream_delete_group(Stream *stream, const char *group, Error *error) {
     }
     arena_free(&scratch);
     return is_done ? STATUS_OK : error->status;
+}
+
+Status stream_delete_group(Stream *stream, const char *group, Error *error) {
+    Retry retry = {0};
+    Status status;
+    do {
+        status = try_delete(stream, group, error);
+    } while (request_should_retry(stream, &retry, status));
+    return status;
 }

@@ -34,7 +34,8 @@ static Status subscribe(Membership *membership, Stream *stream, Error *error) {
     rd_kafka_conf_t *conf = kafka_conf_new();
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_REBALANCE);
     if (kafka_conf_apply(conf, (StreamSettings){settings, COUNT_OF(settings)}, error) !=
-        STATUS_OK) {
+            STATUS_OK ||
+        kafka_conf_apply(conf, stream->client_settings, error) != STATUS_OK) {
         rd_kafka_conf_destroy(conf);
         return error->status;
     }
@@ -131,6 +132,17 @@ bool membership_has_partition(const Membership *membership, int32_t partition) {
     return membership->share != NULL &&
            rd_kafka_topic_partition_list_find(membership->share, membership->topic, partition) !=
                NULL;
+}
+
+const char *membership_share_text(const Membership *membership, Arena *arena) {
+    Buffer text = {0};
+    for (int i = 0; membership->share != NULL && i < membership->share->cnt; i++) {
+        buffer_append_format(&text, "%s%d", i > 0 ? ", " : "",
+                             membership->share->elems[i].partition);
+    }
+    const char *copy = text.size > 0 ? arena_string(arena, buffer_string(&text)) : "none";
+    buffer_free(&text);
+    return copy;
 }
 
 Status membership_commit(Membership *membership, const int64_t *offsets, int32_t partition_count,

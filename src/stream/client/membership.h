@@ -21,6 +21,8 @@ typedef enum {
 MUST_CHECK Status membership_poll(Membership *membership, int64_t timeout_us, ShareChange *change,
                                   Error *error);
 bool membership_has_partition(const Membership *membership, int32_t partition);
+/* Such as "0, 1, 2", or "none". */
+const char *membership_share_text(const Membership *membership, Arena *arena);
 /* Commits `offsets[p]` for each partition of the share, unless it is negative. STATUS_CONFLICT if
  * the group is being rearranged or cannot be reached; a later commit may work. */
 MUST_CHECK Status membership_commit(Membership *membership, const int64_t *offsets,

@@ -14,6 +14,7 @@ enum {
     HEADER_OVERHEAD_BYTES = 10,
     USUAL_MAX_HEADERS = 32,
     WAIT_MS = 50,
+    ABORT_MS = 5000,
 };
 
 #define COLLECT_EVERY_US US_PER_MS
@@ -31,7 +32,9 @@ struct StreamProducer {
     int64_t pending_count;
     int64_t collected_us;
     int64_t progress_us; /* of the last outcome, or since when there is something to wait for */
+    int64_t inquired_us; /* when the broker was last asked what is wrong */
     bool has_explained_wait;
+    bool is_in_transaction;
     bool is_stopped;
     ProducerTotals totals;
     Error first_error;
@@ -88,13 +91,15 @@ static Refusal find_refusal(const StreamProducer *producer, Arena *arena) {
     Error error;
     MetadataTopic metadata;
     TopicSettingValues settings;
-    DescribeRetentionResponse retention;
+    DescribeRetentionResponse retention = {0};
+    const StreamTraits *traits = stream_traits(producer->stream);
     if (request_topic_metadata(producer->stream, topic_name(producer), arena, &metadata, &error) !=
             STATUS_OK ||
         stream_describe_topic(producer->stream, topic_name(producer), arena, &settings, &error) !=
             STATUS_OK ||
-        stream_describe_retention(producer->stream, topic_name(producer), arena, &retention,
-                                  &error) != STATUS_OK) {
+        (traits->holds_retention &&
+         stream_describe_retention(producer->stream, topic_name(producer), arena, &retention,
+                                   &error) != STATUS_OK)) {
         return (Refusal){arena_string(arena, error.message), error.status != STATUS_UNAVAILABLE};
     }
     size_t needed = producer->terms.acks == ACKS_ALL
@@ -102,12 +107,18 @@ static Refusal find_refusal(const StreamProducer *producer, Arena *arena) {
                         : 0;
     for (size_t p = 0; p < metadata.partition_count; p++) {
         const MetadataPartition *partition = &metadata.partitions[p];
-        if (partition->in_sync_replica_count < needed) {
+        if (partition->leader_id < 0) {
+            return (Refusal){arena_format(arena, "partition %zu has no leader", p), false};
+        }
+        /* Kafka, from 3.7 on, needs no more copies than a partition can have. */
+        bool has_too_few = partition->replica_count < needed;
+        if (partition->in_sync_replica_count < needed &&
+            !(traits->replicates && partition->in_sync_replica_count == partition->replica_count)) {
             return (Refusal){arena_format(arena,
                                           "not enough replicas: partition %zu has %zu in sync, and "
                                           "min.insync.replicas needs %zu",
                                           p, partition->in_sync_replica_count, needed),
-                             partition->replica_count < needed};
+                             has_too_few && !traits->replicates};
         }
     }
     for (size_t p = 0; p < retention.partition_count; p++) {
@@ -127,12 +138,14 @@ static void watch_wait(StreamProducer *producer, int64_t waited_us) {
     }
     bool is_out_of_time =
         producer->terms.patience_us > 0 && waited_us >= producer->terms.patience_us;
-    if (!is_out_of_time && (producer->has_explained_wait || waited_us < EXPLAIN_AFTER_US)) {
+    if (!is_out_of_time && (producer->has_explained_wait || waited_us < EXPLAIN_AFTER_US ||
+                            clock_steady_us() - producer->inquired_us < EXPLAIN_AFTER_US)) {
         return;
     }
     Arena scratch = {0};
     Refusal refusal = find_refusal(producer, &scratch);
-    producer->has_explained_wait = true;
+    producer->inquired_us = clock_steady_us();
+    producer->has_explained_wait = refusal.cause != NULL;
     if (is_out_of_time || refusal.is_lasting) {
         const char *silence = arena_format(
             &scratch, "nothing was acknowledged for %" PRId64 " ms (delivery.timeout.ms)",
@@ -177,7 +190,7 @@ static Status start_client(StreamProducer *producer, const ProducerOptions *opti
             STATUS_OK &&
         stream_describe_topic(producer->stream, options->topic, &scratch, &settings, error) ==
             STATUS_OK &&
-        producer_settings_apply(conf, options,
+        producer_settings_apply(conf, producer->stream, options,
                                 setting_number(settings, "max.message.bytes", INT32_MAX),
                                 &producer->terms, error) == STATUS_OK;
     producer->incarnation = metadata.id;
@@ -196,7 +209,9 @@ static Status start_client(StreamProducer *producer, const ProducerOptions *opti
                          rd_kafka_err2str(rd_kafka_last_error()));
     }
     kafka_client_round_trip(producer->client, producer->topic);
-    return STATUS_OK;
+    return producer->terms.uses_transactions
+               ? kafka_client_take_transactions(producer->client, error)
+               : STATUS_OK;
 }
 
 Status stream_producer_open(Stream *stream, const ProducerOptions *options,
@@ -261,6 +276,14 @@ static Status record_is_too_large(const StreamProducer *producer, size_t size_by
     return error_hint(error, "raise the topic's max.message.bytes");
 }
 
+static void note_transaction(StreamProducer *producer, rd_kafka_error_t *result) {
+    Error error;
+    if (kafka_transaction_outcome(result, &error) != STATUS_OK) {
+        note_failure(producer, error.status, error.message);
+        producer->is_stopped = true;
+    }
+}
+
 Status stream_producer_send(StreamProducer *producer, const OutgoingRecord *record, Error *error) {
     size_t size_bytes = record_bytes(record);
     if ((int64_t)size_bytes + BATCH_OVERHEAD_BYTES > producer->terms.max_batch_bytes) {
@@ -268,6 +291,11 @@ Status stream_producer_send(StreamProducer *producer, const OutgoingRecord *reco
     }
     if (clock_steady_us() - producer->collected_us >= COLLECT_EVERY_US) {
         collect_outcomes(producer, 0);
+    }
+    if (producer->terms.uses_transactions && !producer->is_in_transaction &&
+        !producer->is_stopped) {
+        note_transaction(producer, rd_kafka_begin_transaction(producer->client));
+        producer->is_in_transaction = true;
     }
     while (!producer->is_stopped) {
         rd_kafka_resp_err_t code = enqueue(producer, record);
@@ -311,6 +339,10 @@ Status stream_producer_flush(StreamProducer *producer, ProducerTotals *totals, E
     if (producer->terms.acks == ACKS_NONE && !producer->is_stopped) {
         kafka_client_round_trip(producer->client, producer->topic);
     }
+    if (producer->is_in_transaction && !producer->is_stopped) {
+        note_transaction(producer, rd_kafka_commit_transaction(producer->client, -1));
+        producer->is_in_transaction = producer->is_stopped;
+    }
     if (producer->is_gapless && !producer->is_stopped) {
         check_incarnation(producer);
     }
@@ -328,6 +360,10 @@ void stream_producer_close(StreamProducer *producer) {
     if (producer->pending_count > 0) {
         rd_kafka_purge(producer->client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
         rd_kafka_poll(producer->client, 0);
+    }
+    /* Until it ends, or its time is up, it hides all later records from the topic's readers. */
+    if (producer->is_in_transaction) {
+        note_transaction(producer, rd_kafka_abort_transaction(producer->client, ABORT_MS));
     }
     if (producer->topic != NULL) {
         rd_kafka_topic_destroy(producer->topic);

@@ -15,6 +15,9 @@ typedef struct {
     bool is_gapless;
     /* May be NULL. Asked once a wait has lasted a second; true stops the producer. */
     bool (*is_cancelled)(void);
+    /* May be NULL. By this a later process can wait for a gapless producer with
+     * stream_check_settled. Where there are transactions, each flush then commits one. */
+    const char *name;
 } ProducerOptions;
 
 MUST_CHECK Status stream_producer_open(Stream *stream, const ProducerOptions *options,

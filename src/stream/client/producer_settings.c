@@ -20,31 +20,25 @@ static const StreamSetting defaults[] = {
     {"delivery.timeout.ms", "120000"},
 };
 
-/* Asking librdkafka, rather than the list, takes care of the aliases that names have. */
-static int64_t number_in(const rd_kafka_conf_t *conf, const char *name) {
-    char text[32];
-    size_t size = sizeof text;
-    ASSERT(rd_kafka_conf_get(conf, name, text, &size) == RD_KAFKA_CONF_OK);
-    return strcmp(text, "true") == 0 ? 1 : strtoll(text, NULL, 10);
-}
-
 static void set_number(rd_kafka_conf_t *conf, const char *name, int64_t value) {
     char text[32];
     (void)snprintf(text, sizeof text, "%" PRId64, value);
     ASSERT(rd_kafka_conf_set(conf, name, text, NULL, 0) == RD_KAFKA_CONF_OK);
 }
 
-static Status settle_idempotence(rd_kafka_conf_t *conf, const ProducerOptions *options,
-                                 Error *error) {
-    if (stream_settings_find(options->settings, "enable.idempotence") == NULL) {
+static Status settle_idempotence(rd_kafka_conf_t *conf, const Stream *stream,
+                                 const ProducerOptions *options, Error *error) {
+    if (stream_settings_find(options->settings, "enable.idempotence") == NULL &&
+        stream_settings_find(stream->client_settings, "enable.idempotence") == NULL) {
         set_number(conf, "enable.idempotence",
-                   number_in(conf, "acks") == ACKS_ALL && number_in(conf, "retries") > 0 &&
-                       number_in(conf, "max.in.flight") <= IDEMPOTENT_MAX_IN_FLIGHT);
+                   kafka_conf_number(conf, "acks") == ACKS_ALL &&
+                       kafka_conf_number(conf, "retries") > 0 &&
+                       kafka_conf_number(conf, "max.in.flight") <= IDEMPOTENT_MAX_IN_FLIGHT);
     }
     if (!options->is_gapless) {
         return STATUS_OK;
     }
-    if (number_in(conf, "enable.idempotence") == 0) {
+    if (kafka_conf_number(conf, "enable.idempotence") == 0) {
         error_set(error, STATUS_USAGE,
                   "the producer settings for topic \"%s\" rule out idempotence, which this needs",
                   options->topic);
@@ -55,38 +49,48 @@ static Status settle_idempotence(rd_kafka_conf_t *conf, const ProducerOptions *o
     return STATUS_OK;
 }
 
-Status producer_settings_apply(rd_kafka_conf_t *conf, const ProducerOptions *options,
-                               int64_t topic_max_batch_bytes, ProducerTerms *terms, Error *error) {
+Status producer_settings_apply(rd_kafka_conf_t *conf, const Stream *stream,
+                               const ProducerOptions *options, int64_t topic_max_batch_bytes,
+                               ProducerTerms *terms, Error *error) {
     int64_t message_bytes =
         MAX_OF(MIN_OF(topic_max_batch_bytes, CLIENT_MAX_MESSAGE_BYTES), CLIENT_MIN_MESSAGE_BYTES);
     set_number(conf, "message.max.bytes", message_bytes);
     set_number(conf, "queue.buffering.max.kbytes", QUEUE_KIB + message_bytes / (int64_t)KIB);
     if (kafka_conf_apply(conf, (StreamSettings){defaults, COUNT_OF(defaults)}, error) !=
             STATUS_OK ||
+        kafka_conf_apply(conf, stream->client_settings, error) != STATUS_OK ||
         kafka_conf_apply(conf, options->settings, error) != STATUS_OK) {
         return error->status;
     }
     if (stream_settings_find(options->settings, "transactional.id") != NULL ||
-        number_in(conf, "delivery.report.only.error") != 0) {
+        kafka_conf_number(conf, "delivery.report.only.error") != 0) {
         return error_set(error, STATUS_USAGE,
                          "the producer settings transactional.id and delivery.report.only.error "
                          "are not supported");
     }
-    if (number_in(conf, "acks") > ACKS_LEADER) {
+    if (kafka_conf_number(conf, "acks") > ACKS_LEADER) {
         error_set(error, STATUS_USAGE, "acks cannot be %" PRId64 ": it is 0, 1 or all",
-                  number_in(conf, "acks"));
+                  kafka_conf_number(conf, "acks"));
         return error_hint(error,
                           "the topic's min.insync.replicas says how many copies `all` takes");
     }
     *terms = (ProducerTerms){
-        .acks = number_in(conf, "acks"),
-        .max_batch_bytes = MIN_OF(number_in(conf, "message.max.bytes"), topic_max_batch_bytes),
-        .patience_us = number_in(conf, "delivery.timeout.ms") * US_PER_MS,
+        .acks = kafka_conf_number(conf, "acks"),
+        .max_batch_bytes =
+            MIN_OF(kafka_conf_number(conf, "message.max.bytes"), topic_max_batch_bytes),
+        .patience_us = kafka_conf_number(conf, "delivery.timeout.ms") * US_PER_MS,
+        .uses_transactions = options->name != NULL && stream_traits(stream)->has_transactions,
     };
+    StreamSetting name = {terms->uses_transactions ? "transactional.id" : "client.id",
+                          options->name};
+    if (kafka_conf_apply(conf, (StreamSettings){&name, options->name != NULL}, error) !=
+        STATUS_OK) {
+        return error->status;
+    }
     set_number(conf, "batch.size",
-               MAX_OF(MIN_OF(number_in(conf, "batch.size"), terms->max_batch_bytes), 1));
+               MAX_OF(MIN_OF(kafka_conf_number(conf, "batch.size"), terms->max_batch_bytes), 1));
     /* librdkafka drops a record whose time is up and goes on with the next, which leaves a hole.
      * The producer keeps that time itself, and stops altogether. */
     set_number(conf, "delivery.timeout.ms", 0);
-    return settle_idempotence(conf, options, error);
+    return settle_idempotence(conf, stream, options, error);
 }

@@ -3,7 +3,12 @@
 #include "stream/client/driver.h"
 
 Status stream_open(const StreamOptions *options, Stream **stream, Error *error) {
-    return embedded_stream_open(options, stream, error);
+    return options->kafka.count > 0 ? kafka_stream_open(options, stream, error)
+                                    : embedded_stream_open(options, stream, error);
+}
+
+const StreamTraits *stream_traits(const Stream *stream) {
+    return &stream->driver->traits;
 }
 
 void stream_close(Stream *stream) {
@@ -30,10 +35,29 @@ bool stream_reader_should_flush(StreamReader *reader) {
     return reader->stream->driver->reader_should_flush(reader);
 }
 
+void stream_reader_note_flush(StreamReader *reader) {
+    if (reader->stream->driver->reader_note_flush != NULL) {
+        reader->stream->driver->reader_note_flush(reader);
+    }
+}
+
+Status reader_topic_is_gone(const char *topic, Error *error) {
+    return error_set(error, STATUS_CONFLICT, "topic \"%s\" was deleted while it was being read",
+                     topic);
+}
+
 void stream_reader_close(StreamReader *reader) {
     if (reader != NULL) {
         reader->stream->driver->reader_close(reader);
     }
+}
+
+StreamSettings stream_settings_of(const PropertyList *list, Arena *arena) {
+    StreamSetting *items = arena_zeroed(arena, list->count, sizeof *items);
+    for (size_t i = 0; i < list->count; i++) {
+        items[i] = (StreamSetting){list->items[i].name, list->items[i].value};
+    }
+    return (StreamSettings){items, list->count};
 }
 
 const StreamSetting *stream_settings_find(StreamSettings settings, const char *name) {

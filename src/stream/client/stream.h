@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/uuid.h"
+#include "config/property.h"
 #include "stream/wire/record.h"
 
 typedef struct Stream Stream;
@@ -19,6 +20,8 @@ typedef struct {
     size_t count;
 } StreamSettings;
 
+/* The strings stay those of `list`. */
+StreamSettings stream_settings_of(const PropertyList *list, Arena *arena);
 /* The last with that name, or NULL. */
 const StreamSetting *stream_settings_find(StreamSettings settings, const char *name);
 
@@ -36,10 +39,16 @@ typedef Status (*TableHoldLookup)(void *context, const char *topic, Uuid incarna
 
 /* Zeroed fields mean the defaults. Strings are copied. */
 typedef struct {
+    /* librdkafka's settings. With any, the stream is a Kafka cluster, which is first reached by the
+     * first request, and the fields from `data_directory` on are not used. */
+    StreamSettings kafka;
+    int64_t patience_us; /* roughly the most that a request waits for a cluster */
+
     const char *data_directory; /* created if need be */
     /* HOST:PORT makes this process the server: it takes the log from a temporary owner, keeps it
      * and listens there. With NULL it uses the present owner, and is the owner if there is none. */
     const char *listen;
+    struct Gate *gate; /* with `listen`: stream/broker/gate.h. It must outlast the stream. */
     /* For the broker, whenever this process is the owner. */
     bool refuses_auto_create;
     int32_t default_partitions;
@@ -53,10 +62,22 @@ MUST_CHECK Status stream_open(const StreamOptions *options, Stream **stream, Err
 /* Close readers and producers first. Takes NULL. */
 void stream_close(Stream *stream);
 
+/* What a stream can do. */
+typedef struct {
+    bool holds_retention;   /* it deletes nothing that a table or a holding group still needs */
+    bool shares_partitions; /* among workers, through a consumer group */
+    bool replicates;        /* it may have several brokers, and a partition several copies */
+    bool has_transactions;
+    bool fits_segments;  /* to a topic's retention by itself, as Kafka does not */
+    bool lists_segments; /* when asked, in a request of Varve's own */
+} StreamTraits;
+
+const StreamTraits *stream_traits(const Stream *stream);
+
 typedef struct {
     int64_t start_offset;
-    int64_t end_offset; /* the high watermark */
-    bool is_stopped;    /* by damage or a failing disk, so that the offsets are unknown */
+    int64_t end_offset; /* the high watermark, or where the first open transaction begins */
+    bool is_stopped;    /* by damage or for want of a leader, so that the offsets are unknown */
 } PartitionRange;
 
 typedef struct {
@@ -72,6 +93,9 @@ MUST_CHECK Status stream_topic_state(Stream *stream, const char *topic, Arena *a
 /* The same, for a caller that can go on without the stopped partitions. */
 MUST_CHECK Status stream_topic_survey(Stream *stream, const char *topic, Arena *arena,
                                       TopicState *state, Error *error);
+/* The same without `partitions`, and so without waiting for any leader. */
+MUST_CHECK Status stream_topic_outline(Stream *stream, const char *topic, Arena *arena,
+                                       TopicState *state, Error *error);
 /* The first record at or after `timestamp_ms`, or the end offset if there is none. */
 MUST_CHECK Status stream_offset_at_time(Stream *stream, const char *topic, int32_t partition,
                                         int64_t timestamp_ms, int64_t *offset, Error *error);
@@ -104,7 +128,10 @@ MUST_CHECK Status stream_reader_open(Stream *stream, const TopicState *topic,
  * further; later calls go on with the others. */
 MUST_CHECK Status stream_reader_next(StreamReader *reader, int64_t timeout_us, StreamChunk *chunk,
                                      Error *error);
-/* Whether retention is waiting only for a table's hold on this topic, so that a flush would free
- * space. Cheap enough to ask after every chunk. */
+/* Whether a flush should not wait for its window: retention is waiting only for a table's hold on
+ * this topic or, where it cannot wait, is near a record that was read since the last flush. Cheap
+ * enough to ask after every chunk. */
 bool stream_reader_should_flush(StreamReader *reader);
+/* Says that every chunk so far is in a flush. */
+void stream_reader_note_flush(StreamReader *reader);
 void stream_reader_close(StreamReader *reader);

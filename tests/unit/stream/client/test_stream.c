@@ -29,13 +29,15 @@ static Stream *open_stream(const char *directory) {
 
 static void create_topic(Stream *stream, int32_t partition_count, const char *name,
                          const char *value) {
-    NewTopic topic = {"events", partition_count, 0, {&(StreamSetting){name, value}, name != NULL}};
+    NewTopic topic = {
+        "events", partition_count, 0, {&(StreamSetting){name, value}, name != NULL}, false};
     assert_ok(stream_create_topic(stream, &topic, &error));
 }
 
 static StreamProducer *open_producer(Stream *stream, const char *name, const char *value) {
     StreamProducer *producer;
-    ProducerOptions options = {"events", {&(StreamSetting){name, value}, name != NULL}, true, NULL};
+    ProducerOptions options = {
+        "events", {&(StreamSetting){name, value}, name != NULL}, true, NULL, NULL};
     assert_ok(stream_producer_open(stream, &options, &producer, &error));
     return producer;
 }
@@ -266,7 +268,7 @@ static void a_gapless_producer_leaves_an_unbroken_beginning(void **state) {
     Stream *stream = open_stream(*state);
     create_topic(stream, 1, NULL, NULL);
     StreamProducer *producer;
-    ProducerOptions careless = {"events", {&(StreamSetting){"acks", "1"}, 1}, true, NULL};
+    ProducerOptions careless = {"events", {&(StreamSetting){"acks", "1"}, 1}, true, NULL, NULL};
     assert_fails(stream_producer_open(stream, &careless, &producer, &error), STATUS_USAGE,
                  "rule out idempotence");
 
@@ -364,7 +366,7 @@ static void segments_are_sized_for_a_broker_that_does_not_do_it(void **state) {
     };
     Stream *stream = open_stream(*state);
     StreamDriver driver = *stream->driver;
-    driver.derives_segment_sizes = false;
+    driver.traits.fits_segments = false;
     stream->driver = &driver;
     create_topic(stream, 1, "retention.bytes", "200000000");
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
