@@ -140,7 +140,7 @@ static const Shape snapshot_keys[] = {
 };
 
 static const char *const format_names[] = {
-    [RECORD_FORMAT_JSON] = "json", [RECORD_FORMAT_RAW] = "raw", "avro"};
+    [RECORD_FORMAT_JSON] = "json", [RECORD_FORMAT_RAW] = "raw", [RECORD_FORMAT_AVRO] = "avro"};
 
 static const Shape table_keys[] = {
     {"topic", .read = read_topic},

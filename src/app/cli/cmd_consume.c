@@ -6,10 +6,13 @@
 #include "app/service/topic_rows.h"
 #include "base/logging.h"
 #include "base/text.h"
+#include "jobs/rows/framed_reader.h"
 
 typedef struct {
     Printer *printer; /* NULL for bare values */
     Buffer text;
+    SchemaRegistry *registry; /* NULL unless values are decoded */
+    FramedReader framed;
 } Output;
 
 static Status print_values(Output *output, const StreamChunk *chunk, Error *error) {
@@ -24,6 +27,45 @@ static Status print_values(Output *output, const StreamChunk *chunk, Error *erro
         buffer_append_byte(&output->text, '\n');
     }
     return terminal_write(buffer_slice(&output->text), error);
+}
+
+static Status print_chunk(Output *output, const StreamChunk *chunk, Error *error) {
+    return output->printer != NULL ? record_rows_put(chunk, printer_sink(output->printer), error)
+                                   : print_values(output, chunk, error);
+}
+
+/* What cannot be decoded is left as it is, with a warning. */
+static Status decode_value(Output *output, int32_t partition, Record *record, Error *error) {
+    TypedJson json;
+    Error problem;
+    Status status;
+    while ((status = framed_reader_read(&output->framed, record, &json, &problem)) == STATUS_END) {
+        status = framed_reader_fetch(&output->framed, output->registry, error);
+        status = status == STATUS_END ? terminal_check_interrupt(error) : status;
+        if (status != STATUS_OK) {
+            return status;
+        }
+    }
+    if (status == STATUS_OK) {
+        record->value = json.text;
+    } else {
+        logging_write(LOG_LEVEL_WARNING, "consume", "offset %" PRId64 " of partition %d: %s",
+                      record->offset, partition, problem.message);
+    }
+    return STATUS_OK;
+}
+
+static Status print_decoded(Output *output, const StreamChunk *chunk, Error *error) {
+    for (size_t i = 0; i < chunk->record_count; i++) {
+        Record record = chunk->records[i];
+        StreamChunk single = {.partition = chunk->partition, .records = &record, .record_count = 1};
+        if ((record.value.data != NULL &&
+             decode_value(output, chunk->partition, &record, error) != STATUS_OK) ||
+            print_chunk(output, &single, error) != STATUS_OK) {
+            return error->status;
+        }
+    }
+    return STATUS_OK;
 }
 
 static Status flush_output(void *context, Error *error) {
@@ -55,9 +97,8 @@ static Status print_records(StreamConsumer *consumer, const char *topic, int64_t
                           " of topic \"%s\" partition %d were deleted before they could be read",
                           chunk.first_offset, chunk.next_offset - 1, topic, chunk.partition);
         }
-        if (chunk.record_count > 0 &&
-            (output->printer != NULL ? record_rows_put(&chunk, printer_sink(output->printer), error)
-                                     : print_values(output, &chunk, error)) != STATUS_OK) {
+        if (chunk.record_count > 0 && (output->registry != NULL ? print_decoded : print_chunk)(
+                                          output, &chunk, error) != STATUS_OK) {
             return error->status;
         }
         count -= (int64_t)chunk.record_count;
@@ -67,7 +108,8 @@ static Status print_records(StreamConsumer *consumer, const char *topic, int64_t
 }
 
 static Status run_consume(const Invocation *call, Error *error) {
-    Output output = {0};
+    Output output = {.registry =
+                         flag_is_set(call, "--avro") ? workspace_registry(call->workspace) : NULL};
     ConsumerOptions options = {.topic = call->arguments[0],
                                .group = flag_value(call, "--group"),
                                .follows = flag_is_set(call, "--follow"),
@@ -89,6 +131,7 @@ static Status run_consume(const Invocation *call, Error *error) {
     Status status = print_records(consumer, options.topic, count, &output, error);
     stream_consumer_close(consumer);
     buffer_free(&output.text);
+    framed_reader_free(&output.framed);
     return output.printer != NULL ? printer_finish(output.printer, status, error) : status;
 }
 
@@ -111,6 +154,8 @@ const Command consume_command = {
              .help = "earliest (the default), latest, an offset, a time or an age"},
             {.name = "--count", .value = "N", .help = "stop after N records"},
             {.name = "--follow", .help = "keep waiting for new records"},
+            {.name = "--avro",
+             .help = "print Avro values as JSON, by their schemas in schema_registry"},
             {.name = "--group",
              .value = "GROUP",
              .help = "share partitions with this group, and resume at its offsets"},

@@ -54,7 +54,8 @@ static Status print_totals(const Invocation *call, const Table *table, const Rep
 
 static Status run_replay(const Invocation *call, Error *error) {
     Table table;
-    ArchiveContext context = {.memory_bytes = call->settings->archive_memory_bytes};
+    ArchiveContext context = {.registry = workspace_registry(call->workspace),
+                              .memory_bytes = call->settings->archive_memory_bytes};
     if (workspace_find_table(call->workspace, call->arguments[0], call->arena, &table, error) !=
             STATUS_OK ||
         workspace_catalog(call->workspace, &context.catalog, error) != STATUS_OK ||

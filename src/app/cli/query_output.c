@@ -8,7 +8,9 @@ static bool is_interrupted(void *unused) {
 }
 
 Status query_context_for(const Invocation *call, QueryContext *context, Error *error) {
-    *context = (QueryContext){.project = call->settings->project, .is_cancelled = is_interrupted};
+    *context = (QueryContext){.registry = workspace_registry(call->workspace),
+                              .project = call->settings->project,
+                              .is_cancelled = is_interrupted};
     if (!workspace_is_absent(call->workspace) &&
         (workspace_catalog(call->workspace, &context->catalog, error) != STATUS_OK ||
          workspace_store(call->workspace, &context->store, error) != STATUS_OK)) {

@@ -19,7 +19,8 @@ struct Workspace {
     Store *store;
     TableHolds *holds;
     Stream *stream;
-    Catalog *trunk_catalog; /* set in a branch, whose stream and store are borrowed */
+    SchemaRegistry *registry;
+    Catalog *trunk_catalog; /* set in a branch, which borrows stream, store and registry */
     bool is_dry_run;
     bool has_ensured_topics;
     bool has_ensured_tables;
@@ -28,12 +29,16 @@ struct Workspace {
 
 Workspace *workspace_new(const Settings *settings, WorkspaceMode mode) {
     Workspace *workspace = memory_zeroed(1, sizeof *workspace);
-    *workspace = (Workspace){.settings = settings, .mode = mode};
+    *workspace = (Workspace){.settings = settings,
+                             .mode = mode,
+                             .registry = schema_registry_new(settings->schema_registry)};
     return workspace;
 }
 
 Workspace *workspace_branch(const Settings *settings, const ArchiveContext *shared) {
     Workspace *workspace = workspace_new(settings, WORKSPACE_WRITE);
+    schema_registry_free(workspace->registry);
+    workspace->registry = shared->registry;
     workspace->stream = shared->stream;
     workspace->store = shared->store;
     workspace->trunk_catalog = shared->catalog;
@@ -49,6 +54,7 @@ void workspace_replace_settings(Workspace *workspace, const Settings *settings) 
 
 void workspace_close(Workspace *workspace) {
     if (workspace->trunk_catalog == NULL) {
+        schema_registry_free(workspace->registry);
         stream_close(workspace->stream);
         table_holds_close(workspace->holds);
         store_close(workspace->store);
@@ -61,6 +67,10 @@ void workspace_close(Workspace *workspace) {
 
 const Settings *workspace_settings(const Workspace *workspace) {
     return workspace->settings;
+}
+
+SchemaRegistry *workspace_registry(const Workspace *workspace) {
+    return workspace->registry;
 }
 
 bool workspace_is_absent(const Workspace *workspace) {
@@ -168,6 +178,7 @@ static Status open_all(Workspace *workspace, ArchiveContext *context, Error *err
     *context = (ArchiveContext){
         .stream = workspace->stream,
         .store = workspace->store,
+        .registry = workspace->registry,
         .catalog = workspace->catalog,
         .memory_bytes = workspace->settings->archive_memory_bytes,
     };
@@ -356,7 +367,8 @@ Status workspace_catalog_as_is(Workspace *workspace, Catalog **catalog, Error *e
 
 Status workspace_upkeep_context(Workspace *workspace, bool only_looks, ArchiveContext *context,
                                 Error *error) {
-    *context = (ArchiveContext){.memory_bytes = workspace->settings->archive_memory_bytes};
+    *context = (ArchiveContext){.registry = workspace->registry,
+                                .memory_bytes = workspace->settings->archive_memory_bytes};
     if (workspace_catalog(workspace, &context->catalog, error) != STATUS_OK) {
         return error->status;
     }

@@ -25,6 +25,7 @@ Workspace *workspace_branch(const Settings *settings, const ArchiveContext *shar
 void workspace_replace_settings(Workspace *workspace, const Settings *settings);
 void workspace_close(Workspace *workspace);
 const Settings *workspace_settings(const Workspace *workspace);
+SchemaRegistry *workspace_registry(const Workspace *workspace);
 /* Whether this is a WORKSPACE_READ with nothing to open, so that a list is simply empty. */
 bool workspace_is_absent(const Workspace *workspace);
 

@@ -55,7 +55,7 @@ static Status attempt(Run *run, Error *error) {
             return error->status;
         }
         int64_t left = table_archiver_offsets_left(run->archiver, &run->goal);
-        if (left == 0) {
+        if (left == 0 || table_archiver_registry_failure(run->archiver) != NULL) {
             return table_archiver_finish(run->archiver, catalog, error);
         }
         if (left < 0) {
@@ -122,6 +122,10 @@ Status archive_once(const ArchiveContext *context, const Table *table, ArchivePr
     Status status = set_goal(&run, error);
     if (status == STATUS_OK) {
         status = attempt_until_done(&run, error);
+    }
+    if (status == STATUS_OK && table_archiver_registry_failure(run.archiver) != NULL) {
+        *error = *table_archiver_registry_failure(run.archiver);
+        status = error_prefix(error, "cannot archive table \"%s\"", table->definition.name);
     }
     if (status == STATUS_OK && table_archiver_has_left_partitions_out(run.archiver)) {
         status = error_set(error, STATUS_CORRUPT,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jobs/rows/record_limits.h"
+#include "jobs/rows/schema_registry.h"
 #include "stream/client/stream.h"
 #include "table/catalog/catalog.h"
 #include "table/store/store.h"
@@ -9,6 +10,7 @@
 typedef struct {
     Stream *stream;
     Store *store;
+    SchemaRegistry *registry;
     Catalog *catalog;    /* the calling thread's; the archiver's threads open their own */
     size_t memory_bytes; /* archive_memory */
 } ArchiveContext;

@@ -259,7 +259,12 @@ static Status judge(void *context, const Reject *reject, Error *error) {
             round->totals.replayed++;
             break;
         }
-        status = outcome == ROW_NEEDS_ROOM ? make_room(round, error) : widen(round, error);
+        if (outcome == ROW_NEEDS_SCHEMA) {
+            status = row_builder_fetch_schema(round->rows, round->context->registry, error);
+            status = status == STATUS_END ? STATUS_OK : status;
+        } else {
+            status = outcome == ROW_NEEDS_ROOM ? make_room(round, error) : widen(round, error);
+        }
     }
     return status;
 }

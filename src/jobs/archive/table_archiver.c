@@ -26,6 +26,7 @@ typedef struct {
     StreamChunk chunk;
     size_t records_taken; /* of the chunk */
     bool has_chunk;
+    Error registry_failure; /* STATUS_OK unless it holds up the chunk */
     int64_t gathered_since_us;
     int64_t reviewed_us;
 } Reading;
@@ -247,6 +248,15 @@ static Status widen(TableArchiver *archiver, Catalog *catalog, Error *error) {
     return status;
 }
 
+/* However long the registry fails, the table only waits, and flushes what it has. */
+static Status fetch_schema(TableArchiver *archiver) {
+    Error *failure = &archiver->reading.registry_failure;
+    failure->status = STATUS_OK;
+    Status status = row_builder_fetch_schema(archiver->reading.gathered.rows,
+                                             archiver->context->registry, failure);
+    return status == STATUS_OK ? STATUS_OK : STATUS_END;
+}
+
 static Status take_records(TableArchiver *archiver, Catalog *catalog, Error *error) {
     Reading *reading = &archiver->reading;
     Gathered *gathered = &reading->gathered;
@@ -265,6 +275,8 @@ static Status take_records(TableArchiver *archiver, Catalog *catalog, Error *err
             status = take_reject(archiver, catalog, record, rejection.message, &is_taken, error);
         } else if (outcome == ROW_NEEDS_WIDENING) {
             status = widen(archiver, catalog, error);
+        } else if (outcome == ROW_NEEDS_SCHEMA) {
+            status = fetch_schema(archiver);
         } else {
             status = grow_grant(
                 archiver, catalog,
@@ -465,4 +477,9 @@ int64_t table_archiver_offsets_left(const TableArchiver *archiver, const TopicSt
 
 bool table_archiver_has_left_partitions_out(const TableArchiver *archiver) {
     return archiver->reading.unreadable_since_us != 0;
+}
+
+const Error *table_archiver_registry_failure(const TableArchiver *archiver) {
+    const Error *failure = &archiver->reading.registry_failure;
+    return failure->status == STATUS_OK ? NULL : failure;
 }

@@ -35,3 +35,5 @@ void table_archiver_step_aside(TableArchiver *archiver);
 int64_t table_archiver_offsets_left(const TableArchiver *archiver, const TopicState *goal);
 /* Whether it has met a damaged partition, which it logs and goes on without. */
 bool table_archiver_has_left_partitions_out(const TableArchiver *archiver);
+/* Why the schema registry keeps it waiting, once that has failed a few times; or NULL. */
+const Error *table_archiver_registry_failure(const TableArchiver *archiver);

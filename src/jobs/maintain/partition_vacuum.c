@@ -129,6 +129,7 @@ Status partition_vacuum(const ArchiveContext *context, PartitionVacuumOptions op
     VacuumJob job = {.store = context->store,
                      .catalog = context->catalog,
                      .stream = context->stream,
+                     .registry = context->registry,
                      .memory_bytes = context->memory_bytes,
                      .options = options,
                      .run = run,

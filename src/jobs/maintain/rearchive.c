@@ -195,6 +195,11 @@ static Status empty_builder(Rearchiving *job, Error *error) {
     return status;
 }
 
+static Status fetch_schema(Rearchiving *job, Error *error) {
+    Status status = row_builder_fetch_schema(job->rows, job->at->job->registry, error);
+    return status == STATUS_END ? vacuum_job_go_on(job->at->job, error) : status;
+}
+
 static Status take_record(Rearchiving *job, int32_t partition, const Record *record, Error *error) {
     /* In `serve` the archiver is at work too. */
     size_t allowed_bytes = job->at->job->memory_bytes / 4;
@@ -204,6 +209,10 @@ static Status take_record(Rearchiving *job, int32_t partition, const Record *rec
         if (outcome == ROW_NEEDS_WIDENING) {
             /* It met this fraction before, and is a long still. */
             row_builder_keep_type(job->rows, row_builder_field_to_widen(job->rows));
+        } else if (outcome == ROW_NEEDS_SCHEMA) {
+            if (fetch_schema(job, error) != STATUS_OK) {
+                return error->status;
+            }
         } else if (outcome != ROW_NEEDS_ROOM) {
             return STATUS_OK;
         } else if (row_builder_wanted_bytes(job->rows) <= allowed_bytes ||

@@ -8,6 +8,7 @@ typedef struct {
     Store *store;
     Catalog *catalog;
     Stream *stream; /* NULL until it is needed */
+    SchemaRegistry *registry;
     size_t memory_bytes;
     PartitionVacuumOptions options;
     const VacuumRun *run;
