@@ -41,6 +41,7 @@ typedef struct {
     /* With the file's settings laid over the live ones. */
     SizingInput input;
     Sizing sizing;
+    bool only_compacts;        /* so that no limit applies */
     bool has_chosen_time;      /* retention_ms is not merely the broker's default */
     bool has_assumed_replicas; /* the file leaves them to a cluster that cannot be seen */
     int32_t min_insync_replicas;

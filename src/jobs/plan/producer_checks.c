@@ -86,6 +86,24 @@ static Choice read_choice(const Judgement *judgement, const char *name, const ch
     return choice;
 }
 
+static void read_choices(Judgement *judgement) {
+    const ProducerUnderCheck *producer = judgement->producer;
+    bool is_librdkafka = producer->client == CLIENT_LIBRDKAFKA;
+    judgement->acks =
+        read_choice(judgement, "acks", "request.required.acks", parse_acks, ACKS_FROM_ALL);
+    judgement->retries =
+        read_choice(judgement, "retries", "message.send.max.retries", parse_count, INT32_MAX);
+    judgement->in_flight = read_choice(judgement, IN_FLIGHT, "max.in.flight", parse_count,
+                                       is_librdkafka ? LIBRDKAFKA_IN_FLIGHT : IDEMPOTENT_IN_FLIGHT);
+    judgement->idempotence =
+        read_choice(judgement, "enable.idempotence", NULL, parse_switch, !is_librdkafka);
+    /* Transactions ask for idempotence. */
+    const char *transactional_id = properties_get(producer->properties, "transactional.id");
+    if (transactional_id != NULL && transactional_id[0] != '\0' && !judgement->idempotence.is_set) {
+        judgement->idempotence = (Choice){1, true};
+    }
+}
+
 /* What rules idempotence out, or NULL. */
 static const char *obstacle(const Judgement *judgement, Arena *arena) {
     if (judgement->acks.value != ACKS_FROM_ALL) {
@@ -167,7 +185,6 @@ static void judge_acks(const Judgement *judgement) {
 }
 
 void check_producer(const Checker *checker, const ProducerUnderCheck *producer) {
-    bool is_librdkafka = producer->client == CLIENT_LIBRDKAFKA;
     Judgement judgement = {
         .checker = checker,
         .producer = producer,
@@ -176,19 +193,7 @@ void check_producer(const Checker *checker, const ProducerUnderCheck *producer) 
                                                              : "the producer in %s",
                             producer->subject),
     };
-    judgement.acks =
-        read_choice(&judgement, "acks", "request.required.acks", parse_acks, ACKS_FROM_ALL);
-    judgement.retries =
-        read_choice(&judgement, "retries", "message.send.max.retries", parse_count, INT32_MAX);
-    judgement.in_flight = read_choice(&judgement, IN_FLIGHT, "max.in.flight", parse_count,
-                                      is_librdkafka ? LIBRDKAFKA_IN_FLIGHT : IDEMPOTENT_IN_FLIGHT);
-    judgement.idempotence =
-        read_choice(&judgement, "enable.idempotence", NULL, parse_switch, !is_librdkafka);
-    /* Transactions ask for idempotence. */
-    const char *transactional_id = properties_get(producer->properties, "transactional.id");
-    if (transactional_id != NULL && transactional_id[0] != '\0' && !judgement.idempotence.is_set) {
-        judgement.idempotence = (Choice){1, true};
-    }
+    read_choices(&judgement);
     const char *why_not_idempotent = settle_idempotence(&judgement);
     judge_acks(&judgement);
     if (judgement.retries.value == 0) {
@@ -199,4 +204,28 @@ void check_producer(const Checker *checker, const ProducerUnderCheck *producer) 
     } else if (why_not_idempotent != NULL) {
         judge_retries(&judgement, why_not_idempotent);
     }
+}
+
+const char *producer_describe(const ProducerUnderCheck *producer, Arena *arena) {
+    Judgement judgement = {.checker = &(Checker){NULL, &(Findings){0}, arena},
+                           .producer = producer,
+                           .who = producer->subject};
+    read_choices(&judgement);
+    const struct {
+        const char *name;
+        Choice choice;
+    } settings[] = {{"acks", judgement.acks},
+                    {"retries", judgement.retries},
+                    {IN_FLIGHT, judgement.in_flight},
+                    {"enable.idempotence", judgement.idempotence}};
+    const char *defaults = NULL;
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (!settings[i].choice.is_set) {
+            defaults = defaults == NULL ? settings[i].name
+                                        : arena_format(arena, "%s, %s", defaults, settings[i].name);
+        }
+    }
+    return arena_format(
+        arena, "judging %s for %s%s%s", producer->subject, client_names[producer->client],
+        defaults != NULL ? ", with its defaults for " : "", defaults != NULL ? defaults : "");
 }

@@ -65,7 +65,8 @@ void check_allotment(const Checker *checker, const Plan *plan) {
                                            written_size(plan->max_bytes).text)});
 }
 
-static void check_bound(const Checker *checker, const TopicPlan *topic) {
+/* An allotment means nothing if the file itself asks for a topic that can pass it. */
+static void check_bound(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
     const Sizing *sizing = &topic->sizing;
     if (!topic->is_managed || sizing->max_bytes != SIZING_NONE) {
         return;
@@ -74,7 +75,12 @@ static void check_bound(const Checker *checker, const TopicPlan *topic) {
     const char *outlook = "and no time limit either, so it grows until the disk is full";
     const char *fix = "set retention.bytes, which counts for each partition; with \"expect: {rate: "
                       "...}\", \"varve plan\" says how much";
-    if (sizing->limited_by == LIMITED_BY_TIME) {
+    bool defeats_allotment =
+        plan->settings->allotment_bytes > 0 && topic->definition != NULL && !topic->only_compacts;
+    if (topic->only_compacts) {
+        outlook = "since it is only compacted: it grows with its number of keys";
+        fix = "set \"cleanup.policy: compact,delete\" and retention.bytes, if old keys may go";
+    } else if (sizing->limited_by == LIMITED_BY_TIME) {
         outlook = arena_format(arena, "so it takes whatever arrives in %s",
                                spoken_duration(sizing->retention_seconds).text);
     }
@@ -87,10 +93,16 @@ static void check_bound(const Checker *checker, const TopicPlan *topic) {
                          written_size(sizing->bytes_for_time).text,
                          spoken_duration(sizing->retention_seconds).text);
     }
-    checker_add(checker, (Risk){"unbounded-topic", SEVERITY_WARNING, .subject = topic->name,
-                                .message = arena_format(arena, "topic \"%s\" has no size limit, %s",
-                                                        topic->name, outlook),
-                                .fix = fix});
+    if (defeats_allotment) {
+        outlook = arena_format(arena, "%s; nothing keeps it within the allotment of %s", outlook,
+                               units_size_text(plan->settings->allotment_bytes).text);
+    }
+    checker_add(checker,
+                (Risk){"unbounded-topic", defeats_allotment ? SEVERITY_ERROR : SEVERITY_WARNING,
+                       .subject = topic->name,
+                       .message = arena_format(arena, "topic \"%s\" has no size limit, %s",
+                                               topic->name, outlook),
+                       .fix = fix});
 }
 
 static void check_hours(const Checker *checker, const TopicPlan *topic) {
@@ -300,7 +312,7 @@ static void check_flow(const Checker *checker, const Plan *plan, const TopicPlan
 
 void check_topic(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
     const TopicDefinition *definition = topic->definition;
-    check_bound(checker, topic);
+    check_bound(checker, plan, topic);
     check_hours(checker, topic);
     if (topic->is_managed || topic->is_live) {
         check_too_many_partitions(checker, topic);

@@ -54,18 +54,27 @@ static int64_t default_retention_ms(TopicSettingValues broker) {
     return minutes * MS_PER_MINUTE;
 }
 
-/* Someone else's topic is as it is; the file only describes it while it cannot be seen. */
+/* As `apply` has it: what the file leaves out goes back to its default, except compaction. Someone
+ * else's topic is as it is, and the file only describes it while it cannot be seen. */
 static StreamSettings file_changes(const Plan *plan, const TopicPlan *topic, const LiveTopic *live,
                                    Arena *arena) {
     if (topic->definition == NULL || (topic->is_live && !topic->is_managed)) {
         return (StreamSettings){0};
     }
     const PropertyList *wanted = &topic->definition->kafka;
-    StreamSetting *items = arena_zeroed(arena, wanted->count + 1, sizeof *items);
+    StreamSetting *items =
+        arena_zeroed(arena, wanted->count + live->settings.count + 1, sizeof *items);
     for (size_t i = 0; i < wanted->count; i++) {
         items[i] = (StreamSetting){wanted->items[i].name, wanted->items[i].value};
     }
     StreamSettings changes = {items, wanted->count};
+    for (size_t i = 0; i < live->settings.count; i++) {
+        const TopicSettingValue *setting = &live->settings.items[i];
+        if (!setting->is_default && properties_get(wanted, setting->name) == NULL &&
+            strcmp(setting->name, "cleanup.policy") != 0) {
+            items[changes.count++] = (StreamSetting){setting->name, NULL};
+        }
+    }
     return plan->habits.fits_segments || !topic->is_managed
                ? changes
                : segment_sizes_add(changes, live->settings, arena);
@@ -76,6 +85,7 @@ static void read_limits(const Layers *layers, TopicPlan *topic) {
     TopicSettingValues broker = layers->live->broker;
     const char *policy = layered_text(layers, "cleanup.policy", true);
     bool deletes = policy == NULL || strstr(policy, "delete") != NULL;
+    topic->only_compacts = !deletes;
     int64_t limit_bytes = layered_number(layers, "retention.bytes", "log.retention.bytes", -1);
     int64_t limit_ms =
         layered_number(layers, "retention.ms", "log.retention.ms", default_retention_ms(broker));
