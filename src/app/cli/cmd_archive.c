@@ -95,5 +95,6 @@ const Command archive_command = {
             {0},
         },
     .mode = WORKSPACE_WRITE,
+    .stores_definitions = true,
     .run = run_archive,
 };

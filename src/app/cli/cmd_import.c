@@ -402,5 +402,6 @@ const Command import_command = {
             {0},
         },
     .mode = WORKSPACE_WRITE,
+    .stores_definitions = true,
     .run = run_import,
 };

@@ -98,5 +98,6 @@ const Command merge_command = {
                "a vacuum\ndeletes them. `varve serve` does all this by itself.",
     .example = "varve merge\nvarve merge telemetry --dry-run",
     .flags = flags,
+    .stores_definitions = true,
     .run = run_merge,
 };

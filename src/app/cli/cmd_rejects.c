@@ -93,5 +93,6 @@ const Command rejects_replay_command = {
             {.name = "--dry-run", .help = "only count what would become rows"},
             {0},
         },
+    .stores_definitions = true,
     .run = run_replay,
 };

@@ -275,6 +275,7 @@ const Command table_delete_command = {
     .details = "Only archived rows are deleted: not rejects, nor records in the topic.",
     .example = "varve table delete telemetry --where \"vehicleId = 'v-0042'\" --dry-run",
     .flags = delete_flags,
+    .stores_definitions = true,
     .run = run_delete,
 };
 

@@ -395,5 +395,6 @@ const Command topic_delete_command = {
             {.name = "--yes", .help = "do not ask"},
             {0},
         },
+    .stores_definitions = true,
     .run = run_delete,
 };

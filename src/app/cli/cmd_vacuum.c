@@ -83,5 +83,6 @@ const Command vacuum_command = {
              .help = "take a lost part back even if it may hold what was deleted since"},
             {0},
         },
+    .stores_definitions = true,
     .run = run_vacuum,
 };

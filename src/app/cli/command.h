@@ -38,12 +38,13 @@ struct Command {
     const char *name;      /* "import", or two words: "topic list" */
     const char *arguments; /* for help: "TOPIC [FILE]"; or NULL */
     size_t min_arguments;
-    size_t max_arguments; /* or ANY_NUMBER */
-    const char *summary;  /* one line, lower case, no full stop */
-    const char *details;  /* more for its own help, already wrapped; or NULL */
-    const char *example;  /* whole command lines, one to a line */
-    const Flag *flags;    /* ends with a zeroed one; or NULL */
-    WorkspaceMode mode;   /* WORKSPACE_READ unless set */
+    size_t max_arguments;    /* or ANY_NUMBER */
+    const char *summary;     /* one line, lower case, no full stop */
+    const char *details;     /* more for its own help, already wrapped; or NULL */
+    const char *example;     /* whole command lines, one to a line */
+    const Flag *flags;       /* ends with a zeroed one; or NULL */
+    WorkspaceMode mode;      /* WORKSPACE_READ unless set */
+    bool stores_definitions; /* it changes tables: see workspace_store_definitions */
     /* It runs without --env and without the file's variables: see SettingsFlags.is_survey. */
     bool surveys_settings;
     bool ignores_settings; /* it is given neither settings nor a workspace */

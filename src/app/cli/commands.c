@@ -27,6 +27,9 @@ const Command *const all_commands[] = {
     &rejects_replay_command,
     &restore_command,
 
+    /* Planning */
+    &apply_command,
+
     /* Upkeep */
     &vacuum_command,
     &verify_command,
@@ -38,6 +41,7 @@ const Command *const all_commands[] = {
     &topic_describe_command,
     &topic_create_command,
     &topic_alter_command,
+    &topic_repartition_command,
     &topic_delete_command,
     &group_list_command,
     &group_describe_command,

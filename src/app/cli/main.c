@@ -38,8 +38,8 @@ static Status run_command(Invocation call, Error *error) {
         }
         call.settings = &settings;
         call.workspace = workspace_new(&settings, call.command->mode);
-        if (is_dry_run(&call)) {
-            workspace_begin_dry_run(call.workspace);
+        if (call.command->stores_definitions && !is_dry_run(&call)) {
+            workspace_store_definitions(call.workspace);
         }
         status = call.command->run(&call, error);
         /* Closing may wait for the log's other users, and the results should not. */

@@ -8,6 +8,7 @@
 #include "base/logging.h"
 #include "base/thread.h"
 #include "jobs/maintain/merge.h"
+#include "jobs/plan/repartition.h"
 #include "table/catalog/leases.h"
 #include "table/iceberg/publish.h"
 
@@ -23,7 +24,9 @@ struct Background {
     TimeZone *zone;
     ArchiveContext merging; /* each thread's, with a catalog connection of its own */
     ArchiveContext vacuuming;
+    LiveState repartitioning;
     pthread_t merge_thread;
+    pthread_t repartition_thread;
     pthread_t vacuum_thread;
     bool has_merged; /* the table at hand */
     pthread_mutex_t mutex;
@@ -158,9 +161,18 @@ static void *run_schedules(void *argument) {
     return NULL;
 }
 
+static void *run_repartitions(void *argument) {
+    Background *background = argument;
+    while (!background->is_stopping) {
+        pause_for(background, repartitions_advance(&background->repartitioning));
+    }
+    return NULL;
+}
+
 static void free_background(Background *background) {
     catalog_close(background->merging.catalog);
     catalog_close(background->vacuuming.catalog);
+    catalog_close(background->repartitioning.catalog);
     time_zone_free(background->zone);
     free(background);
 }
@@ -172,12 +184,15 @@ Status background_start(const ArchiveContext *context, const Settings *settings,
                          .archiver = archiver,
                          .merging = *context,
                          .vacuuming = *context,
+                         .repartitioning = {.stream = context->stream},
                          .mutex = PTHREAD_MUTEX_INITIALIZER,
                          .stopping = PTHREAD_COND_INITIALIZER};
     made->merging.catalog = made->vacuuming.catalog = NULL;
     bool is_ready =
         schedules_load_zone(settings, &made->zone, error) == STATUS_OK &&
         catalog_connect_again(context->catalog, &made->merging.catalog, error) == STATUS_OK &&
+        catalog_connect_again(context->catalog, &made->repartitioning.catalog, error) ==
+            STATUS_OK &&
         catalog_connect_again(context->catalog, &made->vacuuming.catalog, error) == STATUS_OK;
     for (size_t i = 0; i < SCHEDULE_COUNT && is_ready; i++) {
         is_ready = schedule_begin(context->catalog, &settings->schedules[i], error) == STATUS_OK;
@@ -188,6 +203,7 @@ Status background_start(const ArchiveContext *context, const Settings *settings,
     }
     made->merge_thread = thread_start("merge", run_merges, made);
     made->vacuum_thread = thread_start("schedules", run_schedules, made);
+    made->repartition_thread = thread_start("repartition", run_repartitions, made);
     *background = made;
     return STATUS_OK;
 }
@@ -199,5 +215,6 @@ void background_stop(Background *background) {
     pthread_mutex_unlock(&background->mutex);
     pthread_join(background->merge_thread, NULL);
     pthread_join(background->vacuum_thread, NULL);
+    pthread_join(background->repartition_thread, NULL);
     free_background(background);
 }

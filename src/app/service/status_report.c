@@ -1,6 +1,7 @@
 #include "app/service/status_report.h"
 
 #include "app/service/health.h"
+#include "table/catalog/repartitions.h"
 
 static Section table_section(const Health *health, Arena *arena) {
     static const char *const columns[] = {"table",   "rows",        "parts",    "bytes",
@@ -49,6 +50,38 @@ static Section schedule_section(const Health *health, Arena *arena) {
     return section;
 }
 
+static Section repartition_section(RepartitionList list, Arena *arena) {
+    static const char *const columns[] = {"topic",       "partitions", "retention_bytes",
+                                          "final_bytes", "since",      "waits_for"};
+    Section section = {.name = "repartitions",
+                       .title = "Repartitions",
+                       .columns = columns,
+                       .column_count = COUNT_OF(columns)};
+    for (size_t i = 0; i < list.count; i++) {
+        const Repartition *each = &list.items[i];
+        Cell cells[] = {cell_string(each->topic),
+                        cell_integer(each->new_partitions),
+                        cell_integer(each->old_limit_bytes),
+                        cell_integer(each->new_limit_bytes),
+                        cell_instant(each->started_us - each->started_us % US_PER_SECOND),
+                        cell_string(each->waits_for)};
+        section_add_row(&section, cells, arena);
+    }
+    return section;
+}
+
+static Status load_repartitions(Workspace *workspace, Arena *arena, RepartitionList *list,
+                                Error *error) {
+    Catalog *catalog = NULL;
+    *list = (RepartitionList){0};
+    if (workspace_is_absent(workspace)) {
+        return STATUS_OK;
+    }
+    return workspace_catalog_as_is(workspace, &catalog, error) == STATUS_OK
+               ? catalog_list_repartitions(catalog, arena, list, error)
+               : error->status;
+}
+
 static Section problem_section(const Health *health, Arena *arena) {
     static const char *const columns[] = {"message"};
     Section section = {.name = "problems",
@@ -64,7 +97,9 @@ static Section problem_section(const Health *health, Arena *arena) {
 
 Status status_report(Workspace *workspace, Arena *arena, Report *report, Error *error) {
     Health health;
-    if (health_gather(workspace, arena, &health, error) != STATUS_OK) {
+    RepartitionList repartitions;
+    if (health_gather(workspace, arena, &health, error) != STATUS_OK ||
+        load_repartitions(workspace, arena, &repartitions, error) != STATUS_OK) {
         return error->status;
     }
     const Settings *settings = workspace_settings(workspace);
@@ -77,6 +112,7 @@ Status status_report(Workspace *workspace, Arena *arena, Report *report, Error *
                   cell_string(settings->timezone != NULL ? settings->timezone : "local"));
     report_add_section(report, table_section(&health, arena));
     report_add_section(report, schedule_section(&health, arena));
+    report_add_section(report, repartition_section(repartitions, arena));
     report_add_section(report, problem_section(&health, arena));
     return STATUS_OK;
 }

@@ -1,4 +1,5 @@
-/* A topic's settings in the file apply only when it is created, so the two can drift apart. */
+/* A topic's settings in the file take effect at its creation or by `apply`, so the two can drift
+ * apart. */
 #pragma once
 
 #include "config/settings.h"

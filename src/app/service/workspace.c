@@ -21,7 +21,7 @@ struct Workspace {
     Stream *stream;
     SchemaRegistry *registry;
     Catalog *trunk_catalog; /* set in a branch, which borrows stream, store and registry */
-    bool is_dry_run;
+    bool stores_definitions;
     bool has_ensured_topics;
     bool has_ensured_tables;
     bool has_waiting_tables; /* whose topic is someone else's to create */
@@ -31,6 +31,7 @@ Workspace *workspace_new(const Settings *settings, WorkspaceMode mode) {
     Workspace *workspace = memory_zeroed(1, sizeof *workspace);
     *workspace = (Workspace){.settings = settings,
                              .mode = mode,
+                             .stores_definitions = mode == WORKSPACE_SERVE,
                              .registry = schema_registry_new(settings->schema_registry)};
     return workspace;
 }
@@ -280,11 +281,12 @@ static Status ensure_configured_table(Workspace *workspace, const TableDefinitio
     Arena arena = {0};
     Table table;
     Status status = find_stored(workspace, definition, &arena, &table, error);
-    if (status == STATUS_NOT_FOUND ||
-        (status == STATUS_OK && strcmp(table_definition_to_json(&table.definition, &arena),
-                                       table_definition_to_json(definition, &arena)) != 0)) {
+    /* A later pass is for the tables that wait, and must not undo what `apply` has stored. */
+    if (status == STATUS_NOT_FOUND || (status == STATUS_OK && !workspace->has_ensured_tables &&
+                                       strcmp(table_definition_to_json(&table.definition, &arena),
+                                              table_definition_to_json(definition, &arena)) != 0)) {
         status =
-            status == STATUS_OK && workspace->is_dry_run
+            status == STATUS_OK && !workspace->stores_definitions
                 ? archive_assume_definition(workspace->catalog, &table, definition, &arena, error)
                 : ensure_table(workspace, definition, false, &arena, &table, error);
     }
@@ -313,8 +315,8 @@ static Status ensure_configured_tables(Workspace *workspace, Error *error) {
     return STATUS_OK;
 }
 
-void workspace_begin_dry_run(Workspace *workspace) {
-    workspace->is_dry_run = true;
+void workspace_store_definitions(Workspace *workspace) {
+    workspace->stores_definitions = true;
 }
 
 void workspace_leave_tables_as_stored(Workspace *workspace) {

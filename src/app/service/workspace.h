@@ -29,9 +29,9 @@ SchemaRegistry *workspace_registry(const Workspace *workspace);
 /* Whether this is a WORKSPACE_READ with nothing to open, so that a list is simply empty. */
 bool workspace_is_absent(const Workspace *workspace);
 
-/* Before anything is opened: a changed definition holds for this command alone. Stored, a new ttl
- * would be acted on by a running server. */
-void workspace_begin_dry_run(Workspace *workspace);
+/* Before the tables are first needed: a definition that the file has changed is stored, as in a
+ * WORKSPACE_SERVE, and a running server acts on it. Otherwise it holds for this workspace alone. */
+void workspace_store_definitions(Workspace *workspace);
 /* Before anything is opened: no configured table is to be created or brought up to date. */
 void workspace_leave_tables_as_stored(Workspace *workspace);
 

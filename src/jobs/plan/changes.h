@@ -107,6 +107,8 @@ MUST_CHECK Status changes_find(const LiveState *live, const Settings *settings, 
 MUST_CHECK Status changes_compare_topics(const LiveState *live, const Settings *settings,
                                          Arena *arena, ChangeSet *changes, Error *error);
 
+/* Of those that create or alter something. */
+size_t changes_count(const ChangeSet *changes);
 /* NULL if it is not among them. */
 const TopicChange *changes_find_topic(const ChangeSet *changes, const char *name);
 const TableChange *changes_find_table(const ChangeSet *changes, const char *name);

@@ -1,0 +1,155 @@
+#include <unistd.h>
+
+#include "app/cli/change_report.h"
+#include "app/cli/commands.h"
+#include "app/cli/terminal.h"
+#include "base/logging.h"
+#include "base/units.h"
+#include "jobs/plan/apply.h"
+#include "jobs/plan/findings.h"
+
+static Status open_live_state(const Invocation *call, LiveState *live, Error *error) {
+    const char *scan = flag_value(call, "--scan");
+    *live = (LiveState){0};
+    if (scan != NULL && units_parse_size(scan, &live->scan_bytes, error) != STATUS_OK) {
+        return error_prefix(error, "--scan");
+    }
+    if (call->settings->file == NULL) {
+        error_set(error, STATUS_USAGE, "there is no varve.yaml to apply");
+        return error_hint(error, "\"varve init\" writes one, and --config names another");
+    }
+    if (call->settings->topic_count + call->settings->table_count == 0) {
+        return STATUS_OK;
+    }
+    return workspace_catalog_as_is(call->workspace, &live->catalog, error) == STATUS_OK
+               ? workspace_upkeep_stream(call->workspace, &live->stream, error)
+               : error->status;
+}
+
+static Status check_risks(const Invocation *call, const LiveState *live, Error *error) {
+    PlanSources sources = {
+        .settings = call->settings, .stream = live->stream, .catalog = live->catalog};
+    Plan plan = plan_make(&sources, call->arena);
+    Findings findings = {0};
+    findings_collect(&plan, call->arena, &findings);
+    findings_log(&findings);
+    size_t count = findings_error_count(&findings);
+    if (count == 0) {
+        return STATUS_OK;
+    }
+    error_set(error, STATUS_INVALID, "nothing was changed: the check found %zu error%s", count,
+              count == 1 ? "" : "s");
+    return error_hint(error, "\"varve check\" lists them, each with its fix");
+}
+
+static bool deletes(const Change *change) {
+    return change->deletion.records + change->deletion.held_records > 0;
+}
+
+/* A script has said what it wants in the file, and is not asked. What the file leaves unsaid is
+ * another matter. */
+static Status confirm(const Invocation *call, const ChangeSet *changes, bool *has_asked,
+                      Error *error) {
+    const char *question = NULL;
+    bool is_confirmed = flag_is_set(call, "--yes");
+    bool is_attended = isatty(STDIN_FILENO);
+    for (size_t i = 0; i < changes->table_count && is_attended; i++) {
+        question = deletes(&changes->tables[i].change) ? "Apply, and delete that?" : question;
+    }
+    for (size_t i = 0; i < changes->topic_count && is_attended; i++) {
+        question = deletes(&changes->topics[i].change) ? "Apply, and delete that?" : question;
+    }
+    for (size_t i = 0; i < changes->topic_count && !flag_is_set(call, "--allow-data-loss"); i++) {
+        if (changes->topics[i].deletes_by_a_default) {
+            question = arena_format(call->arena,
+                                    "The file leaves out a retention limit of topic \"%s\", and "
+                                    "the default keeps less. Apply, and delete that?",
+                                    changes->topics[i].change.name);
+        }
+    }
+    *has_asked = question != NULL && !is_confirmed;
+    return *has_asked ? terminal_confirm(question, false, error) : STATUS_OK;
+}
+
+/* New tables come first, so that they hold their topics before any limit is lowered. */
+static Status carry_out(const Invocation *call, const LiveState *live, const ChangeSet *changes,
+                        Error *error) {
+    Stream *stream = NULL;
+    if (workspace_stream(call->workspace, &stream, error) != STATUS_OK) {
+        return error->status;
+    }
+    for (size_t i = 0; i < changes->table_count; i++) {
+        apply_audit_expiry(&changes->tables[i]);
+    }
+    size_t waiting_count = 0;
+    for (size_t i = 0; i < changes->topic_count; i++) {
+        const TopicChange *topic = &changes->topics[i];
+        const char *waits_for = NULL;
+        if (topic->change.kind == CHANGE_ALTER &&
+            apply_topic_change(live, topic, call->arena, &waits_for, error) != STATUS_OK) {
+            return error->status;
+        }
+        if (waits_for != NULL) {
+            waiting_count++;
+            terminal_note("topic \"%s\" keeps its retention.bytes for now, waiting for %s",
+                          topic->change.name, waits_for);
+        }
+    }
+    terminal_note("%s", waiting_count == 0 ? "applied"
+                                           : "applied so far; \"varve serve\" or another \"varve "
+                                             "apply\" does the rest");
+    return STATUS_OK;
+}
+
+static Status run_apply(const Invocation *call, Error *error) {
+    bool allows_loss = flag_is_set(call, "--allow-data-loss");
+    LiveState live;
+    ChangeSet changes;
+    if (open_live_state(call, &live, error) != STATUS_OK ||
+        check_risks(call, &live, error) != STATUS_OK ||
+        changes_find(&live, call->settings, call->arena, &changes, error) != STATUS_OK ||
+        changes_print(&changes, call->format, error) != STATUS_OK ||
+        terminal_flush(error) != STATUS_OK) {
+        return error->status;
+    }
+    if (apply_check(&changes, allows_loss, error) != STATUS_OK) {
+        return error_prefix(error, "nothing was changed");
+    }
+    if (flag_is_set(call, "--dry-run") || changes_count(&changes) == 0) {
+        return STATUS_OK;
+    }
+    bool has_asked = false;
+    if (confirm(call, &changes, &has_asked, error) != STATUS_OK) {
+        return error->status;
+    }
+    /* The question may have waited long for its answer. */
+    if (has_asked &&
+        (changes_find(&live, call->settings, call->arena, &changes, error) != STATUS_OK ||
+         apply_check(&changes, allows_loss, error) != STATUS_OK)) {
+        return error_prefix(error, "nothing was changed");
+    }
+    return carry_out(call, &live, &changes, error);
+}
+
+const Command apply_command = {
+    .name = "apply",
+    .summary = "make the topics and tables what the file says",
+    .details = "Shows the changes and makes them. It can be repeated, and never deletes a topic or "
+               "table.\nAn error of \"varve check\" stops it, and so do unread records that it "
+               "would delete.\nAt a terminal it asks before it deletes anything.",
+    .example = "varve apply --dry-run\nvarve apply",
+    .flags =
+        (const Flag[]){
+            {.name = "--dry-run",
+             .help = "only show the changes, and fail if they would be refused"},
+            {.name = "--yes", .help = "do not ask"},
+            {.name = "--allow-data-loss", .help = "also delete what a group or table has not read"},
+            {.name = "--scan",
+             .value = "SIZE",
+             .help = "on Kafka, how much of a topic to read for exact figures (default 512MiB)"},
+            {0},
+        },
+    .mode = WORKSPACE_WRITE,
+    .stores_definitions = true,
+    .run = run_apply,
+};

@@ -1,0 +1,179 @@
+/* Whether a topic's differences can be carried out, in which steps, and what they delete. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "jobs/plan/change_steps.h"
+#include "jobs/plan/repartition.h"
+#include "jobs/plan/topic_deletion.h"
+
+static void refuse_counts(TopicChange *topic, Arena *arena) {
+    const TopicDefinition *definition = topic->definition;
+    Error error;
+    if (definition->partitions != 0 && definition->partitions < topic->live_partitions) {
+        error_set(&error, STATUS_USAGE,
+                  "topic \"%s\" has %d partitions, not %d, and partitions can only be added (%s)",
+                  definition->name, topic->live_partitions, definition->partitions,
+                  definition->origin);
+        error_hint(&error,
+                   "write partitions: %d and the retention.bytes of each, or move to a new topic",
+                   topic->live_partitions);
+        change_refuse(&topic->change, &error, arena);
+    }
+    if (change_find_difference(&topic->change, "replication.factor") != NULL) {
+        error_set(
+            &error, STATUS_USAGE,
+            "topic \"%s\" has replication.factor %d, not %d, and Varve moves no replicas (%s)",
+            definition->name, topic->live_replicas, definition->replication_factor,
+            definition->origin);
+        error_hint(&error,
+                   "write replication.factor: %d or, on a Kafka cluster, first change it with "
+                   "kafka-reassign-partitions.sh",
+                   topic->live_replicas);
+        change_refuse(&topic->change, &error, arena);
+    }
+}
+
+static Status ask_broker(Stream *stream, TopicChange *topic, Arena *arena, Error *error) {
+    const char *name = topic->change.name;
+    StreamSettings edits = topic_edits(topic, arena);
+    int32_t partitions = topic_wanted_partitions(topic);
+    Status status = edits.count == 0
+                        ? STATUS_OK
+                        : stream_alter_topic(stream, name, edits, ADMIN_CHECK_ONLY, error);
+    if (status == STATUS_OK && partitions > topic->live_partitions) {
+        status = stream_grow_topic(stream, name, partitions, ADMIN_CHECK_ONLY, error);
+    }
+    if (status == STATUS_OK || status == STATUS_UNAVAILABLE) {
+        return status;
+    }
+    error_locate(error, "%s", topic->definition->origin);
+    change_refuse(&topic->change, error, arena);
+    return STATUS_OK;
+}
+
+static const char *value_of(const TopicChange *topic, const char *name, bool is_wanted) {
+    const Difference *difference = change_find_difference(&topic->change, name);
+    return is_wanted && difference != NULL ? difference->wanted
+                                           : topic_setting_value(topic->live_settings, name);
+}
+
+static int64_t number_or(const char *text, int64_t otherwise) {
+    return text != NULL ? strtoll(text, NULL, 10) : otherwise;
+}
+
+static Keeping keeping_of(const TopicChange *topic, RetentionLimits defaults, bool is_wanted) {
+    const char *policy = value_of(topic, "cleanup.policy", is_wanted);
+    const char *tiering = value_of(topic, "remote.storage.enable", false);
+    Keeping keeping = {
+        .limits = {number_or(value_of(topic, "retention.bytes", is_wanted), defaults.size_bytes),
+                   number_or(value_of(topic, "retention.ms", is_wanted), defaults.age_ms)},
+        .hold_groups = value_of(topic, "retention.hold.groups", is_wanted),
+        .is_compacted = policy != NULL && strstr(policy, "compact") != NULL,
+        .is_tiered = tiering != NULL && strcmp(tiering, "true") == 0,
+    };
+    if (policy != NULL && strstr(policy, "delete") == NULL) {
+        keeping.limits = (RetentionLimits){-1, -1};
+    }
+    return keeping;
+}
+
+static bool is_reset(const TopicChange *topic, const char *name) {
+    const Difference *difference = change_find_difference(&topic->change, name);
+    return difference != NULL && difference->wanted == NULL;
+}
+
+static void note_growth(TopicChange *topic, int64_t present_bytes, int64_t wanted_bytes,
+                        Arena *arena) {
+    int32_t partitions = topic_wanted_partitions(topic);
+    change_add_note(&topic->change, REPARTITION_WARNING, arena);
+    if (topic->staging.is_staged || present_bytes < 0 || wanted_bytes < 0) {
+        return;
+    }
+    int64_t total_bytes = repartition_total_bytes(present_bytes, topic->live_partitions);
+    change_add_note(
+        &topic->change,
+        arena_format(arena,
+                     "retention.bytes is for each partition, so the total grows from %s to %s; to "
+                     "keep it as it is, write retention.bytes: %" PRId64,
+                     units_size_text(total_bytes).text,
+                     units_size_text(repartition_total_bytes(wanted_bytes, partitions)).text,
+                     repartition_share_bytes(total_bytes, partitions)),
+        arena);
+}
+
+/* A lower limit is staged if the count rises now, or rose in a repartition that is under way. */
+static Status find_staging(const LiveState *live, TopicChange *topic, int64_t wanted_bytes,
+                           Arena *arena, Error *error) {
+    Change *change = &topic->change;
+    const Repartition *pending = NULL;
+    int32_t partitions = topic_wanted_partitions(topic);
+    if (live->catalog != NULL && catalog_find_repartition(live->catalog, change->name, arena,
+                                                          &pending, error) != STATUS_OK) {
+        return error->status;
+    }
+    int64_t present_bytes = topic_setting_number(topic->live_settings, "retention.bytes");
+    if (limit_is_lower(wanted_bytes, present_bytes) && !is_reset(topic, "retention.bytes") &&
+        (partitions > topic->live_partitions || pending != NULL)) {
+        RepartitionGoal goal = {change->name, partitions, wanted_bytes};
+        RepartitionOutcome outcome;
+        if (repartition_foresee(live, &goal, arena, &outcome, error) != STATUS_OK) {
+            return error->status;
+        }
+        topic->staging =
+            (Staging){outcome.step != REPARTITION_NONE, outcome.extra_bytes,
+                      outcome.step == REPARTITION_DONE ? NULL : outcome.state.waits_for};
+        if (topic->staging.waits_for != NULL) {
+            change_add_note(change, repartition_waiting_text(&outcome, arena), arena);
+        }
+    }
+    topic->ends_repartition = pending != NULL && !topic->staging.is_staged;
+    if (topic->ends_repartition) {
+        change->kind = CHANGE_ALTER;
+        change_add_note(change,
+                        arena_format(arena,
+                                     "this ends the repartition to %d partitions with "
+                                     "retention.bytes %" PRId64 "; the file's values hold",
+                                     pending->new_partitions, pending->new_limit_bytes),
+                        arena);
+    }
+    if (partitions > topic->live_partitions) {
+        note_growth(topic, present_bytes, wanted_bytes, arena);
+    }
+    return STATUS_OK;
+}
+
+Status topic_find_effects(const LiveState *live, const Settings *settings, Arena *arena,
+                          TopicChange *topic, Error *error) {
+    Change *change = &topic->change;
+    refuse_counts(topic, arena);
+    if (change->refusal == NULL && ask_broker(live->stream, topic, arena, error) != STATUS_OK) {
+        return error->status;
+    }
+    RetentionLimits defaults = {-1, -1};
+    if ((is_reset(topic, "retention.bytes") || is_reset(topic, "retention.ms")) &&
+        stream_default_limits(live->stream, change->name, &defaults, error) != STATUS_OK) {
+        return error->status;
+    }
+    Keeping present = keeping_of(topic, defaults, false);
+    Keeping wanted = keeping_of(topic, defaults, true);
+    int64_t wanted_bytes = number_or(value_of(topic, "retention.bytes", true), defaults.size_bytes);
+    if (change->refusal == NULL &&
+        find_staging(live, topic, wanted_bytes, arena, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (topic->staging.waits_for != NULL && wanted.limits.size_bytes >= 0) {
+        wanted.limits.size_bytes = topic_setting_number(topic->live_settings, "retention.bytes");
+    }
+    if (topic_deletion_find(live, settings, change->name, present, wanted, arena, &change->deletion,
+                            error) != STATUS_OK) {
+        return error->status;
+    }
+    topic->deletes_by_a_default =
+        change->deletion.records + change->deletion.held_records > 0 &&
+        ((is_reset(topic, "retention.bytes") &&
+          limit_is_lower(wanted.limits.size_bytes, present.limits.size_bytes)) ||
+         (is_reset(topic, "retention.ms") &&
+          limit_is_lower(wanted.limits.age_ms, present.limits.age_ms)));
+    return STATUS_OK;
+}

@@ -1,0 +1,203 @@
+"""`varve apply` on the embedded log: what it changes, refuses and leaves."""
+
+import os
+import pty
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from harness import faults, json_lines
+
+TABLE = "tables: {t: {index: [{name: at, type: timewindow, duration: 1h}], %s}}"
+
+
+def described(varve, topic="t", **options):
+    return varve.rows("topic", "describe", topic, **options)
+
+
+def fill(varve, settings=""):
+    varve.configure(f"topics: {{t: {{segment.bytes: 10KB, {settings}}}}}")
+    records = json_lines({"padding": "x" * 990} for _ in range(100))
+    varve.run("produce", "t", "-X", "batch.size=5000", "-X", "compression.type=none", stdin=records)
+
+
+def audit(varve):
+    return varve.run("logs", "--level", "audit").stdout
+
+
+def days_ago(days):
+    return {"at": (datetime.now(UTC) - timedelta(days=days)).isoformat()}
+
+
+def test_it_creates_alters_repeats_and_never_removes(varve):
+    varve.configure("topics: {a: {retention.bytes: 9MB}, b: {partitions: 2}}\ntables: {c: {}}")
+    planned = varve.rows("apply", "--dry-run")
+    assert [(row["kind"], row["name"], row["action"]) for row in planned] == [
+        *(("topic", name, "create") for name in "abc"),
+        ("table", "c", "create"),
+    ]
+    assert varve.rows("apply") == planned
+    assert varve.run("apply").stdout == "No changes.\n"
+
+    varve.configure("topics: {a: {retention.bytes: 8MB, partitions: 1}}")
+    assert "retention.bytes: 9000000 (9.0 MB) -> 8000000 (8.0 MB)" in varve.run("apply").stdout
+    assert described(varve, "a")[0]["retention.bytes"] == 8_000_000
+    assert [row["topic"] for row in varve.rows("topic", "list")] == ["a", "b", "c"]
+    assert len(varve.rows("table", "list")) == 1
+    assert 'altered topic "a", retention.bytes=8000000' in audit(varve)
+
+
+def test_without_a_file_there_is_nothing_to_apply(varve):
+    assert "varve init" in varve.run("apply", code=2).stderr
+    assert not varve.data.exists()
+
+
+def test_other_peoples_topics_are_left_alone(varve):
+    for name in ("theirs", "archived"):
+        varve.run("topic", "create", name, "--set", "retention.bytes=5MB")
+    varve.configure(
+        "topics: {theirs: {managed: false, partitions: 3}, absent: {managed: false}}\n"
+        "tables: {absent: {}, archived: {}}"
+    )
+    assert [row["action"] for row in varve.rows("apply")] == [
+        *("leave", "leave", "none"),
+        *("leave", "create"),
+    ]
+    assert [row["topic"] for row in varve.rows("topic", "list")] == ["archived", "theirs"]
+    for name in ("theirs", "archived"):
+        assert [row["retention.bytes"] for row in described(varve, name)] == [5_000_000]
+    assert "managed" in varve.run("topic", "repartition", "theirs", "--partitions=2", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "cause"),
+    [
+        ("partitions: 1, retention.bytes: 1MB}}", 2, "can only be added (varve.yaml:1)"),
+        ("replication.factor: 3, retention.bytes: 1MB}}", 2, "moves no replicas"),
+        ("cleanup.policy: compact, retention.bytes: 1MB}}", 2, "no compacted topics"),
+        ("retention.bytes: 1GB}}\nallotment: 1GB", 1, "over-allotment"),
+        ("partitions: 2}}\nallotment: 1GB", 1, "unbounded-topic"),
+        ("min.insync.replicas: 2, retention.bytes: 1MB}}", 1, "min-isr-unreachable"),
+        ("}}\ntables: {a: {format: raw}}", 2, "cannot change its format"),
+        ("}}\ntables: {a: {reject: [{when: 'n <', reason: x}]}}", 2, 'table "a"'),
+    ],
+)
+def test_one_refusal_stops_every_change(varve, change, code, cause):
+    start = "topics: {new: {retention.bytes: 1MB}, a: {retention.bytes: 2MB}, t: {"
+    varve.configure("topics: {t: {partitions: 2}}\ntables: {a: {}}")
+    varve.run("apply")
+    varve.configure(start + change)
+    for flags in (["--dry-run"], ["--allow-data-loss"]):
+        assert cause in varve.run("apply", *flags, code=code).stderr
+    varve.configure("")
+    assert [row["topic"] for row in varve.rows("topic", "list")] == ["a", "t"]
+    assert described(varve, "a")[0]["retention.bytes"] == -1
+
+
+def test_unread_records_go_only_when_allowed_and_that_is_audited(varve):
+    fill(varve)
+    varve.run("consume", "t", "--group", "billing", "--count", "5")
+    varve.configure("topics: {t: {segment.bytes: 10KB, retention.bytes: 30KB}}")
+    refused = varve.run("apply", "--yes", code=1)
+    assert "group billing has not read" in refused.stdout
+    assert "--allow-data-loss" in refused.stderr
+    assert described(varve)[0]["start_offset"] == 0
+    varve.run("apply", "--allow-data-loss")
+    lost = described(varve)[0]["start_offset"] - 5
+    assert f'topic "t" that are unread by group billing ({lost})' in audit(varve)
+
+
+def test_a_hold_only_puts_off_the_loss_of_others(varve):
+    held = "retention.hold.groups: safe"
+    fill(varve, held)
+    varve.run("consume", "t", "--group", "safe", "--count", "20")
+    varve.run("consume", "t", "--group", "other", "--count", "30")
+    varve.configure(f"topics: {{t: {{segment.bytes: 10KB, retention.bytes: 30KB, {held}}}}}")
+    foreseen = varve.rows("apply", code=1)[0]["would_delete"]
+    assert [loss["name"] for loss in foreseen["unread"]] == ["other"]
+    varve.run("consume", "t", "--group", "other")
+    varve.run("apply")
+    assert 0 < described(varve)[0]["start_offset"] == foreseen["records"] <= 20
+
+    varve.configure("topics: {t: {segment.bytes: 10KB, retention.bytes: 30KB}}")
+    lifted = varve.rows("apply", code=1)[0]["would_delete"]
+    assert lifted["records"] == foreseen["held_records"]
+    assert [loss["name"] for loss in lifted["unread"]] == ["safe"]
+
+
+@pytest.mark.parametrize(("answer", "code"), [(b"n\n", 1), (b"y\n", 0)])
+def test_at_a_terminal_it_asks_before_deleting(varve, answer, code):
+    fill(varve)
+    varve.configure("topics: {t: {segment.bytes: 10KB, retention.bytes: 30KB}}")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer)
+    process = varve.start("apply", stdin=terminal, stderr=subprocess.PIPE)
+    assert b"[y/N]" in process.communicate(timeout=60)[1]
+    os.close(keyboard)
+    os.close(terminal)
+    assert process.returncode == code
+    assert (described(varve)[0]["start_offset"] > 0) == (code == 0)
+
+
+def test_a_default_that_keeps_less_is_not_applied_unasked(varve):
+    later = {"VARVE_TEST_CLOCK_SHIFT": str(8 * 86400)}
+    fill(varve, "retention.ms: -1")
+    varve.configure("topics: {t: {segment.bytes: 10KB}}")
+    assert "the default keeps less" in varve.run("apply", env=later, code=2).stderr
+    assert varve.rows("apply", "--yes", env=later)[0]["would_delete"]["records"] == 100
+    assert described(varve, env=later)[0]["start_offset"] == 100
+
+
+def test_more_partitions_alone_say_how_the_total_grows(varve):
+    fill(varve, "retention.bytes: 3MB")
+    varve.configure("topics: {t: {segment.bytes: 10KB, retention.bytes: 3MB, partitions: 3}}")
+    said = varve.run("apply").stdout
+    assert "from 3.0 MB to 9.0 MB" in said
+    assert "write retention.bytes: 1000000" in said
+    assert [row["retention.bytes"] for row in described(varve)] == [3_000_000] * 3
+
+
+def test_a_killed_apply_is_finished_by_the_next(varve):
+    varve.configure("topics: {a: {}, b: {}}")
+    varve.run("apply")
+    varve.configure("topics: {a: {retention.hours: 9, partitions: 2}, b: {retention.hours: 9}}")
+    varve.run("apply", env=faults("apply.altered=kill"), code=-9)
+    assert [[d["name"] for d in row["differences"]] for row in varve.rows("apply")] == [
+        ["partitions"],
+        ["retention.ms"],
+    ]
+    assert varve.run("apply").stdout == "No changes.\n"
+
+
+def test_a_shorter_ttl_is_foreseen_and_stored_by_no_reader(varve):
+    varve.configure(TABLE % "")
+    varve.run("produce", "t", stdin=json_lines(map(days_ago, [40, 40, 20, 1])))
+    varve.run("archive", "--once")
+    old_parts = varve.rows("table", "parts", "t")[:2]
+    varve.configure(TABLE % "ttl: 10d, columns: {n: long}")
+    for command in (
+        ("query", "SELECT count(*) FROM t"),
+        ("table", "describe", "t"),
+        ("rejects", "list", "t"),
+        ("topic", "list"),
+        ("produce", "t"),
+        ("verify",),
+        ("apply", "--dry-run"),
+    ):
+        varve.run(*command)
+
+    row = varve.rows("apply")[1]
+    assert row["differences"] == [
+        {"name": "ttl", "live": None, "wanted": "10d"},
+        {"name": "columns.n", "live": None, "wanted": "long"},
+    ]
+    assert [row["would_delete"][name] for name in ("records", "bytes", "from", "to")] == [
+        3,
+        sum(part["bytes"] for part in old_parts),
+        old_parts[0]["min_time"],
+        old_parts[1]["max_time"],
+    ]
+    varve.configure("")
+    varve.run("merge")
+    assert varve.value("SELECT count(*) FROM t") == 1
+    assert 'gave up to expiry in table "t": 3 rows' in audit(varve)
