@@ -47,6 +47,7 @@ target_link_libraries(varve_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 add_executable(varve src/app/cli/main.c)
 target_link_libraries(varve PRIVATE varve_core)
 install(TARGETS varve)
+add_subdirectory(packaging)
 
 if(VARVE_TESTS)
   enable_testing()

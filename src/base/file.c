@@ -16,6 +16,11 @@
 
 enum { FILE_MODE = 0600, DIRECTORY_MODE = 0700 };
 
+static mode_t mode_for(Audience audience, mode_t private_mode) {
+    return audience == AUDIENCE_GROUP ? private_mode | (private_mode >> 3 & (S_IRGRP | S_IXGRP))
+ : private_mode;
+}
+
 /* True, with errno set, where a test has asked this operation to fail. */
 static bool injected(const char *point, const char *path) {
     int code = fault_point(point, path);
@@ -23,6 +28,10 @@ static bool injected(const char *point, const char *path) {
         errno = code;
     }
     return code != 0;
+}
+
+void file_set_umask(void) {
+    umask(S_IWGRP | S_IRWXO);
 }
 
 static _Atomic(SyncObserver *) sync_observer;
@@ -61,14 +70,18 @@ static Status sync_parent(const char *path, Error *error) {
     return status;
 }
 
-Status file_open(File *file, const char *path, int flags, Error *error) {
+static Status open_for(Audience audience, File *file, const char *path, int flags, Error *error) {
     *file = (File){0};
-    int descriptor = injected("file.open", path) ? -1 : open(path, flags | O_CLOEXEC, FILE_MODE);
+    int descriptor = injected("file.open", path) ? -1 : open(path, flags | O_CLOEXEC, mode_for(audience, FILE_MODE));
     if (descriptor < 0) {
         return error_from_errno(error, errno, "cannot open %s", path);
     }
     *file = (File){.descriptor = descriptor, .path = string_copy(path)};
     return STATUS_OK;
+}
+
+Status file_open(File *file, const char *path, int flags, Error *error) {
+    return open_for(AUDIENCE_OWNER, file, path, flags, error);
 }
 
 Status file_open_temporary(File *file, Error *error) {
@@ -190,15 +203,19 @@ Status file_remove(const char *path, Error *error) {
     return STATUS_OK;
 }
 
-Status durable_file_begin(DurableFile *durable, const char *path, Error *error) {
+Status durable_file_begin_for(Audience audience, DurableFile *durable, const char *path, Error *error) {
     *durable = (DurableFile){0};
     char *temporary = string_format("%s.%.8s.tmp", path, uuid_text(uuid_random()).text);
-    Status status = file_open(&durable->file, temporary, O_WRONLY | O_CREAT | O_EXCL, error);
+    Status status = open_for(audience, &durable->file, temporary, O_WRONLY | O_CREAT | O_EXCL, error);
     free(temporary);
     if (status == STATUS_OK) {
         durable->final_path = string_copy(path);
     }
     return status;
+}
+
+Status durable_file_begin(DurableFile *durable, const char *path, Error *error) {
+    return durable_file_begin_for(AUDIENCE_OWNER, durable, path, error);
 }
 
 Status durable_file_append(DurableFile *durable, Slice bytes, Error *error) {
@@ -253,22 +270,26 @@ Status durable_file_write(const char *path, Slice bytes, DurableMode mode, Error
     return durable_file_commit(&durable, mode, error);
 }
 
-Status directory_create(const char *path, Error *error) {
+Status directory_create_for(Audience audience, const char *path, Error *error) {
     struct stat facts;
     if (stat(path, &facts) == 0) {
         return S_ISDIR(facts.st_mode) ? STATUS_OK
                                       : error_set(error, STATUS_IO, "%s is not a directory", path);
     }
     char *parent = parent_of(path);
-    Status status = strcmp(parent, path) == 0 ? STATUS_OK : directory_create(parent, error);
+    Status status = strcmp(parent, path) == 0 ? STATUS_OK : directory_create_for(audience, parent, error);
     free(parent);
     if (status != STATUS_OK) {
         return status;
     }
-    if ((injected("file.mkdir", path) || mkdir(path, DIRECTORY_MODE) != 0) && errno != EEXIST) {
+    if ((injected("file.mkdir", path) || mkdir(path, mode_for(audience, DIRECTORY_MODE)) != 0) && errno != EEXIST) {
         return error_from_errno(error, errno, "cannot create directory %s", path);
     }
     return sync_parent(path, error);
+}
+
+Status directory_create(const char *path, Error *error) {
+    return directory_create_for(AUDIENCE_OWNER, path, error);
 }
 
 Status directory_sync(const char *path, Error *error) {

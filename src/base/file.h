@@ -1,10 +1,17 @@
 /* The file seam. Every operation names its file in errors and passes a fault point, with the
  * path as subject: file.open, file.read, file.write, file.sync, file.truncate, file.rename,
- * file.remove, file.mkdir, file.list. What is created is private to its owner. */
+ * file.remove, file.mkdir, file.list. What is created is private to its owner, unless the call
+ * names another audience. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/buffer.h"
+
+/* Who may read what is created. Only its owner may ever write it. */
+typedef enum { AUDIENCE_OWNER, AUDIENCE_GROUP } Audience;
+
+/* Once, at start: the umask that the process came with then has no say in any mode. */
+void file_set_umask(void);
 
 /* A zeroed File is closed. */
 typedef struct {
@@ -47,6 +54,7 @@ typedef struct {
 typedef enum { DURABLE_REPLACE, DURABLE_CREATE_ONLY /* or STATUS_EXISTS */ } DurableMode;
 
 MUST_CHECK Status durable_file_begin(DurableFile *durable, const char *path, Error *error);
+MUST_CHECK Status durable_file_begin_for(Audience audience, DurableFile *durable, const char *path, Error *error);
 MUST_CHECK Status durable_file_append(DurableFile *durable, Slice bytes, Error *error);
 /* Syncs the file, gives it its name and syncs the directory. Releases `durable` either way. */
 MUST_CHECK Status durable_file_commit(DurableFile *durable, DurableMode mode, Error *error);
@@ -55,6 +63,7 @@ MUST_CHECK Status durable_file_write(const char *path, Slice bytes, DurableMode 
 
 /* Creates `path` and its missing parents, durably. */
 MUST_CHECK Status directory_create(const char *path, Error *error);
+MUST_CHECK Status directory_create_for(Audience audience, const char *path, Error *error);
 MUST_CHECK Status directory_sync(const char *path, Error *error);
 
 typedef struct {

@@ -4,7 +4,9 @@
 #include "app/cli/commands.h"
 #include "app/cli/help.h"
 #include "app/cli/terminal.h"
+#include "app/service/data_owner.h"
 #include "app/service/log_spool.h"
+#include "base/file.h"
 #include "base/logging.h"
 #include "table/store/store.h"
 
@@ -31,6 +33,9 @@ static Status run_command(Invocation call, Error *error) {
     };
     Settings settings;
     Status status = settings_load(&flags, &settings, error);
+    if (status == STATUS_OK) {
+        status = data_owner_check(&settings, error);
+    }
     if (status == STATUS_OK) {
         store_configure_s3(&settings.s3);
         if (!is_dry_run(&call)) {
@@ -91,6 +96,7 @@ static int report(Status status, const Error *error) {
 
 int main(int argc, char **argv) {
     terminal_set_up();
+    file_set_umask();
     Arena arena = {0};
     Error error = {0};
     CommandLine line;

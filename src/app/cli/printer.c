@@ -72,6 +72,13 @@ static void append_repeated(Buffer *out, char byte, size_t count) {
 }
 
 static Status write_line(Printer *printer, Error *error) {
+    /* JSON lets a string hold DEL and the C1 controls bare. Their escapes mean the same. */
+    if (printer->format == OUTPUT_JSON && printer->is_interactive) {
+        Buffer printable = {0};
+        text_append_printable(&printable, buffer_slice(&printer->line));
+        buffer_free(&printer->line);
+        printer->line = printable;
+    }
     buffer_append_byte(&printer->line, '\n');
     Status status = terminal_write(buffer_slice(&printer->line), error);
     printer->line.size = 0;

@@ -87,6 +87,7 @@ static Status start_serving(Ownership *ownership, Error *error) {
     BrokerOptions broker_options = {
         .socket_path = ownership->lock.socket_address.sun_path,
         .listen = options->listen,
+        .gate = options->gate,
         .refuses_auto_create = options->refuses_auto_create,
         .default_partitions = options->default_partitions,
         .yield = options->listen == NULL ? begin_yielding : NULL,

@@ -89,12 +89,21 @@ static Status resolve(const char *root, const char *path, char **absolute, Error
     return STATUS_OK;
 }
 
-static Status begin_in_new_folder(DurableFile *durable, char *absolute, Error *error) {
+/* Varve makes a root private. Opening it to its group and making that group hereditary, as with
+ * `chmod g+rxs`, is how its owner shares the archive. */
+static Audience audience_of(const char *root) {
+    static const mode_t shared = S_ISGID | S_IRGRP | S_IXGRP;
+    struct stat facts;
+    return stat(root, &facts) == 0 && (facts.st_mode & shared) == shared ? AUDIENCE_GROUP
+                                                                         : AUDIENCE_OWNER;
+}
+
+static Status begin_in_new_folder(Audience audience, DurableFile *durable, char *absolute, Error *error) {
     char *slash = strrchr(absolute, '/');
     *slash = '\0';
-    Status status = directory_create(absolute, error);
+    Status status = directory_create_for(audience, absolute, error);
     *slash = '/';
-    return status == STATUS_OK ? durable_file_begin(durable, absolute, error) : status;
+    return status == STATUS_OK ? durable_file_begin_for(audience, durable, absolute, error) : status;
 }
 
 static Status upload_begin(void *state, const char *path, void **upload, Error *error) {
@@ -104,7 +113,7 @@ static Status upload_begin(void *state, const char *path, void **upload, Error *
     if (status == STATUS_OK) {
         int attempts = 0;
         do {
-            status = begin_in_new_folder(durable, absolute, error);
+            status = begin_in_new_folder(audience_of(state), durable, absolute, error);
         } while (status == STATUS_NOT_FOUND && ++attempts < CREATE_ATTEMPTS);
     }
     free(absolute);
