@@ -40,6 +40,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "src/app/cli/main\\.c$")
 add_library(varve_core STATIC ${core_sources})
+include(src/app/http/embed.cmake)
 target_include_directories(varve_core PUBLIC src)
 target_compile_definitions(varve_core PUBLIC VARVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(varve_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)

@@ -5,6 +5,7 @@
 #include "app/service/background.h"
 #include "app/service/topic_drift.h"
 #include "base/logging.h"
+#include "config/shared_settings.h"
 
 static Status override_address(const Invocation *call, const char *flag, Address *address,
                                Error *error) {
@@ -34,11 +35,11 @@ static Status serve(Workspace *workspace, HttpServer *http, Arena *arena, Error 
     logging_write(LOG_LEVEL_INFO, "varve", "ready: Kafka protocol on %s, HTTP on %s, data in %s",
                   address_text(&settings->listen, arena), address_text(&settings->http, arena),
                   settings->data_dir);
-    http_server_set_catalog(http,
-                            &(IcebergRest){context.store, context.catalog, settings->project});
-    http_server_set_ready(http, true);
+    Monitor *monitor = monitor_start(&context, settings);
+    http_server_offer(http, &(HttpService){settings, context, monitor});
     archiving_wait_for_stop(workspace);
-    http_server_set_ready(http, false);
+    http_server_withdraw(http);
+    monitor_stop(monitor);
     background_stop(background);
     return archiver_stop(archiver, error);
 }
@@ -50,15 +51,17 @@ static Status run_serve(const Invocation *call, Error *error) {
     /* HTTP comes first, so that probes get an answer while a large log recovers. */
     if (override_address(call, "--listen", &settings.listen, error) != STATUS_OK ||
         override_address(call, "--http", &settings.http, error) != STATUS_OK ||
-        http_server_start(&settings.http, &http, error) != STATUS_OK) {
+        http_server_start(&settings, &http, error) != STATUS_OK) {
         return error->status;
     }
     logging_set_style(LOG_STYLE_SERVICE);
-    Workspace *workspace = workspace_new(&settings, WORKSPACE_SERVE);
+    settings.arena = (Arena){0};
+    const Settings *shared = settings_share(&settings);
+    Workspace *workspace = workspace_new(shared, WORKSPACE_SERVE);
     Status status = serve(workspace, http, call->arena, error);
-    http_server_set_catalog(http, NULL);
     workspace_close(workspace);
     http_server_stop(http);
+    settings_release(shared);
     logging_set_style(LOG_STYLE_COMMAND);
     return status;
 }

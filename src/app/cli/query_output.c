@@ -1,6 +1,7 @@
 #include "app/cli/query_output.h"
 
 #include "app/cli/terminal.h"
+#include "app/service/table_rows.h"
 
 static bool is_interrupted(void *unused) {
     (void)unused;
@@ -21,18 +22,7 @@ Status query_context_for(const Invocation *call, QueryContext *context, Error *e
 }
 
 Status query_print(const Invocation *call, Query *query, Error *error) {
-    size_t count = query_column_count(query);
-    Cell *cells = arena_zeroed(call->arena, count, sizeof *cells);
-    Printer *printer = printer_new(call->format, query_column_names(query), count);
-    Status status = query_next(query, error);
-    while (status == STATUS_OK) {
-        for (size_t i = 0; i < count; i++) {
-            cells[i] = cell_of_query_value(query_value(query, i));
-        }
-        status = printer_row(printer, cells, error);
-        if (status == STATUS_OK) {
-            status = query_next(query, error);
-        }
-    }
-    return printer_finish(printer, status == STATUS_END ? STATUS_OK : status, error);
+    Printer *printer =
+        printer_new(call->format, query_column_names(query), query_column_count(query));
+    return printer_finish(printer, query_rows_put(query, printer_sink(printer), error), error);
 }

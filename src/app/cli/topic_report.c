@@ -50,14 +50,11 @@ static Status print_settings(TopicSettingValues settings, Arena *arena, Error *e
                : error->status;
 }
 
-static Cell age_cell(int64_t arrival_ms, OutputFormat format, Arena *arena) {
-    if (arrival_ms < 0) {
-        return cell_null();
+static Cell spoken_age(Cell seconds, Arena *arena) {
+    if (seconds.kind == CELL_NULL) {
+        return seconds;
     }
-    int64_t age_us = MAX_OF(clock_wall_us() - arrival_ms * US_PER_MS, 0);
-    if (format != OUTPUT_TABLE) {
-        return cell_integer(age_us / US_PER_SECOND);
-    }
+    int64_t age_us = seconds.integer * US_PER_SECOND;
     int64_t unit_us = age_us >= 2 * US_PER_DAY      ? US_PER_DAY
                       : age_us >= 2 * US_PER_HOUR   ? US_PER_HOUR
                       : age_us >= 2 * US_PER_MINUTE ? US_PER_MINUTE
@@ -65,51 +62,30 @@ static Cell age_cell(int64_t arrival_ms, OutputFormat format, Arena *arena) {
     return cell_string(arena_string(arena, units_duration_text(age_us - age_us % unit_us).text));
 }
 
-static Cell text_or_null(const char *text) {
-    return text[0] == '\0' ? cell_null() : cell_string(text);
-}
-
 static Status print_partitions(const char *topic, const DescribeRetentionResponse *retention,
                                TopicSettingValues settings, OutputFormat format, Arena *arena,
                                Error *error) {
-    const char *const own[] = {"topic",
-                               "partition",
-                               "start_offset",
-                               "end_offset",
-                               "bytes",
-                               "segments",
-                               format == OUTPUT_TABLE ? "oldest_age" : "oldest_age_seconds",
-                               "limit",
-                               "holder",
-                               "hold_offset",
-                               "held_bytes",
-                               "problem"};
-    size_t count = format == OUTPUT_TABLE ? COUNT_OF(own) - 1 : COUNT_OF(own) + settings.count;
-    const char **columns = arena_zeroed(arena, COUNT_OF(own) + settings.count, sizeof(char *));
-    Cell *row = arena_zeroed(arena, COUNT_OF(own) + settings.count, sizeof *row);
-    memcpy(columns, own, sizeof own);
+    size_t count = format == OUTPUT_TABLE ? PARTITION_COLUMN_COUNT - 1
+                                          : PARTITION_COLUMN_COUNT + settings.count;
+    const char **columns =
+        arena_zeroed(arena, PARTITION_COLUMN_COUNT + settings.count, sizeof(char *));
+    Cell *row = arena_zeroed(arena, PARTITION_COLUMN_COUNT + settings.count, sizeof *row);
+    memcpy(columns, partition_columns.names, PARTITION_COLUMN_COUNT * sizeof *columns);
+    if (format == OUTPUT_TABLE) {
+        columns[PARTITION_AGE_COLUMN] = "oldest_age";
+    }
     for (size_t i = 0; i < settings.count; i++) {
-        columns[COUNT_OF(own) + i] = settings.items[i].name;
-        row[COUNT_OF(own) + i] = setting_cell(settings.items[i].value);
+        columns[PARTITION_COLUMN_COUNT + i] = settings.items[i].name;
+        row[PARTITION_COLUMN_COUNT + i] = setting_cell(settings.items[i].value);
     }
     Printer *printer = printer_new(format, columns, count);
     Status status = STATUS_OK;
     for (size_t p = 0; p < retention->partition_count && status == STATUS_OK; p++) {
         const RetentionPartition *partition = &retention->partitions[p];
-        const Cell cells[COUNT_OF(own)] = {
-            cell_string(topic),
-            cell_integer(partition->index),
-            cell_integer(partition->start_offset),
-            cell_integer(partition->end_offset),
-            cell_size(partition->size_bytes),
-            cell_integer(partition->segment_count),
-            age_cell(partition->oldest_arrival_ms, format, arena),
-            text_or_null(partition->limit),
-            text_or_null(partition->holder),
-            partition->hold_offset < 0 ? cell_null() : cell_integer(partition->hold_offset),
-            cell_size(partition->held_bytes),
-            text_or_null(partition->problem)};
-        memcpy(row, cells, sizeof cells);
+        partition_row_fill(topic, partition, row);
+        if (format == OUTPUT_TABLE) {
+            row[PARTITION_AGE_COLUMN] = spoken_age(row[PARTITION_AGE_COLUMN], arena);
+        }
         status = printer_row(printer, row, error);
         /* A hold or a full disk gives every partition the same problem. */
         if (partition->problem[0] != '\0' &&

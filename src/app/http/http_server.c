@@ -1,213 +1,277 @@
 #include "app/http/http_server.h"
 
-#include <errno.h>
-#include <event2/event.h>
-#include <event2/http.h>
-#include <event2/listener.h>
-#include <netdb.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
-#include "app/http/exchanges.h"
-#include "app/http/loopback.h"
-#include "base/thread.h"
+#include "app/http/api_routes.h"
+#include "app/http/connections.h"
+#include "app/http/exchange.h"
+#include "app/http/iceberg_rest.h"
+#include "app/service/metrics.h"
+#include "config/shared_settings.h"
 
-enum {
-    MAX_HEADER_BYTES = 16384,
-    /* No body is used, but a write has to arrive whole before it can be told that it is refused. */
-    MAX_BODY_BYTES = 131072,
-    IDLE_TIMEOUT_SECONDS = 10,
-    /* evhttp does not count its connections, but each keeps an event or two on the loop. */
-    MAX_EVENTS = 1024,
-    ACCEPT_PAUSE_US = 100000,
-};
+#define METRICS_PATIENCE_US (2 * US_PER_SECOND)
 
 struct HttpServer {
     Address address;
-    bool is_on_loopback;
-    struct event_base *loop;
-    struct evhttp *http;
-    struct evconnlistener *listener;
-    struct event *stop_event;
-    int stop_descriptor;
-    pthread_t thread;
-    atomic_bool is_ready;
-    Exchanges *exchanges;
-    pthread_rwlock_t rest_lock; /* held for reading while a request uses `rest` */
-    IcebergRest rest;
+    bool has_tls;
+    Connections *connections;
+    Lanes lanes;
+    ProducerPool *producers;
+    atomic_bool is_serving;
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t is_unused;
+    HttpGuard *guard;
+    HttpService service;
+    size_t user_count;
 };
 
-static HttpReply answer_iceberg(void *context, const HttpRequest *request) {
-    HttpServer *server = context;
-    pthread_rwlock_rdlock(&server->rest_lock);
-    HttpReply reply = server->is_ready && server->rest.catalog != NULL
-                          ? iceberg_rest_answer(&server->rest, request)
-                          : iceberg_rest_unavailable("Varve is starting or stopping");
-    pthread_rwlock_unlock(&server->rest_lock);
+/* A request on its way through the server. */
+typedef struct {
+    HttpServer *server;
+    Connection *connection;
+    Exchange exchange;
+    Caller caller;
+    Lane lane;        /* LANE_COUNT until it has entered one */
+    ApiTarget target; /* zeroed outside /v1 */
+} Visit;
+
+static HttpReply refuse(const Visit *visit, HttpCode code, const Error *error) {
+    HttpReply reply = iceberg_rest_has_path(visit->exchange.request.path)
+                          ? iceberg_rest_refusal(code, error)
+                          : http_error_reply(code, error);
+    if (code == CODE_UNAUTHORIZED) {
+        buffer_append_string(&reply.headers, "WWW-Authenticate: Bearer realm=\"varve\"\r\n");
+    } else if (code == CODE_UNAVAILABLE) {
+        buffer_append_string(&reply.headers, "Retry-After: 1\r\n");
+    }
     return reply;
 }
 
-static bool is_foreign(const HttpServer *server, struct evhttp_request *source) {
-    const struct evkeyvalq *headers = evhttp_request_get_input_headers(source);
-    return server->is_on_loopback &&
-           !loopback_admits(server->address.host, evhttp_find_header(headers, "Host"),
-                            evhttp_find_header(headers, "Origin"));
-}
-
-static void handle_request(struct evhttp_request *source, void *context) {
-    const HttpServer *server = context;
-    HttpRequest request = http_request_of(source);
-    bool is_health_probe = strcmp(request.path, "/healthz") == 0;
-    if (is_foreign(server, source)) {
-        http_send_text(source, CODE_FORBIDDEN,
-                       "this server listens on loopback, so Host must be localhost or a "
-                       "loopback address, and Origin this server's own");
-    } else if (iceberg_rest_has_path(request.path)) {
-        if (!exchanges_submit(server->exchanges, source)) {
-            http_send_json(source, iceberg_rest_unavailable("too many requests are under way"));
-        }
-    } else if (!is_health_probe && strcmp(request.path, "/readyz") != 0) {
-        http_send_text(source, CODE_NOT_FOUND,
-                       "not found; there are /readyz, /healthz and /iceberg");
-    } else if (request.method == METHOD_OTHER) {
-        evhttp_add_header(evhttp_request_get_output_headers(source), "Allow", "GET, HEAD");
-        http_send_text(source, CODE_METHOD_NOT_ALLOWED, "only GET and HEAD are allowed");
-    } else if (is_health_probe) {
-        http_send_text(source, CODE_OK, "ok");
-    } else if (server->is_ready) {
-        http_send_text(source, CODE_OK, "ready");
-    } else {
-        http_send_text(source, CODE_UNAVAILABLE, "not ready");
+static bool borrow_service(HttpServer *server, HttpService *service) {
+    pthread_mutex_lock(&server->mutex);
+    bool is_serving = server->is_serving;
+    if (is_serving) {
+        *service = server->service;
+        settings_retain(service->settings);
+        server->user_count++;
     }
+    pthread_mutex_unlock(&server->mutex);
+    return is_serving;
 }
 
-static void resume_accepting(evutil_socket_t descriptor, short what, void *listener) {
-    (void)descriptor;
-    (void)what;
-    evconnlistener_enable(listener);
+static void return_service(HttpServer *server, const HttpService *service) {
+    settings_release(service->settings);
+    pthread_mutex_lock(&server->mutex);
+    server->user_count--;
+    pthread_cond_broadcast(&server->is_unused);
+    pthread_mutex_unlock(&server->mutex);
 }
 
-/* Also what follows a failed accept, which would otherwise be tried again without a break. */
-static void pause_accepting(struct evconnlistener *listener, void *context) {
-    (void)context;
-    evconnlistener_disable(listener);
-    event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, resume_accepting, listener,
-                    &(struct timeval){.tv_usec = ACCEPT_PAUSE_US});
+static HttpReply answer_from(const HttpService *service, Visit *visit, Slice body) {
+    const HttpRequest *request = &visit->exchange.request;
+    if (visit->target.route != NULL) {
+        return api_answer(&visit->target, &(ApiCall){.service = service,
+                                                     .producers = visit->server->producers,
+                                                     .is_serving = &visit->server->is_serving,
+                                                     .channel = visit->exchange.channel,
+                                                     .caller = visit->caller,
+                                                     .request = request,
+                                                     .body = body,
+                                                     .arena = &visit->exchange.arena});
+    }
+    if (visit->lane == LANE_METRICS) {
+        HttpReply reply = {.code = CODE_OK, .content_type = METRICS_CONTENT_TYPE};
+        monitor_append_metrics(service->monitor, METRICS_PATIENCE_US, &reply.body);
+        return reply;
+    }
+    return iceberg_rest_answer(&(IcebergRest){service->context.store, service->context.catalog,
+                                              service->settings->project},
+                               request);
 }
 
-/* NULL has evhttp make its usual plain connection. */
-static struct bufferevent *admit_connection(struct event_base *loop, void *context) {
+/* The body is read once the request has its place, and before it can hold up a shutdown. */
+static HttpReply answer_in_lane(Visit *visit, Lane lane) {
+    HttpServer *server = visit->server;
+    const ApiRoute *route = visit->target.route;
+    Error error;
+    connection_set_at_work(visit->connection, true);
+    if (!lanes_enter(&server->lanes, lane, visit->exchange.channel)) {
+        connection_set_at_work(visit->connection, false);
+        error_set(&error, STATUS_UNAVAILABLE, "too many requests of this kind are under way");
+        return refuse(visit, CODE_UNAVAILABLE, &error);
+    }
+    visit->lane = lane;
+    Buffer body = {0};
+    HttpReply reply = {0};
+    HttpService service;
+    bool has_body =
+        route == NULL || exchange_read_body(&visit->exchange, route->max_body_bytes, &body, &reply);
+    if (has_body && borrow_service(server, &service)) {
+        reply = answer_from(&service, visit, buffer_slice(&body));
+        return_service(server, &service);
+    } else if (has_body) {
+        error_set(&error, STATUS_UNAVAILABLE, "Varve is starting or stopping");
+        reply = refuse(visit, CODE_UNAVAILABLE, &error);
+    }
+    buffer_free(&body);
+    return reply;
+}
+
+static bool only_reads(const HttpRequest *request) {
+    return request->method == METHOD_GET || request->method == METHOD_HEAD;
+}
+
+/* What needs no token. The code is 0 for any other path. */
+static HttpReply answer_openly(const HttpServer *server, const HttpRequest *request) {
+    if (strcmp(request->path, "/healthz") == 0) {
+        return http_text_reply(CODE_OK, "ok");
+    }
+    if (strcmp(request->path, "/readyz") == 0) {
+        return server->is_serving ? http_text_reply(CODE_OK, "ready")
+                                  : http_text_reply(CODE_UNAVAILABLE, "not ready");
+    }
+    return (HttpReply){0};
+}
+
+static HttpReply answer_caller(Visit *visit) {
+    const HttpRequest *request = &visit->exchange.request;
+    if (iceberg_rest_has_path(request->path)) {
+        return answer_in_lane(visit, LANE_LOOKUP);
+    }
+    if (strcmp(request->path, "/metrics") == 0) {
+        return only_reads(request) ? answer_in_lane(visit, LANE_METRICS)
+                                   : http_method_refusal("GET, HEAD");
+    }
+    HttpReply refusal = {0};
+    return api_find_target(request, visit->caller, &visit->exchange.arena, &visit->target, &refusal)
+               ? answer_in_lane(visit, visit->target.route->lane)
+               : refusal;
+}
+
+static HttpReply answer(Visit *visit) {
+    HttpServer *server = visit->server;
+    const HttpRequest *request = &visit->exchange.request;
+    HttpReply open = answer_openly(server, request);
+    Error error;
+    HttpCode code = CODE_OK;
+    pthread_mutex_lock(&server->mutex);
+    if (http_guard_check_site(server->guard, request, &error) != STATUS_OK) {
+        code = CODE_FORBIDDEN;
+    } else if (open.code == 0 && http_guard_identify(server->guard, request, &visit->exchange.arena,
+                                                     &visit->caller, &error) != STATUS_OK) {
+        code = CODE_UNAUTHORIZED;
+    }
+    pthread_mutex_unlock(&server->mutex);
+    if (code == CODE_OK && open.code != 0 && only_reads(request)) {
+        return open;
+    }
+    http_reply_free(&open);
+    return code != CODE_OK  ? refuse(visit, code, &error)
+           : open.code != 0 ? http_method_refusal("GET, HEAD")
+                            : answer_caller(visit);
+}
+
+static bool serve_request(HttpServer *server, Connection *connection, Channel *channel) {
+    Visit visit = {.server = server,
+                   .connection = connection,
+                   .exchange.channel = channel,
+                   .lane = LANE_COUNT};
+    HttpReply reply = {0};
+    if (!exchange_read_head(&visit.exchange, &reply)) {
+        return false;
+    }
+    bool goes_on = exchange_finish(&visit.exchange, reply.code != 0 ? reply : answer(&visit));
+    if (visit.lane != LANE_COUNT) {
+        lanes_leave(&server->lanes, visit.lane);
+        connection_set_at_work(connection, false);
+    }
+    return goes_on;
+}
+
+static void serve_connection(void *context, Connection *connection, int descriptor) {
     HttpServer *server = context;
-    if (event_base_get_num_events(loop, EVENT_BASE_COUNT_ADDED) > MAX_EVENTS) {
-        pause_accepting(server->listener, NULL);
+    Channel channel = {.descriptor = descriptor};
+    if (server->has_tls) {
+        pthread_mutex_lock(&server->mutex);
+        channel.tls = SSL_new(http_guard_tls(server->guard));
+        pthread_mutex_unlock(&server->mutex);
+        channel.has_failed = channel.tls == NULL || SSL_set_fd(channel.tls, descriptor) != 1;
     }
-    return NULL;
+    if (channel.tls != NULL) {
+        SSL_set_accept_state(channel.tls);
+    }
+    while (!channel.has_failed && serve_request(server, connection, &channel)) {
+    }
+    channel_end(&channel);
 }
 
-static void break_loop(evutil_socket_t descriptor, short what, void *loop) {
-    (void)descriptor;
-    (void)what;
-    event_base_loopbreak(loop);
+Status http_server_prepare_guard(const HttpServer *server, const Settings *settings,
+                                 HttpGuard **guard, Error *error) {
+    if (server->has_tls != (settings->security.http.tls.certificate != NULL)) {
+        error_set(error, STATUS_USAGE,
+                  "security.http.tls cannot be added or removed while the server runs");
+        return error_hint(error, "restart it");
+    }
+    return http_guard_new(&settings->security, &server->address,
+                          connections_are_on_loopback(server->connections), guard, error);
 }
 
-static void *run_loop(void *loop) {
-    event_base_dispatch(loop);
-    return NULL;
+void http_server_set_guard(HttpServer *server, HttpGuard *guard) {
+    pthread_mutex_lock(&server->mutex);
+    HttpGuard *earlier = server->guard;
+    server->guard = guard;
+    pthread_mutex_unlock(&server->mutex);
+    http_guard_free(earlier);
 }
 
-static Status listen_on(HttpServer *server, const Address *address, Arena *arena, Error *error) {
-    const char *name = address_text(address, arena);
-    struct addrinfo *found = NULL;
-    int result = getaddrinfo(
-        address->host, arena_format(arena, "%u", address->port),
-        &(struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, &found);
-    if (result != 0) {
-        return error_set(error, STATUS_USAGE, "cannot serve HTTP on %s: %s", name,
-                         gai_strerror(result));
+Status http_server_start(const Settings *settings, HttpServer **server, Error *error) {
+    Connections *connections = NULL;
+    if (connections_bind(&settings->http, &connections, error) != STATUS_OK) {
+        return error->status;
     }
-    int code = EADDRNOTAVAIL;
-    for (const struct addrinfo *each = found;
-         each != NULL && server->listener == NULL && code != EADDRINUSE; each = each->ai_next) {
-        server->listener = evconnlistener_new_bind(server->loop, NULL, NULL,
-                                                   LEV_OPT_REUSEABLE | LEV_OPT_CLOSE_ON_FREE |
-                                                       LEV_OPT_CLOSE_ON_EXEC,
-                                                   SOMAXCONN, each->ai_addr, (int)each->ai_addrlen);
-        code = errno;
-        server->is_on_loopback = loopback_has_address(each->ai_addr);
-    }
-    freeaddrinfo(found);
-    if (server->listener != NULL) {
-        return STATUS_OK;
-    }
-    error_from_errno(error, code, "cannot serve HTTP on %s", name);
-    return error_hint(error, "%schoose another address with --http HOST:PORT",
-                      code == EADDRINUSE ? "stop the program that has this port, or " : "");
-}
-
-Status http_server_start(const Address *address, HttpServer **server, Error *error) {
     HttpServer *made = memory_zeroed(1, sizeof *made);
-    *made = (HttpServer){.address = *address, .rest_lock = PTHREAD_RWLOCK_INITIALIZER};
-    made->loop = event_base_new();
-    made->stop_descriptor = eventfd(0, EFD_CLOEXEC);
-    Arena arena = {0};
-    Status status = made->loop != NULL && made->stop_descriptor >= 0
-                        ? listen_on(made, address, &arena, error)
-                        : error_from_errno(error, errno, "cannot start the HTTP server");
-    arena_free(&arena);
-    if (status == STATUS_OK) {
-        status = exchanges_start(made->loop, answer_iceberg, made, &made->exchanges, error);
+    *made = (HttpServer){.address = settings->http,
+                         .has_tls = settings->security.http.tls.certificate != NULL,
+                         .connections = connections,
+                         .lanes = LANES_INITIALIZER,
+                         .producers = producer_pool_new(),
+                         .mutex = PTHREAD_MUTEX_INITIALIZER,
+                         .is_unused = PTHREAD_COND_INITIALIZER};
+    if (http_server_prepare_guard(made, settings, &made->guard, error) != STATUS_OK ||
+        connections_start(connections, serve_connection, made, error) != STATUS_OK) {
+        http_server_stop(made);
+        return error->status;
     }
-    if (status != STATUS_OK) {
-        if (made->listener != NULL) {
-            evconnlistener_free(made->listener);
-        }
-        close(made->stop_descriptor);
-        if (made->loop != NULL) {
-            event_base_free(made->loop);
-        }
-        free(made);
-        return status;
-    }
-    made->http = evhttp_new(made->loop);
-    made->stop_event =
-        event_new(made->loop, made->stop_descriptor, EV_READ, break_loop, made->loop);
-    ASSERT(made->http != NULL && made->stop_event != NULL);
-    evhttp_set_allowed_methods(made->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST |
-                                               EVHTTP_REQ_PUT | EVHTTP_REQ_PATCH |
-                                               EVHTTP_REQ_DELETE);
-    evhttp_set_max_headers_size(made->http, MAX_HEADER_BYTES);
-    evhttp_set_max_body_size(made->http, MAX_BODY_BYTES);
-    evhttp_set_timeout(made->http, IDLE_TIMEOUT_SECONDS);
-    evhttp_set_gencb(made->http, handle_request, made);
-    evhttp_set_bevcb(made->http, admit_connection, made);
-    evhttp_bind_listener(made->http, made->listener);
-    evconnlistener_set_error_cb(made->listener, pause_accepting);
-    event_add(made->stop_event, NULL);
-    made->thread = thread_start("http", run_loop, made->loop);
     *server = made;
     return STATUS_OK;
 }
 
-void http_server_set_ready(HttpServer *server, bool is_ready) {
-    server->is_ready = is_ready;
+void http_server_offer(HttpServer *server, const HttpService *service) {
+    settings_retain(service->settings);
+    pthread_mutex_lock(&server->mutex);
+    const Settings *earlier = server->service.settings;
+    server->service = *service;
+    server->is_serving = true;
+    pthread_mutex_unlock(&server->mutex);
+    settings_release(earlier);
 }
 
-void http_server_set_catalog(HttpServer *server, const IcebergRest *rest) {
-    pthread_rwlock_wrlock(&server->rest_lock);
-    server->rest = rest != NULL ? *rest : (IcebergRest){0};
-    pthread_rwlock_unlock(&server->rest_lock);
+void http_server_withdraw(HttpServer *server) {
+    pthread_mutex_lock(&server->mutex);
+    server->is_serving = false;
+    while (server->user_count > 0) {
+        pthread_cond_wait(&server->is_unused, &server->mutex);
+    }
+    settings_release(server->service.settings);
+    server->service = (HttpService){0};
+    pthread_mutex_unlock(&server->mutex);
+    producer_pool_empty(server->producers);
 }
 
 void http_server_stop(HttpServer *server) {
-    eventfd_write(server->stop_descriptor, 1);
-    pthread_join(server->thread, NULL);
-    exchanges_stop(server->exchanges);
-    evhttp_free(server->http);
-    event_free(server->stop_event);
-    event_base_free(server->loop);
-    exchanges_free(server->exchanges);
-    close(server->stop_descriptor);
+    http_server_withdraw(server);
+    connections_stop(server->connections);
+    producer_pool_free(server->producers);
+    http_guard_free(server->guard);
     free(server);
 }

@@ -1,16 +1,25 @@
-/* The HTTP server, on an event loop and a thread of its own.
- *   GET /healthz  200 while the process runs
- *   GET /readyz   200 while it serves; 503 as it starts and stops
- *   /iceberg/...  the Iceberg REST catalog, while it serves */
+/* The HTTP server: /healthz and /readyz at all times, and /v1, /metrics and /iceberg while a
+ * service is offered. Each connection has a thread, and nothing of it runs on the broker's. */
 #pragma once
 
-#include "app/http/iceberg_rest.h"
-#include "config/settings.h"
+#include "app/http/guard.h"
+#include "app/http/service.h"
 
 typedef struct HttpServer HttpServer;
 
-MUST_CHECK Status http_server_start(const Address *address, HttpServer **server, Error *error);
-void http_server_set_ready(HttpServer *server, bool is_ready);
-/* What /iceberg answers from. NULL takes that away, and waits for the requests that use it. */
-void http_server_set_catalog(HttpServer *server, const IcebergRest *rest);
+/* On `settings->http`. It keeps nothing that points into the settings. */
+MUST_CHECK Status http_server_start(const Settings *settings, HttpServer **server, Error *error);
 void http_server_stop(HttpServer *server);
+
+/* For a reload, in two steps so that a bad file changes nothing. The guard goes to
+ * http_server_set_guard or to http_guard_free. */
+MUST_CHECK Status http_server_prepare_guard(const HttpServer *server, const Settings *settings,
+                                            HttpGuard **guard, Error *error);
+/* Tokens and names hold from the next request, and the certificate from the next connection. */
+void http_server_set_guard(HttpServer *server, HttpGuard *guard);
+
+/* Makes the server ready, or replaces its settings; requests under way keep the earlier ones. All
+ * else that the service points to must last until it is withdrawn. */
+void http_server_offer(HttpServer *server, const HttpService *service);
+/* Makes it not ready, cancels the requests that use the service, and waits for them. */
+void http_server_withdraw(HttpServer *server);

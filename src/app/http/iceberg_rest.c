@@ -1,6 +1,5 @@
 #include "app/http/iceberg_rest.h"
 
-#include <event2/http.h>
 #include <stdlib.h>
 
 #include "base/logging.h"
@@ -34,29 +33,21 @@ static HttpReply refusal(HttpCode code, const char *type, const char *message) {
     return reply;
 }
 
-HttpReply iceberg_rest_unavailable(const char *reason) {
-    return refusal(CODE_UNAVAILABLE, "ServiceUnavailableException", reason);
-}
-
-static Slice percent_decode(Slice text, Arena *arena) {
-    size_t size = 0;
-    char *decoded = evhttp_uridecode(arena_copy(arena, text), false, &size);
-    ASSERT(decoded != NULL);
-    Slice kept = slice_of(arena_copy(arena, slice_of(decoded, size)), size);
-    free(decoded);
-    return kept;
+HttpReply iceberg_rest_refusal(HttpCode code, const Error *error) {
+    return refusal(code,
+                   code == CODE_UNAUTHORIZED ? "NotAuthorizedException"
+                   : code == CODE_FORBIDDEN  ? "ForbiddenException"
+                                             : "ServiceUnavailableException",
+                   error->message);
 }
 
 /* Empty if the query has no such parameter. */
 static Slice query_value(const char *query, const char *name, Arena *arena) {
-    size_t name_size = strlen(name);
-    while (*query != '\0') {
-        const char *end = query + strcspn(query, "&");
-        if (strncmp(query, name, name_size) == 0 && query[name_size] == '=') {
-            const char *value = query + name_size + 1;
-            return percent_decode(slice_of(value, (size_t)(end - value)), arena);
+    HttpParameter parameter;
+    while (http_next_parameter(&query, arena, &parameter)) {
+        if (slice_is(parameter.name, name)) {
+            return parameter.value;
         }
-        query = *end == '&' ? end + 1 : end;
     }
     return slice_of_string("");
 }
@@ -196,25 +187,6 @@ static HttpReply describe_catalog(void) {
     return reply;
 }
 
-/* Names are decoded once the path has been split, so a %2F stays inside its name. */
-static bool match_pattern(const char *pattern, const char *path, Lookup *lookup) {
-    lookup->table = (Slice){0};
-    while (*pattern == '/' && *path == '/') {
-        Slice wanted = slice_of(pattern + 1, strcspn(pattern + 1, "/"));
-        Slice given = slice_of(path + 1, strcspn(path + 1, "/"));
-        if (slice_is(wanted, "{namespace}")) {
-            lookup->namespace = percent_decode(given, &lookup->arena);
-        } else if (slice_is(wanted, "{table}")) {
-            lookup->table = percent_decode(given, &lookup->arena);
-        } else if (!slice_equal(wanted, given)) {
-            return false;
-        }
-        pattern += 1 + wanted.size;
-        path += 1 + given.size;
-    }
-    return *pattern == '\0' && *path == '\0';
-}
-
 static const Route *find_route(Lookup *lookup) {
     static const char start[] = ROOT "/v1";
     const HttpRequest *request = lookup->request;
@@ -222,8 +194,12 @@ static const Route *find_route(Lookup *lookup) {
         return NULL;
     }
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        Slice names[PATH_MAX_NAMES];
         if (routes[i].method == request->method &&
-            match_pattern(routes[i].pattern, request->path + strlen(start), lookup)) {
+            http_path_matches(routes[i].pattern, request->path + strlen(start), &lookup->arena,
+                              names)) {
+            lookup->namespace = names[0];
+            lookup->table = names[1];
             return &routes[i];
         }
     }
@@ -232,7 +208,7 @@ static const Route *find_route(Lookup *lookup) {
 
 static HttpReply server_failure(const Error *error) {
     if (error->status == STATUS_UNAVAILABLE) {
-        return iceberg_rest_unavailable(error->message);
+        return iceberg_rest_refusal(CODE_UNAVAILABLE, error);
     }
     logging_write_error(LOG_LEVEL_ERROR, "http", error);
     return refusal(CODE_INTERNAL_ERROR, "InternalServerError", error->message);
@@ -264,7 +240,7 @@ bool iceberg_rest_has_path(const char *path) {
 }
 
 HttpReply iceberg_rest_answer(const IcebergRest *rest, const HttpRequest *request) {
-    if (request->method == METHOD_OTHER) {
+    if (request->method != METHOD_GET && request->method != METHOD_HEAD) {
         return refusal(CODE_NOT_ACCEPTABLE, "UnsupportedOperationException",
                        "this catalog is read-only: Varve alone writes its tables");
     }

@@ -17,5 +17,5 @@ bool iceberg_rest_has_path(const char *path);
 /* Answers in JSON. It waits for the catalog and for storage; any thread may call it. */
 HttpReply iceberg_rest_answer(const IcebergRest *rest, const HttpRequest *request);
 
-/* A 503 in the form that Iceberg's clients read. */
-HttpReply iceberg_rest_unavailable(const char *reason);
+/* A 401, 403 or 503 in the form that Iceberg's clients read. */
+HttpReply iceberg_rest_refusal(HttpCode code, const Error *error);

@@ -1,5 +1,7 @@
 #include "app/service/table_rows.h"
 
+#include <stdlib.h>
+
 #include "base/instant.h"
 
 static const char *const table_names[] = {"project", "table", "topic", "format",
@@ -61,6 +63,21 @@ Status part_rows_put(Catalog *catalog, Store *store, const Table *table, RowSink
     }
     arena_free(&arena);
     return status;
+}
+
+Status query_rows_put(Query *query, RowSink sink, Error *error) {
+    size_t count = query_column_count(query);
+    Cell *cells = memory_zeroed(count, sizeof *cells);
+    Status status = STATUS_OK;
+    Status step = STATUS_OK;
+    while (status == STATUS_OK && (step = query_next(query, error)) == STATUS_OK) {
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = cell_of_query_value(query_value(query, i));
+        }
+        status = row_sink_put(sink, cells, error);
+    }
+    free(cells);
+    return step == STATUS_OK || step == STATUS_END ? status : step;
 }
 
 Status reject_row_put(void *sink, const Reject *reject, Error *error) {

@@ -1,4 +1,4 @@
-/* The rows that list tables, their parts and their rejects. */
+/* The rows that list tables, their parts, their rejects and the results of queries. */
 #pragma once
 
 #include "app/service/cell.h"
@@ -10,5 +10,6 @@ MUST_CHECK Status table_rows_put(Catalog *catalog, TableList tables, RowSink sin
 /* Of the live parts. */
 MUST_CHECK Status part_rows_put(Catalog *catalog, Store *store, const Table *table, RowSink sink,
                                 Error *error);
+MUST_CHECK Status query_rows_put(Query *query, RowSink sink, Error *error);
 /* A RejectVisitor whose context is a RowSink. */
 MUST_CHECK Status reject_row_put(void *sink, const Reject *reject, Error *error);

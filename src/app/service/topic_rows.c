@@ -1,7 +1,14 @@
 #include "app/service/topic_rows.h"
 
+#include "base/clock.h"
+
 static const char *const topic_names[] = {"topic", "partitions", "replicas", "records", "bytes"};
 const Columns topic_columns = {topic_names, COUNT_OF(topic_names)};
+
+static const char *const partition_names[PARTITION_COLUMN_COUNT] = {
+    "topic", "partition", "start_offset", "end_offset", "bytes",  "segments", "oldest_age_seconds",
+    "limit", "holder",    "hold_offset",  "held_bytes", "problem"};
+const Columns partition_columns = {partition_names, PARTITION_COLUMN_COUNT};
 
 static const char *const record_names[] = {"partition", "offset",  "timestamp",
                                            "key",       "headers", "value"};
@@ -45,6 +52,29 @@ Status topic_rows_put(Stream *stream, RowSink sink, Error *error) {
     }
     arena_free(&arena);
     return status;
+}
+
+static Cell text_or_null(const char *text) {
+    return text[0] == '\0' ? cell_null() : cell_string(text);
+}
+
+void partition_row_fill(const char *topic, const RetentionPartition *partition,
+                        Cell cells[PARTITION_COLUMN_COUNT]) {
+    int64_t age_us = MAX_OF(clock_wall_us() - partition->oldest_arrival_ms * US_PER_MS, 0);
+    const Cell row[PARTITION_COLUMN_COUNT] = {
+        cell_string(topic),
+        cell_integer(partition->index),
+        cell_integer(partition->start_offset),
+        cell_integer(partition->end_offset),
+        cell_size(partition->size_bytes),
+        cell_if_known(partition->segment_count),
+        partition->oldest_arrival_ms < 0 ? cell_null() : cell_integer(age_us / US_PER_SECOND),
+        text_or_null(partition->limit),
+        text_or_null(partition->holder),
+        cell_if_known(partition->hold_offset),
+        cell_size(partition->held_bytes),
+        text_or_null(partition->problem)};
+    memcpy(cells, row, sizeof row);
 }
 
 Status record_rows_put(const StreamChunk *chunk, RowSink sink, Error *error) {

@@ -7,11 +7,14 @@
 
 enum { MAX_SKIP_WARNINGS = 20 };
 
-bool import_can_send(const ImportSender *sender, const InputRecord *record, Slice key) {
+size_t import_record_bytes(const InputRecord *record, Slice key) {
     size_t header_bytes =
         record->problem != NULL ? strlen(HEADER_INPUT_ERROR) + strlen(record->problem) : 0;
-    return record->value.data != NULL && key.size + record->value.size + header_bytes <=
-                                             stream_producer_max_record_bytes(sender->producer);
+    return record->value.data == NULL ? SIZE_MAX : key.size + record->value.size + header_bytes;
+}
+
+bool import_can_send(const ImportSender *sender, const InputRecord *record, Slice key) {
+    return import_record_bytes(record, key) <= stream_producer_max_record_bytes(sender->producer);
 }
 
 Status import_send(ImportSender *sender, const InputRecord *record, OutgoingRecord envelope,

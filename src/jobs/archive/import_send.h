@@ -11,6 +11,8 @@ typedef struct {
     int64_t skipped; /* records that were too large */
 } ImportSender;
 
+/* What counts against a producer's limit; SIZE_MAX for a record that was too large to read. */
+size_t import_record_bytes(const InputRecord *record, Slice key);
 /* False for a record that import_send would skip. */
 bool import_can_send(const ImportSender *sender, const InputRecord *record, Slice key);
 /* `envelope` has the key, timestamp and partition. A broken record goes with HEADER_INPUT_ERROR.

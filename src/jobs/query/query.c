@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "jobs/query/virtual_table.h"
+#include "jobs/sql/query_memory.h"
 #include "jobs/sql/values.h"
 #include "table/part/part_reader.h"
 
@@ -159,7 +160,10 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
             return error->status;
         }
     }
-    if (sandbox_prepare(query->sandbox, sql, &query->sql, error) != STATUS_OK) {
+    query_memory_bound(true);
+    Status status = sandbox_prepare(query->sandbox, sql, &query->sql, error);
+    query_memory_bound(false);
+    if (status != STATUS_OK) {
         return query->sql.unknown_table != NULL    ? explain_unknown_table(query, error)
                : query->sql.unknown_column != NULL ? explain_unknown_column(query, sql, error)
                                                    : error->status;
@@ -200,7 +204,8 @@ Status query_open(const QueryContext *context, const char *sql, Query **query, E
 
 /* SQLite moves the terms of `where` that are about attributes into the subquery, where they prune.
  */
-static const char *index_sql(const TableDefinition *definition, const char *where, Arena *arena) {
+static const char *index_sql(const TableDefinition *definition, const char *where,
+                             const char *expression, Arena *arena) {
     const char *keys = "";
     const char *rows = "rows";
     for (size_t i = 0; i < definition->index.count; i++) {
@@ -210,22 +215,29 @@ static const char *index_sql(const TableDefinition *definition, const char *wher
             rows = INDEX_COLUMN_ROW_COUNT;
         }
     }
-    return arena_format(arena,
-                        "SELECT * FROM (SELECT %s, sum(" INDEX_COLUMN_ROW_COUNT
-                        ") AS \"%s\" FROM %s GROUP BY %s) WHERE (%s\n) ORDER BY %s",
-                        keys, rows, sql_quote_name(definition->name, arena), keys,
-                        where == NULL ? "1" : where, keys);
+    return arena_format(
+        arena,
+        "SELECT %s FROM (SELECT %s, sum(" INDEX_COLUMN_ROW_COUNT
+        ") AS \"%s\" FROM %s GROUP BY %s) WHERE (%s\n) %sORDER BY %s",
+        expression == NULL ? "*" : arena_format(arena, "%s, sum(\"%s\")", expression, rows), keys,
+        rows, sql_quote_name(definition->name, arena), keys, where == NULL ? "1" : where,
+        expression == NULL ? "" : "GROUP BY 1 ", expression == NULL ? keys : "1");
 }
 
-Status query_open_index(const QueryContext *context, const Table *table, const char *where,
-                        Query **query, Error *error) {
+Status query_open_index_totals(const QueryContext *context, const Table *table, const char *where,
+                               const char *expression, Query **query, Error *error) {
     Query *opened = query_new(context);
     Status status = where == NULL ? STATUS_OK : sql_check_condition(where, error);
     if (status == STATUS_OK) {
         status = prepare(opened, (TableList){table, 1}, true,
-                         index_sql(&table->definition, where, &opened->arena), error);
+                         index_sql(&table->definition, where, expression, &opened->arena), error);
     }
     return hand_over(opened, status, query);
+}
+
+Status query_open_index(const QueryContext *context, const Table *table, const char *where,
+                        Query **query, Error *error) {
+    return query_open_index_totals(context, table, where, NULL, query, error);
 }
 
 Status query_open_encoded(const QueryContext *context, const Table *table, const char *where,
@@ -265,7 +277,10 @@ const char *const *query_column_names(const Query *query) {
 }
 
 Status query_next(Query *query, Error *error) {
-    return sandbox_step(query->sandbox, &query->sql, error);
+    query_memory_bound(true);
+    Status status = sandbox_step(query->sandbox, &query->sql, error);
+    query_memory_bound(false);
+    return status;
 }
 
 QueryValue query_value(const Query *query, size_t column) {

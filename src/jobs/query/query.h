@@ -32,6 +32,12 @@ MUST_CHECK Status query_open(const QueryContext *context, const char *sql, Query
 MUST_CHECK Status query_open_index(const QueryContext *context, const Table *table,
                                    const char *where, Query **query, Error *error);
 
+/* The same, added up by `expression`, which is SQL on those columns: a row for each of its values,
+ * in order, with that value and the number of rows. */
+MUST_CHECK Status query_open_index_totals(const QueryContext *context, const Table *table,
+                                          const char *where, const char *expression, Query **query,
+                                          Error *error);
+
 /* Turns a whole row, structs and all, into bytes. Every batch has the same schema. */
 typedef struct {
     Status (*encode)(void *context, const Part *part, const Batch *batch, size_t row, Buffer *out,

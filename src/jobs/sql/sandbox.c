@@ -45,7 +45,6 @@ static int authorize(void *context, int action, const char *first, const char *s
 static int configure(Sandbox *sandbox) {
     static const char *kept_modules[] = {"json_each", "json_tree", NULL};
     sqlite3 *database = sandbox->database;
-    sqlite3_hard_heap_limit64(SQL_MAX_MEMORY_BYTES);
     sqlite3_limit(database, SQLITE_LIMIT_LENGTH, SQL_MAX_VALUE_BYTES);
     sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
     /* Or a misspelled "column" would be a string. */

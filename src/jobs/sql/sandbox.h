@@ -9,7 +9,7 @@
 enum {
     SQL_MAX_TEXT_BYTES = 1 << 20,
     SQL_MAX_VALUE_BYTES = 128 << 20,
-    SQL_MAX_MEMORY_BYTES = 1 << 30, /* SQLite has one such limit for the whole process */
+    SQL_MAX_MEMORY_BYTES = 1 << 30, /* of all queries together: see query_memory.h */
     SQL_STEPS_BETWEEN_CHECKS = 10000,
 };
 

@@ -33,6 +33,19 @@ int64_t tile_id(double lat, double lon, int32_t zoom) {
     return (int64_t)(UINT64_C(1) << (2 * zoom) | row_bits(lat, zoom) | column_bits(lon, zoom));
 }
 
+TileBox tile_box(int64_t id) {
+    TileBox box = {.south = -90, .west = -180};
+    double side = 360;
+    for (int shift = 63 - __builtin_clzll((uint64_t)id) - 2; shift >= 0; shift -= 2) {
+        side /= 2;
+        box.west += side * (double)(id >> shift & 1);
+        box.south += side * (double)(id >> (shift + 1) & 1);
+    }
+    box.north = MIN_OF(box.south + side, 90);
+    box.east = box.west + side;
+    return box;
+}
+
 /* Spreading keeps order, so rows and columns are compared in that form. */
 static bool column_is_between(uint64_t column, double west, double east, int32_t zoom) {
     if (east == 180) {

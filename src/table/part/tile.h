@@ -21,5 +21,8 @@ typedef struct {
     double east;
 } TileBox;
 
+/* The borders of a valid id's tile. */
+TileBox tile_box(int64_t id);
+
 /* Whether any position in the box, borders included, has this tile. False for what is no id. */
 bool tile_touches_box(int64_t id, TileBox box);

@@ -1,0 +1,10 @@
+/* What requests are answered from. */
+#pragma once
+
+#include "app/service/monitor.h"
+
+typedef struct {
+    const Settings *settings; /* from settings_share */
+    ArchiveContext context;
+    Monitor *monitor;
+} HttpService;

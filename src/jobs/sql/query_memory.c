@@ -1,0 +1,53 @@
+#include "jobs/sql/query_memory.h"
+
+#include <stdatomic.h>
+
+#include "jobs/sql/sandbox.h"
+
+static sqlite3_mem_methods usual;
+static _Atomic int64_t used_bytes;
+static _Thread_local bool is_thread_bounded;
+
+void query_memory_bound(bool is_bounded) {
+    is_thread_bounded = is_bounded;
+}
+
+static bool has_room(int64_t extra_bytes) {
+    return !is_thread_bounded || extra_bytes <= 0 ||
+           used_bytes + extra_bytes <= SQL_MAX_MEMORY_BYTES;
+}
+
+static void *counted(void *allocation, int64_t freed_bytes) {
+    if (allocation != NULL) {
+        used_bytes += usual.xSize(allocation) - freed_bytes;
+    }
+    return allocation;
+}
+
+static void *allocate(int size_bytes) {
+    return has_room(size_bytes) ? counted(usual.xMalloc(size_bytes), 0) : NULL;
+}
+
+static void *resize(void *allocation, int size_bytes) {
+    int64_t before_bytes = usual.xSize(allocation);
+    return has_room(size_bytes - before_bytes)
+               ? counted(usual.xRealloc(allocation, size_bytes), before_bytes)
+               : NULL;
+}
+
+static void release(void *allocation) {
+    used_bytes -= usual.xSize(allocation);
+    usual.xFree(allocation);
+}
+
+/* SQLite takes an allocator only before its first use. */
+__attribute__((constructor)) static void install(void) {
+    ASSERT(sqlite3_config(SQLITE_CONFIG_GETMALLOC, &usual) == SQLITE_OK);
+    sqlite3_mem_methods own = usual;
+    own.xMalloc = allocate;
+    own.xRealloc = resize;
+    own.xFree = release;
+    ASSERT(sqlite3_config(SQLITE_CONFIG_MALLOC, &own) == SQLITE_OK);
+    /* Its own count would take a lock for each allocation, which all threads share. */
+    ASSERT(sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0) == SQLITE_OK);
+}
