@@ -117,18 +117,30 @@ static Status store_table(const ArchiveContext *context, Schema *schema, Arena *
     return STATUS_OK;
 }
 
+static Status prepare_table(const ArchiveContext *context, const TableDefinition *definition,
+                            Schema *schema, Arena *arena, Error *error) {
+    if (complete_schema(definition, schema, error) != STATUS_OK ||
+        catalog_check_no_drop(context->catalog, definition->project, definition->name, error) !=
+            STATUS_OK) {
+        return error->status;
+    }
+    return check_location_is_free(context->store, definition, arena, error);
+}
+
+Status archive_check_new_table(const ArchiveContext *context, const TableDefinition *definition,
+                               Error *error) {
+    Arena arena = {0};
+    Schema schema = {0};
+    Status status = prepare_table(context, definition, &schema, &arena, error);
+    schema_free(&schema);
+    arena_free(&arena);
+    return status;
+}
+
 static Status create_table(const ArchiveContext *context, Arena *arena, Table *table,
                            Error *error) {
-    const TableDefinition *definition = &table->definition;
     Schema schema = {0};
-    Status status = complete_schema(definition, &schema, error);
-    if (status == STATUS_OK) {
-        status =
-            catalog_check_no_drop(context->catalog, definition->project, definition->name, error);
-    }
-    if (status == STATUS_OK) {
-        status = check_location_is_free(context->store, definition, arena, error);
-    }
+    Status status = prepare_table(context, &table->definition, &schema, arena, error);
     if (status == STATUS_OK) {
         status = store_table(context, &schema, arena, table, error);
     }
