@@ -33,8 +33,8 @@ static void append_flags(Buffer *out, const Flag *flags, Arena *arena) {
         append_under(out, ".TP\n.B ",
                      flag->value != NULL ? arena_format(arena, "%s %s", flag->name, flag->value)
                                          : flag->name);
-        append_lines(
-            out, arena_format(arena, "%s%s", flag->help, flag->is_repeatable ? " (repeatable)" : ""));
+        append_lines(out, arena_format(arena, "%s%s", flag->help,
+                                       flag->is_repeatable ? " (repeatable)" : ""));
     }
 }
 

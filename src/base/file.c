@@ -18,7 +18,7 @@ enum { FILE_MODE = 0600, DIRECTORY_MODE = 0700 };
 
 static mode_t mode_for(Audience audience, mode_t private_mode) {
     return audience == AUDIENCE_GROUP ? private_mode | (private_mode >> 3 & (S_IRGRP | S_IXGRP))
- : private_mode;
+                                      : private_mode;
 }
 
 /* True, with errno set, where a test has asked this operation to fail. */
@@ -72,7 +72,9 @@ static Status sync_parent(const char *path, Error *error) {
 
 static Status open_for(Audience audience, File *file, const char *path, int flags, Error *error) {
     *file = (File){0};
-    int descriptor = injected("file.open", path) ? -1 : open(path, flags | O_CLOEXEC, mode_for(audience, FILE_MODE));
+    int descriptor = injected("file.open", path)
+                         ? -1
+                         : open(path, flags | O_CLOEXEC, mode_for(audience, FILE_MODE));
     if (descriptor < 0) {
         return error_from_errno(error, errno, "cannot open %s", path);
     }
@@ -203,10 +205,12 @@ Status file_remove(const char *path, Error *error) {
     return STATUS_OK;
 }
 
-Status durable_file_begin_for(Audience audience, DurableFile *durable, const char *path, Error *error) {
+Status durable_file_begin_for(Audience audience, DurableFile *durable, const char *path,
+                              Error *error) {
     *durable = (DurableFile){0};
     char *temporary = string_format("%s.%.8s.tmp", path, uuid_text(uuid_random()).text);
-    Status status = open_for(audience, &durable->file, temporary, O_WRONLY | O_CREAT | O_EXCL, error);
+    Status status =
+        open_for(audience, &durable->file, temporary, O_WRONLY | O_CREAT | O_EXCL, error);
     free(temporary);
     if (status == STATUS_OK) {
         durable->final_path = string_copy(path);
@@ -277,12 +281,14 @@ Status directory_create_for(Audience audience, const char *path, Error *error) {
                                       : error_set(error, STATUS_IO, "%s is not a directory", path);
     }
     char *parent = parent_of(path);
-    Status status = strcmp(parent, path) == 0 ? STATUS_OK : directory_create_for(audience, parent, error);
+    Status status =
+        strcmp(parent, path) == 0 ? STATUS_OK : directory_create_for(audience, parent, error);
     free(parent);
     if (status != STATUS_OK) {
         return status;
     }
-    if ((injected("file.mkdir", path) || mkdir(path, mode_for(audience, DIRECTORY_MODE)) != 0) && errno != EEXIST) {
+    if ((injected("file.mkdir", path) || mkdir(path, mode_for(audience, DIRECTORY_MODE)) != 0) &&
+        errno != EEXIST) {
         return error_from_errno(error, errno, "cannot create directory %s", path);
     }
     return sync_parent(path, error);

@@ -54,7 +54,8 @@ typedef struct {
 typedef enum { DURABLE_REPLACE, DURABLE_CREATE_ONLY /* or STATUS_EXISTS */ } DurableMode;
 
 MUST_CHECK Status durable_file_begin(DurableFile *durable, const char *path, Error *error);
-MUST_CHECK Status durable_file_begin_for(Audience audience, DurableFile *durable, const char *path, Error *error);
+MUST_CHECK Status durable_file_begin_for(Audience audience, DurableFile *durable, const char *path,
+                                         Error *error);
 MUST_CHECK Status durable_file_append(DurableFile *durable, Slice bytes, Error *error);
 /* Syncs the file, gives it its name and syncs the directory. Releases `durable` either way. */
 MUST_CHECK Status durable_file_commit(DurableFile *durable, DurableMode mode, Error *error);

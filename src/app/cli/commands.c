@@ -28,6 +28,9 @@ const Command *const all_commands[] = {
     &restore_command,
 
     /* Planning */
+    &init_command,
+    &check_command,
+    &plan_command,
     &apply_command,
 
     /* Upkeep */

@@ -12,10 +12,12 @@ extern const Command serve_command, archive_command, status_command, logs_comman
 /* Events in */
 extern const Command import_command, produce_command;
 
+/* Planning */
+extern const Command init_command, check_command, plan_command, apply_command;
+
 /* Topics and groups */
 extern const Command topic_list_command, topic_describe_command, topic_create_command,
     topic_alter_command, topic_repartition_command, topic_delete_command;
-extern const Command apply_command;
 extern const Command group_list_command, group_describe_command, group_reset_command,
     group_delete_command;
 extern const Command consume_command;

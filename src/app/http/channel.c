@@ -36,17 +36,17 @@ static Step tls_step(Channel *channel, int result) {
     return (Step){.events = events};
 }
 
-Slice channel_input(const Channel *channel) {
+Slice http_channel_input(const Channel *channel) {
     return channel->input.data == NULL ? slice_of_string("")
                                        : slice_of(channel->input.data + channel->taken_bytes,
                                                   channel->input.size - channel->taken_bytes);
 }
 
-void channel_take(Channel *channel, size_t size_bytes) {
+void http_channel_take(Channel *channel, size_t size_bytes) {
     channel->taken_bytes += size_bytes;
 }
 
-bool channel_receive(Channel *channel, int64_t deadline_us) {
+bool http_channel_receive(Channel *channel, int64_t deadline_us) {
     Buffer *input = &channel->input;
     if (channel->taken_bytes > 0) {
         input->size -= channel->taken_bytes;
@@ -68,7 +68,7 @@ bool channel_receive(Channel *channel, int64_t deadline_us) {
     return step.size_bytes > 0;
 }
 
-bool channel_send(Channel *channel, Slice bytes, int64_t deadline_us) {
+bool http_channel_send(Channel *channel, Slice bytes, int64_t deadline_us) {
     while (bytes.size > 0 && !channel->has_failed) {
         ERR_clear_error();
         Step step =
@@ -84,7 +84,7 @@ bool channel_send(Channel *channel, Slice bytes, int64_t deadline_us) {
     return !channel->has_failed;
 }
 
-bool channel_peer_has_left(const Channel *channel) {
+bool http_channel_peer_has_left(const Channel *channel) {
     return poll(&(struct pollfd){.fd = channel->descriptor, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
@@ -98,7 +98,7 @@ static void linger(Channel *channel) {
     }
 }
 
-void channel_end(Channel *channel) {
+void http_channel_end(Channel *channel) {
     if (channel->tls != NULL && !channel->has_failed) {
         SSL_shutdown(channel->tls);
     }

@@ -20,12 +20,12 @@ typedef struct {
 } Channel;
 
 /* What has arrived and is not yet taken. Valid until the next channel_receive. */
-Slice channel_input(const Channel *channel);
-void channel_take(Channel *channel, size_t size_bytes);
+Slice http_channel_input(const Channel *channel);
+void http_channel_take(Channel *channel, size_t size_bytes);
 /* Adds a few kilobytes at most. False at the end, on a failure, or if the time ran out. */
-bool channel_receive(Channel *channel, int64_t deadline_us);
-bool channel_send(Channel *channel, Slice bytes, int64_t deadline_us);
+bool http_channel_receive(Channel *channel, int64_t deadline_us);
+bool http_channel_send(Channel *channel, Slice bytes, int64_t deadline_us);
 /* Does not wait. */
-bool channel_peer_has_left(const Channel *channel);
+bool http_channel_peer_has_left(const Channel *channel);
 /* Frees it, having first let a client that is still sending read what it was told. */
-void channel_end(Channel *channel);
+void http_channel_end(Channel *channel);

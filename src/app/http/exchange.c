@@ -27,7 +27,7 @@ static const char SAFETY_HEADERS[] =
 static Status await(Channel *channel, const char *ending, size_t max_bytes, int64_t deadline_us,
                     Slice *before) {
     for (;;) {
-        Slice input = channel_input(channel);
+        Slice input = http_channel_input(channel);
         const uint8_t *end =
             memmem(input.data, MIN_OF(input.size, max_bytes), ending, strlen(ending));
         if (end != NULL) {
@@ -37,7 +37,7 @@ static Status await(Channel *channel, const char *ending, size_t max_bytes, int6
         if (input.size >= max_bytes) {
             return STATUS_LIMIT;
         }
-        if (!channel_receive(channel, deadline_us)) {
+        if (!http_channel_receive(channel, deadline_us)) {
             return STATUS_END;
         }
     }
@@ -52,7 +52,7 @@ bool exchange_read_head(Exchange *exchange, HttpReply *refusal) {
     /* Some clients send an empty line after a body. */
     if (status == STATUS_OK && head.size == 0 &&
         await(channel, "\r\n", 2, deadline_us, &head) == STATUS_OK) {
-        channel_take(channel, 2);
+        http_channel_take(channel, 2);
     }
     status = status == STATUS_END ? status
                                   : await(channel, "\r\n\r\n", MAX_HEAD_BYTES, deadline_us, &head);
@@ -65,7 +65,7 @@ bool exchange_read_head(Exchange *exchange, HttpReply *refusal) {
                                   &exchange->request, &error) != STATUS_OK) {
         *refusal = http_error_reply(CODE_BAD_REQUEST, &error);
     } else if (status == STATUS_OK) {
-        channel_take(channel, head.size + 4);
+        http_channel_take(channel, head.size + 4);
         exchange->is_whole = !exchange->request.is_chunked && exchange->request.body_bytes == 0;
     }
     return status != STATUS_END;
@@ -73,15 +73,15 @@ bool exchange_read_head(Exchange *exchange, HttpReply *refusal) {
 
 static Status read_bytes(Channel *channel, size_t size_bytes, int64_t deadline_us, Buffer *body) {
     for (;;) {
-        Slice input = channel_input(channel);
+        Slice input = http_channel_input(channel);
         size_t taken_bytes = MIN_OF(input.size, size_bytes);
         buffer_append(body, input.data, taken_bytes);
-        channel_take(channel, taken_bytes);
+        http_channel_take(channel, taken_bytes);
         size_bytes -= taken_bytes;
         if (size_bytes == 0) {
             return STATUS_OK;
         }
-        if (!channel_receive(channel, deadline_us)) {
+        if (!http_channel_receive(channel, deadline_us)) {
             return STATUS_END;
         }
     }
@@ -93,7 +93,7 @@ static Status read_line(Channel *channel, int64_t deadline_us, Slice *line) {
     if (status != STATUS_OK) {
         return status == STATUS_LIMIT ? STATUS_INVALID : status;
     }
-    channel_take(channel, line->size + 2);
+    http_channel_take(channel, line->size + 2);
     return memchr(line->data, '\n', line->size) == NULL &&
                    memchr(line->data, '\r', line->size) == NULL
                ? STATUS_OK
@@ -173,7 +173,8 @@ bool exchange_read_body(Exchange *exchange, size_t max_bytes, Buffer *body, Http
     Status status = (size_t)request->body_bytes > max_bytes ? STATUS_LIMIT : STATUS_OK;
     if (status == STATUS_OK && !exchange->is_whole) {
         if (request->expects_continue) {
-            channel_send(channel, slice_of_string("HTTP/1.1 100 Continue\r\n\r\n"), deadline_us);
+            http_channel_send(channel, slice_of_string("HTTP/1.1 100 Continue\r\n\r\n"),
+                              deadline_us);
         }
         status = request->is_chunked
                      ? read_chunks(channel, max_bytes, deadline_us, body)
@@ -215,8 +216,8 @@ bool exchange_finish(Exchange *exchange, HttpReply reply) {
     }
     counter_add(COUNTER_HTTP_RESPONSES, arena_format(&exchange->arena, "%d", reply.code), 1);
     int64_t deadline_us = clock_steady_us() + TRANSFER_US;
-    bool is_sent = channel_send(exchange->channel, buffer_slice(&start), deadline_us) &&
-                   channel_send(exchange->channel, body, deadline_us);
+    bool is_sent = http_channel_send(exchange->channel, buffer_slice(&start), deadline_us) &&
+                   http_channel_send(exchange->channel, body, deadline_us);
     buffer_free(&start);
     http_reply_free(&reply);
     arena_free(&exchange->arena);

@@ -202,7 +202,7 @@ static void serve_connection(void *context, Connection *connection, int descript
     }
     while (!channel.has_failed && serve_request(server, connection, &channel)) {
     }
-    channel_end(&channel);
+    http_channel_end(&channel);
 }
 
 Status http_server_prepare_guard(const HttpServer *server, const Settings *settings,

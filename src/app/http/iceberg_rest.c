@@ -222,7 +222,8 @@ static HttpReply follow_route(const Route *route, Lookup *lookup) {
     Status status = route->answer(lookup, &error);
     catalog_close(lookup->catalog);
     if (status == STATUS_OK) {
-        return (HttpReply){route->method == METHOD_HEAD ? CODE_NO_CONTENT : CODE_OK, lookup->body};
+        return (HttpReply){.code = route->method == METHOD_HEAD ? CODE_NO_CONTENT : CODE_OK,
+                           .body = lookup->body};
     }
     buffer_free(&lookup->body);
     if (status != STATUS_NOT_FOUND) {

@@ -38,7 +38,7 @@ static bool wait_for_turn(Lanes *lanes, Lane lane, const Channel *channel) {
     lanes->queues[lane].waiting++;
     int64_t deadline_us = clock_steady_us() + MAX_WAIT_US;
     while (!is_turn_of(lanes, lane, &self) && clock_steady_us() < deadline_us &&
-           !channel_peer_has_left(channel)) {
+           !http_channel_peer_has_left(channel)) {
         thread_wait_for(&lanes->changed, &lanes->mutex, LOOK_EVERY_US);
     }
     bool is_turn = is_turn_of(lanes, lane, &self);

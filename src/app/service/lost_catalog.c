@@ -28,22 +28,13 @@ static bool find_owner(const Settings *settings, Uuid *owner) {
     return has_owner;
 }
 
-Status lost_catalog_open(const Settings *settings, Catalog **catalog, Error *error) {
-    Status status = catalog_open_existing(settings->catalog, settings->environment, catalog, error);
-    if (status != STATUS_NOT_FOUND) {
-        return status;
-    }
+Status lost_catalog_check_absent(const Settings *settings, Error *error) {
     Uuid owner;
     char *log = string_format("%s/" STREAM_LOG_FOLDER, settings->data_dir);
     bool has_log = access(log, F_OK) == 0;
     free(log);
     if (!has_log && !find_owner(settings, &owner)) {
-        return catalog_open(settings->catalog, settings->environment, catalog, error);
-    }
-    /* Another process may be making all three now, and makes the catalog first. */
-    status = catalog_open_existing(settings->catalog, settings->environment, catalog, error);
-    if (status != STATUS_NOT_FOUND) {
-        return status;
+        return STATUS_OK;
     }
     char *name = catalog_name(settings->catalog);
     if (has_log) {
@@ -55,6 +46,24 @@ Status lost_catalog_open(const Settings *settings, Catalog **catalog, Error *err
     }
     free(name);
     return error_hint(error, REBUILD_HINT);
+}
+
+Status lost_catalog_open(const Settings *settings, Catalog **catalog, Error *error) {
+    Status status = catalog_open_existing(settings->catalog, settings->environment, catalog, error);
+    if (status != STATUS_NOT_FOUND) {
+        return status;
+    }
+    Error lost;
+    if (lost_catalog_check_absent(settings, &lost) == STATUS_OK) {
+        return catalog_open(settings->catalog, settings->environment, catalog, error);
+    }
+    /* Another process may be making all three now, and makes the catalog first. */
+    status = catalog_open_existing(settings->catalog, settings->environment, catalog, error);
+    if (status == STATUS_NOT_FOUND) {
+        *error = lost;
+        return lost.status;
+    }
+    return status;
 }
 
 static Status count_tables(Catalog *catalog, size_t *count, Error *error) {

@@ -5,8 +5,10 @@
 #include "config/settings.h"
 #include "table/catalog/catalog.h"
 
-/* Opens the catalog, or creates it. STATUS_USAGE if there is none, though the data directory or
- * the storage shows that there was one. */
+/* For a catalog that is not there: STATUS_USAGE if the data directory or the storage shows that
+ * there was one. */
+MUST_CHECK Status lost_catalog_check_absent(const Settings *settings, Error *error);
+/* Opens the catalog, or creates it if that check allows. */
 MUST_CHECK Status lost_catalog_open(const Settings *settings, Catalog **catalog, Error *error);
 /* STATUS_USAGE if `catalog` has no tables and the storage is another's. */
 MUST_CHECK Status lost_catalog_check_empty(const Settings *settings, Catalog *catalog,

@@ -55,8 +55,3 @@ Status stream_default_limits(Stream *stream, const char *topic, RetentionLimits 
     arena_free(&scratch);
     return is_described ? STATUS_OK : error->status;
 }
-const StreamTraits *stream_traits(const Stream *stream) {
-    (void)stream;
-    static const StreamTraits t = {1, 1, 1};
-    return &t;
-} /*SHIM*/

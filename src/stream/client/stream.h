@@ -135,7 +135,3 @@ bool stream_reader_should_flush(StreamReader *reader);
 /* Says that every chunk so far is in a flush. */
 void stream_reader_note_flush(StreamReader *reader);
 void stream_reader_close(StreamReader *reader);
-typedef struct {
-    bool holds_retention, fits_segments, lists_segments;
-} StreamTraits;
-const StreamTraits *stream_traits(const Stream *stream);

@@ -98,12 +98,14 @@ static Audience audience_of(const char *root) {
                                                                          : AUDIENCE_OWNER;
 }
 
-static Status begin_in_new_folder(Audience audience, DurableFile *durable, char *absolute, Error *error) {
+static Status begin_in_new_folder(Audience audience, DurableFile *durable, char *absolute,
+                                  Error *error) {
     char *slash = strrchr(absolute, '/');
     *slash = '\0';
     Status status = directory_create_for(audience, absolute, error);
     *slash = '/';
-    return status == STATUS_OK ? durable_file_begin_for(audience, durable, absolute, error) : status;
+    return status == STATUS_OK ? durable_file_begin_for(audience, durable, absolute, error)
+                               : status;
 }
 
 static Status upload_begin(void *state, const char *path, void **upload, Error *error) {
