@@ -55,6 +55,9 @@ Status settings_check_reload(const Settings *running, const Settings *wanted, Er
          tls_is_switched(running->security.kafka.tls, wanted->security.kafka.tls)},
         {"security.http.tls",
          tls_is_switched(running->security.http.tls, wanted->security.http.tls)},
+        /* Or a file that is caught half written would open the server to all. */
+        {"security.http.tokens",
+         running->security.http.token_count > 0 && wanted->security.http.token_count == 0},
     };
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {
         if (fixed[i].differs) {

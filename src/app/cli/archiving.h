@@ -3,6 +3,7 @@
 
 #include "app/service/workspace.h"
 
-/* Returns once SIGINT or SIGTERM has been caught. Meanwhile it creates the tables whose topics
- * appear. */
-void archiving_wait_for_stop(Workspace *workspace);
+typedef enum { ARCHIVING_STOP, ARCHIVING_HANGUP } ArchivingSignal;
+
+/* Returns once a signal has been caught. Meanwhile it creates the tables whose topics appear. */
+ArchivingSignal archiving_wait(Workspace *workspace);

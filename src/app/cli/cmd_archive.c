@@ -50,7 +50,7 @@ static Status follow(const Invocation *call, const ArchiveContext *context, cons
     logging_set_style(LOG_STYLE_SERVICE);
     logging_write(LOG_LEVEL_INFO, "varve", "archiving %s until stopped",
                   table != NULL ? table->definition.name : "every table");
-    archiving_wait_for_stop(call->workspace);
+    archiving_wait(call->workspace);
     return archiver_stop(archiver, error);
 }
 

@@ -1,9 +1,8 @@
 #include "app/cli/archiving.h"
 #include "app/cli/commands.h"
+#include "app/cli/server.h"
 #include "app/cli/terminal.h"
-#include "app/http/http_server.h"
-#include "app/service/background.h"
-#include "app/service/topic_drift.h"
+#include "base/counters.h"
 #include "base/logging.h"
 #include "config/shared_settings.h"
 
@@ -15,55 +14,64 @@ static Status override_address(const Invocation *call, const char *flag, Address
                : error_prefix(error, "%s", flag);
 }
 
-static Status serve(Workspace *workspace, HttpServer *http, Arena *arena, Error *error) {
-    const Settings *settings = workspace_settings(workspace);
-    ArchiveContext context;
-    Archiver *archiver = NULL;
-    if (workspace_archive_context(workspace, &context, error) != STATUS_OK ||
-        archiver_start(&context, NULL, &archiver, error) != STATUS_OK) {
+/* Leaves `settings` empty. */
+static Status share_with_flags(const Invocation *call, Settings *settings, const Settings **shared,
+                               Error *error) {
+    if (override_address(call, "--listen", &settings->listen, error) != STATUS_OK ||
+        override_address(call, "--http", &settings->http, error) != STATUS_OK) {
+        settings_free(settings);
         return error->status;
     }
-    Background *background = NULL;
-    if (background_start(&context, settings, archiver, &background, error) != STATUS_OK) {
-        Error unflushed;
-        if (archiver_stop(archiver, &unflushed) != STATUS_OK) {
-            logging_write_error(LOG_LEVEL_ERROR, "archiver", &unflushed);
-        }
+    *shared = settings_share(settings);
+    return STATUS_OK;
+}
+
+/* Once there has been a file it is read by name, so that its absence is an error. */
+static Status load_settings(const Invocation *call, const Settings *running,
+                            const Settings **shared, Error *error) {
+    SettingsFlags flags = flag_settings(call);
+    flags.config = running->file;
+    Settings settings;
+    if (settings_load(&flags, &settings, error) != STATUS_OK) {
+        settings_free(&settings);
         return error->status;
     }
-    topic_drift_warn(context.stream, settings);
-    logging_write(LOG_LEVEL_INFO, "varve", "ready: Kafka protocol on %s, HTTP on %s, data in %s",
-                  address_text(&settings->listen, arena), address_text(&settings->http, arena),
-                  settings->data_dir);
-    Monitor *monitor = monitor_start(&context, settings);
-    http_server_offer(http, &(HttpService){settings, context, monitor});
-    archiving_wait_for_stop(workspace);
-    http_server_withdraw(http);
-    monitor_stop(monitor);
-    background_stop(background);
-    return archiver_stop(archiver, error);
+    return share_with_flags(call, &settings, shared, error);
+}
+
+static void reload(const Invocation *call, Server *server) {
+    const Settings *wanted = NULL;
+    Error error;
+    if (load_settings(call, workspace_settings(server_workspace(server)), &wanted, &error) ==
+            STATUS_OK &&
+        server_reload(server, wanted, &error) == STATUS_OK) {
+        counter_add(COUNTER_RELOADS, "done", 1);
+        logging_audit("config", "reloaded the settings");
+    } else {
+        counter_add(COUNTER_RELOADS, "refused", 1);
+        error_prefix(&error, "not reloaded, so the earlier settings stay");
+        logging_write_error(LOG_LEVEL_ERROR, "config", &error);
+    }
 }
 
 static Status run_serve(const Invocation *call, Error *error) {
-    Settings settings = *call->settings;
-    HttpServer *http = NULL;
+    const Settings *settings = NULL;
+    Server *server = NULL;
     terminal_catch_interrupts();
-    /* HTTP comes first, so that probes get an answer while a large log recovers. */
-    if (override_address(call, "--listen", &settings.listen, error) != STATUS_OK ||
-        override_address(call, "--http", &settings.http, error) != STATUS_OK ||
-        http_server_start(&settings, &http, error) != STATUS_OK) {
+    terminal_catch_hangups();
+    /* An alert on their increase would miss a counter that first appears at 1. */
+    counter_add(COUNTER_RELOADS, "done", 0);
+    counter_add(COUNTER_RELOADS, "refused", 0);
+    Settings borrowed = *call->settings;
+    borrowed.arena = (Arena){0};
+    if (share_with_flags(call, &borrowed, &settings, error) != STATUS_OK ||
+        server_start(settings, &server, error) != STATUS_OK) {
         return error->status;
     }
-    logging_set_style(LOG_STYLE_SERVICE);
-    settings.arena = (Arena){0};
-    const Settings *shared = settings_share(&settings);
-    Workspace *workspace = workspace_new(shared, WORKSPACE_SERVE);
-    Status status = serve(workspace, http, call->arena, error);
-    workspace_close(workspace);
-    http_server_stop(http);
-    settings_release(shared);
-    logging_set_style(LOG_STYLE_COMMAND);
-    return status;
+    while (archiving_wait(server_workspace(server)) == ARCHIVING_HANGUP) {
+        reload(call, server);
+    }
+    return server_stop(server, error);
 }
 
 const Command serve_command = {
@@ -71,7 +79,7 @@ const Command serve_command = {
     .summary = "run the broker, the archiver, merges, vacuums and HTTP until stopped",
     .details = "Kafka clients connect to --listen, and every table follows its topic. GET /readyz "
                "answers\n200 once all of that runs. SIGTERM or Ctrl-C flushes the tables and exits "
-               "with 0.",
+               "with 0.\nSIGHUP reloads the settings; a bad file changes nothing.",
     .example = "varve serve\nvarve serve --listen 127.0.0.1:19092 --http 127.0.0.1:18080",
     .flags =
         (const Flag[]){

@@ -59,3 +59,9 @@ Status flag_choice(const Invocation *call, const char *name, const char *const *
                ? STATUS_OK
                : error_prefix(error, "%s", name);
 }
+
+SettingsFlags flag_settings(const Invocation *call) {
+    return (SettingsFlags){.config = flag_value(call, "--config"),
+                           .environment = flag_value(call, "--env"),
+                           .data_dir = flag_value(call, "--data-dir")};
+}

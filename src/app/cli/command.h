@@ -57,6 +57,8 @@ struct Command {
 bool flag_is_set(const Invocation *call, const char *name);
 /* NULL if the flag was not given. */
 const char *flag_value(const Invocation *call, const char *name);
+/* --config, --env and --data-dir. */
+SettingsFlags flag_settings(const Invocation *call);
 
 typedef struct {
     const char **items;

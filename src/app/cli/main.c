@@ -25,12 +25,8 @@ static Status run_command(Invocation call, Error *error) {
     if (call.command->ignores_settings) {
         return call.command->run(&call, error) == STATUS_OK ? terminal_flush(error) : error->status;
     }
-    SettingsFlags flags = {
-        .config = flag_value(&call, "--config"),
-        .environment = flag_value(&call, "--env"),
-        .data_dir = flag_value(&call, "--data-dir"),
-        .is_survey = call.command->surveys_settings,
-    };
+    SettingsFlags flags = flag_settings(&call);
+    flags.is_survey = call.command->surveys_settings;
     Settings settings;
     Status status = settings_load(&flags, &settings, error);
     if (status == STATUS_OK) {

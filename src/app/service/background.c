@@ -7,6 +7,7 @@
 #include "app/service/vacuums.h"
 #include "base/logging.h"
 #include "base/thread.h"
+#include "config/shared_settings.h"
 #include "jobs/maintain/merge.h"
 #include "jobs/plan/repartition.h"
 #include "table/catalog/leases.h"
@@ -18,10 +19,15 @@
 /* Only makes workers take turns. A run that outlasts it still has its vacuum's own lease. */
 #define SCHEDULE_LEASE_US (10 * US_PER_MINUTE)
 
-struct Background {
+typedef struct {
     const Settings *settings;
-    Archiver *archiver;
     TimeZone *zone;
+} Timetable;
+
+struct Background {
+    Timetable timetable; /* the schedule thread's */
+    Timetable next;      /* under the mutex; zeroed unless a reload has come */
+    Archiver *archiver;
     ArchiveContext merging; /* each thread's, with a catalog connection of its own */
     ArchiveContext vacuuming;
     LiveState repartitioning;
@@ -105,15 +111,16 @@ static Status find_if_due(const Background *background, const Schedule *schedule
                           Error *error) {
     Catalog *catalog = background->vacuuming.catalog;
     int64_t due_us = CRON_NEVER;
-    Status status = schedule_begin(catalog, schedule, error) == STATUS_OK
-                        ? schedule_next(catalog, schedule, background->zone, &due_us, error)
-                        : error->status;
+    Status status =
+        schedule_begin(catalog, schedule, error) == STATUS_OK
+            ? schedule_next(catalog, schedule, background->timetable.zone, &due_us, error)
+            : error->status;
     *is_due = status == STATUS_OK && due_us <= clock_wall_us();
     return status;
 }
 
 static Status run_if_due(Background *background, ScheduleKind kind, Error *error) {
-    const Settings *settings = background->settings;
+    const Settings *settings = background->timetable.settings;
     const Schedule *schedule = &settings->schedules[kind];
     Catalog *catalog = background->vacuuming.catalog;
     bool is_due = false;
@@ -143,15 +150,32 @@ static Status run_if_due(Background *background, ScheduleKind kind, Error *error
     return status;
 }
 
+static void free_timetable(Timetable *timetable) {
+    settings_release(timetable->settings);
+    time_zone_free(timetable->zone);
+    *timetable = (Timetable){0};
+}
+
+static void take_next_timetable(Background *background) {
+    pthread_mutex_lock(&background->mutex);
+    if (background->next.settings != NULL) {
+        free_timetable(&background->timetable);
+        background->timetable = background->next;
+        background->next = (Timetable){0};
+    }
+    pthread_mutex_unlock(&background->mutex);
+}
+
 static void *run_schedules(void *argument) {
     Background *background = argument;
     while (!background->is_stopping) {
         int64_t pause_us = SCHEDULE_PAUSE_US;
         for (ScheduleKind kind = 0; kind < SCHEDULE_COUNT && !background->is_stopping; kind++) {
+            take_next_timetable(background);
             Error error;
             Status status = run_if_due(background, kind, &error);
             if (status != STATUS_OK && status != STATUS_CANCELLED && status != STATUS_CONFLICT) {
-                error_prefix(&error, "%s", background->settings->schedules[kind].job);
+                error_prefix(&error, "%s", background->timetable.settings->schedules[kind].job);
                 logging_write_error(LOG_LEVEL_ERROR, "schedule", &error);
                 pause_us = FAILURE_PAUSE_US;
             }
@@ -173,14 +197,15 @@ static void free_background(Background *background) {
     catalog_close(background->merging.catalog);
     catalog_close(background->vacuuming.catalog);
     catalog_close(background->repartitioning.catalog);
-    time_zone_free(background->zone);
+    free_timetable(&background->timetable);
+    free_timetable(&background->next);
     free(background);
 }
 
 Status background_start(const ArchiveContext *context, const Settings *settings, Archiver *archiver,
                         Background **background, Error *error) {
     Background *made = memory_zeroed(1, sizeof *made);
-    *made = (Background){.settings = settings,
+    *made = (Background){.timetable = {.settings = settings_retain(settings)},
                          .archiver = archiver,
                          .merging = *context,
                          .vacuuming = *context,
@@ -189,7 +214,7 @@ Status background_start(const ArchiveContext *context, const Settings *settings,
                          .stopping = PTHREAD_COND_INITIALIZER};
     made->merging.catalog = made->vacuuming.catalog = NULL;
     bool is_ready =
-        schedules_load_zone(settings, &made->zone, error) == STATUS_OK &&
+        schedules_load_zone(settings, &made->timetable.zone, error) == STATUS_OK &&
         catalog_connect_again(context->catalog, &made->merging.catalog, error) == STATUS_OK &&
         catalog_connect_again(context->catalog, &made->repartitioning.catalog, error) ==
             STATUS_OK &&
@@ -206,6 +231,13 @@ Status background_start(const ArchiveContext *context, const Settings *settings,
     made->repartition_thread = thread_start("repartition", run_repartitions, made);
     *background = made;
     return STATUS_OK;
+}
+
+void background_replace_settings(Background *background, const Settings *settings, TimeZone *zone) {
+    pthread_mutex_lock(&background->mutex);
+    free_timetable(&background->next);
+    background->next = (Timetable){settings_retain(settings), zone};
+    pthread_mutex_unlock(&background->mutex);
 }
 
 void background_stop(Background *background) {

@@ -140,6 +140,14 @@ static void append_topics(Buffer *text, const Reading *reading) {
     }
 }
 
+static void append_table_times(Buffer *text, const Health *health, const char *name,
+                               const char *help, const int64_t *times_us) {
+    describe(text, name, "gauge", help);
+    for (size_t i = 0; i < health->table_count; i++) {
+        append_sample(text, name, "table", health->tables[i].table->definition.name, times_us[i]);
+    }
+}
+
 static void append_tables(Buffer *text, const Reading *reading) {
     const Health *health = &reading->health;
     for (const Member *each = table_members; each < table_members + COUNT_OF(table_members);
@@ -151,12 +159,11 @@ static void append_tables(Buffer *text, const Reading *reading) {
                           member_of(each, table));
         }
     }
-    describe(text, "table_lag_seconds", "gauge",
-             "How long the oldest unarchived record has waited.");
-    for (size_t i = 0; i < health->table_count; i++) {
-        append_sample(text, "table_lag_seconds", "table", health->tables[i].table->definition.name,
-                      reading->lag_us[i]);
-    }
+    append_table_times(text, health, "table_lag_seconds",
+                       "How long the oldest unarchived record has waited.", reading->lag_us);
+    append_table_times(text, health, "table_retention_left_seconds",
+                       "Time until Kafka's retention reaches an unarchived record.",
+                       reading->retention_left_us);
 }
 
 typedef struct {

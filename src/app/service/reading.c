@@ -1,5 +1,6 @@
 #include "app/service/reading.h"
 
+#include "jobs/archive/retention_left.h"
 #include "stream/client/admin.h"
 
 static bool is_ours(const Settings *settings, const Health *health, const char *topic) {
@@ -54,6 +55,20 @@ static Status read_topics(Workspace *workspace, Arena *arena, Reading *reading, 
     return STATUS_OK;
 }
 
+static int64_t read_retention_left(Workspace *workspace, const TableHealth *table) {
+    Stream *stream = NULL;
+    Catalog *catalog = NULL;
+    int64_t left_us = 0;
+    Error error;
+    return table->lag > 0 && workspace_upkeep_stream(workspace, &stream, &error) == STATUS_OK &&
+                   workspace_catalog_as_is(workspace, &catalog, &error) == STATUS_OK &&
+                   archive_retention_left(stream, catalog, table->table, &left_us, &error) ==
+                       STATUS_OK &&
+                   left_us != INT64_MAX
+               ? left_us
+               : -1;
+}
+
 Reading reading_take(Workspace *workspace, Arena *arena) {
     Reading reading = {.time_us = clock_wall_us()};
     /* The archiver meets the same errors, and logs them. */
@@ -63,8 +78,11 @@ Reading reading_take(Workspace *workspace, Arena *arena) {
         reading.health = (Health){0};
     }
     reading.lag_us = arena_zeroed(arena, reading.health.table_count + 1, sizeof *reading.lag_us);
+    reading.retention_left_us =
+        arena_zeroed(arena, reading.health.table_count + 1, sizeof *reading.retention_left_us);
     for (size_t i = 0; i < reading.health.table_count; i++) {
         reading.lag_us[i] = -1;
+        reading.retention_left_us[i] = read_retention_left(workspace, &reading.health.tables[i]);
     }
     reading.is_stream_up = read_topics(workspace, arena, &reading, &error) == STATUS_OK;
     return reading;

@@ -20,6 +20,7 @@ typedef struct {
     bool is_stream_up;
     Health health;
     int64_t *lag_us; /* for each of health.tables; -1 until whoever keeps the clocks fills it in */
+    int64_t *retention_left_us; /* likewise; -1 if unknown, or if retention is no threat */
     TopicReading *topics;
     size_t topic_count;
 } Reading;

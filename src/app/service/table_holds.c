@@ -10,7 +10,7 @@
 #include "table/catalog/publications.h"
 
 struct TableHolds {
-    pthread_mutex_t mutex; /* guards the connection */
+    pthread_mutex_t mutex; /* guards the rest */
     Catalog *catalog;
     const Settings *settings;
     bool is_logs_catalog;
@@ -38,6 +38,12 @@ Status table_holds_open(const Catalog *catalog, const Settings *settings, TableH
     /* This marks a new log. A failure matters only to a lookup, which tries again. */
     (void)check_catalog(*holds, &(Error){0});
     return STATUS_OK;
+}
+
+void table_holds_replace_settings(TableHolds *holds, const Settings *settings) {
+    pthread_mutex_lock(&holds->mutex);
+    holds->settings = settings;
+    pthread_mutex_unlock(&holds->mutex);
 }
 
 void table_holds_close(TableHolds *holds) {
@@ -96,13 +102,13 @@ Status table_holds_lookup(void *context, const char *topic, Uuid incarnation,
             lower_holds(found, partition_count, offsets, table->definition.name);
         }
     }
-    pthread_mutex_unlock(&holds->mutex);
     for (size_t i = 0; status == STATUS_OK && i < holds->settings->table_count; i++) {
         const TableDefinition *configured = &holds->settings->tables[i];
         if (strcmp(configured->topic, topic) == 0 && !is_created(tables, configured)) {
             lower_holds(found, partition_count, NULL, configured->name);
         }
     }
+    pthread_mutex_unlock(&holds->mutex);
     arena_free(&arena);
     return status;
 }

@@ -8,9 +8,10 @@
 
 typedef struct TableHolds TableHolds;
 
-/* Opens a connection of its own to `catalog`. `settings` must outlive the result. */
+/* Opens a connection of its own to `catalog`. `settings` must last until they are replaced. */
 MUST_CHECK Status table_holds_open(const Catalog *catalog, const Settings *settings,
                                    TableHolds **holds, Error *error);
+void table_holds_replace_settings(TableHolds *holds, const Settings *settings);
 /* Takes NULL. */
 void table_holds_close(TableHolds *holds);
 

@@ -18,6 +18,7 @@ struct Workspace {
     Catalog *catalog;
     Store *store;
     TableHolds *holds;
+    struct Gate *gate;
     Stream *stream;
     SchemaRegistry *registry;
     Catalog *trunk_catalog; /* set in a branch, which borrows stream, store and registry */
@@ -47,7 +48,14 @@ Workspace *workspace_branch(const Settings *settings, const ArchiveContext *shar
     return workspace;
 }
 
+void workspace_set_gate(Workspace *workspace, struct Gate *gate) {
+    workspace->gate = gate;
+}
+
 void workspace_replace_settings(Workspace *workspace, const Settings *settings) {
+    if (workspace->holds != NULL) {
+        table_holds_replace_settings(workspace->holds, settings);
+    }
     workspace->settings = settings;
     workspace->has_ensured_topics = workspace->has_ensured_tables =
         workspace->trunk_catalog != NULL;
@@ -161,6 +169,7 @@ static Status open_stream(Workspace *workspace, Error *error) {
         .data_directory = settings->data_dir,
         .listen =
             workspace->mode == WORKSPACE_SERVE ? address_text(&settings->listen, &arena) : NULL,
+        .gate = workspace->gate,
         .refuses_auto_create = !settings->broker.auto_create_topics,
         .default_partitions = settings->broker.default_partitions,
         .min_insync_replicas = settings->broker.min_insync_replicas,
@@ -186,8 +195,8 @@ static Status open_all(Workspace *workspace, ArchiveContext *context, Error *err
     return STATUS_OK;
 }
 
-static Status create_topic(Stream *stream, const TopicDefinition *topic, Arena *arena,
-                           Error *error) {
+static Status create_topic(Stream *stream, const TopicDefinition *topic, bool only_checks,
+                           Arena *arena, Error *error) {
     StreamSetting *settings = arena_zeroed(arena, topic->kafka.count + 1, sizeof *settings);
     for (size_t i = 0; i < topic->kafka.count; i++) {
         settings[i] = (StreamSetting){topic->kafka.items[i].name, topic->kafka.items[i].value};
@@ -197,6 +206,7 @@ static Status create_topic(Stream *stream, const TopicDefinition *topic, Arena *
         .partition_count = topic->partitions,
         .replica_count = topic->replication_factor,
         .settings = {settings, topic->kafka.count},
+        .only_checks = only_checks,
     };
     Status status = stream_create_topic(stream, &request, error);
     return status == STATUS_USAGE && topic->origin != NULL
@@ -226,7 +236,7 @@ static Status ensure_topic(Workspace *workspace, const char *name, bool *was_cre
     } else if (status == STATUS_NOT_FOUND) {
         status = create_topic(workspace->stream,
                               configured != NULL ? configured : &(TopicDefinition){.name = name},
-                              &arena, error);
+                              false, &arena, error);
         *was_created = status == STATUS_OK;
     }
     arena_free(&arena);
@@ -323,8 +333,50 @@ void workspace_leave_tables_as_stored(Workspace *workspace) {
     workspace->has_ensured_tables = true;
 }
 
-Status workspace_create_waiting_tables(Workspace *workspace, Error *error) {
-    return workspace->has_waiting_tables ? ensure_configured_tables(workspace, error) : STATUS_OK;
+Status workspace_catch_up(Workspace *workspace, Error *error) {
+    if ((workspace->has_waiting_tables || !workspace->has_ensured_tables) &&
+        ensure_configured_tables(workspace, error) != STATUS_OK) {
+        return error->status;
+    }
+    return ensure_configured_topics(workspace, error);
+}
+
+static Status try_topic(Stream *stream, const TopicDefinition *topic, Arena *arena, Error *error) {
+    TopicState state;
+    Status status = stream_topic_outline(stream, topic->name, arena, &state, error);
+    return status == STATUS_NOT_FOUND ? create_topic(stream, topic, true, arena, error) : status;
+}
+
+static Status try_table(const ArchiveContext *context, const TableDefinition *wanted, Arena *arena,
+                        Error *error) {
+    Table table;
+    Status status =
+        catalog_find_table(context->catalog, wanted->project, wanted->name, arena, &table, error);
+    if (status == STATUS_NOT_FOUND) {
+        return archive_check_new_table(context, wanted, error);
+    }
+    return status == STATUS_OK &&
+                   table_definition_check_change(&table.definition, wanted, error) == STATUS_OK
+               ? archive_assume_definition(context->catalog, &table, wanted, arena, error)
+               : error->status;
+}
+
+Status workspace_try_settings(Workspace *workspace, const Settings *settings, Error *error) {
+    /* An assumed definition stays with its connection, so that one is thrown away. */
+    ArchiveContext context = {.stream = workspace->stream, .store = workspace->store};
+    Status status = catalog_connect_again(workspace->catalog, &context.catalog, error);
+    Arena arena = {0};
+    for (size_t i = 0; status == STATUS_OK && i < settings->topic_count; i++) {
+        if (settings->topics[i].is_managed) {
+            status = try_topic(context.stream, &settings->topics[i], &arena, error);
+        }
+    }
+    for (size_t i = 0; status == STATUS_OK && i < settings->table_count; i++) {
+        status = try_table(&context, &settings->tables[i], &arena, error);
+    }
+    arena_free(&arena);
+    catalog_close(context.catalog);
+    return status;
 }
 
 Status workspace_catalog(Workspace *workspace, Catalog **catalog, Error *error) {

@@ -21,7 +21,13 @@ Workspace *workspace_new(const Settings *settings, WorkspaceMode mode);
  * it, and connects to the catalog when first asked. It takes the configured topics and tables as
  * made. */
 Workspace *workspace_branch(const Settings *settings, const ArchiveContext *shared);
-/* The new settings must name the same stream, store and catalog. */
+/* Before the stream is opened in a WORKSPACE_SERVE. `gate` must outlive the workspace. */
+void workspace_set_gate(Workspace *workspace, struct Gate *gate);
+/* Whether the topics and tables of `settings` could be made or changed, in a workspace that has
+ * opened everything. It changes nothing. */
+MUST_CHECK Status workspace_try_settings(Workspace *workspace, const Settings *settings,
+                                         Error *error);
+/* They must name the same stream, store and catalog. The earlier ones are then out of use. */
 void workspace_replace_settings(Workspace *workspace, const Settings *settings);
 void workspace_close(Workspace *workspace);
 const Settings *workspace_settings(const Workspace *workspace);
@@ -54,9 +60,9 @@ MUST_CHECK Status workspace_upkeep_context(Workspace *workspace, bool only_looks
 /* As workspace_stream, but creates no topic. */
 MUST_CHECK Status workspace_upkeep_stream(Workspace *workspace, Stream **stream, Error *error);
 
-/* A configured table on a `managed: false` topic waits, with a warning, until that topic exists.
+/* Makes what new settings ask for, and each table that was waiting for a `managed: false` topic.
  * A command that runs for long calls this now and then. */
-MUST_CHECK Status workspace_create_waiting_tables(Workspace *workspace, Error *error);
+MUST_CHECK Status workspace_catch_up(Workspace *workspace, Error *error);
 
 /* Creates the topic, as configured or with defaults, unless it exists. STATUS_NOT_FOUND for an
  * absent one that is `managed: false`. `was_created` may be NULL. */
