@@ -1,6 +1,9 @@
 """Apache Kafka on loopback, from the jars that scripts/test fetches."""
 
+import json
 import os
+import re
+import shutil
 import subprocess
 from contextlib import closing
 
@@ -32,27 +35,38 @@ def run_java(main, *arguments):
 
 
 class KafkaNode:
-    """A broker that is also a KRaft controller."""
+    """A broker that is also a KRaft controller. `listeners` are more protocols, on a port each."""
 
-    def __init__(self, directory, number):
+    def __init__(self, directory, number, listeners=()):
         self.number = number
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.controller = f"127.0.0.1:{free_port()}"
+        self.listeners = {protocol: f"127.0.0.1:{free_port()}" for protocol in listeners}
         self.data = directory / f"node-{number}"
         self.settings_path = self.data.with_suffix(".properties")
         self.log_path = self.data.with_suffix(".log")
         self.process = None
 
-    def format(self, shared_settings):
+    def configure(self, shared_settings):
+        listeners = {"PLAINTEXT": self.address, "CONTROLLER": self.controller} | self.listeners
         settings = shared_settings | {
             "node.id": self.number,
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{self.controller}",
+            "listeners": ",".join(f"{name}://{address}" for name, address in listeners.items()),
             "log.dirs": self.data,
         }
         self.settings_path.write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
+
+    def format(self):
         identity = ("--cluster-id", "dmFydmUtdGVzdC1wZWVycw")
         run_java("kafka.tools.StorageTool", "format", *identity, "--config", self.settings_path)
+
+    def format_like(self, other):
+        """Spares a JVM. Kafka gives the directory an id of its own when it finds none."""
+        shutil.copytree(other.data, self.data)
+        path = self.data / "meta.properties"
+        text = re.sub(r"directory\.id=.*\n", "", path.read_text())
+        path.write_text(text.replace(f"node.id={other.number}", f"node.id={self.number}"))
 
     def start(self):
         with self.log_path.open("a") as log:
@@ -73,21 +87,27 @@ class KafkaNode:
 class KafkaCluster:
     """Runs for the length of a `with` block. `port` is the first node's."""
 
-    def __init__(self, directory, node_count=1):
-        self.nodes = [KafkaNode(directory, number + 1) for number in range(node_count)]
+    def __init__(self, directory, node_count=1, settings=None, listeners=()):
+        self.nodes = [KafkaNode(directory, number + 1, listeners) for number in range(node_count)]
         self.address = ",".join(node.address for node in self.nodes)
         self.port = self.nodes[0].port
-        settings = {
+        usual = {
             "process.roles": "broker,controller",
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": ",".join(f"{n.number}@{n.controller}" for n in self.nodes),
             "offsets.topic.replication.factor": node_count,
             "offsets.topic.num.partitions": node_count,
+            "transaction.state.log.replication.factor": node_count,
+            "transaction.state.log.min.isr": min(node_count, 2),
+            "transaction.state.log.num.partitions": node_count,
             "group.initial.rebalance.delay.ms": 0,
             "log.cleaner.dedupe.buffer.size": 2 << 20,
         }
         for node in self.nodes:
-            node.format(settings)
+            node.configure(usual | (settings or {}))
+        self.nodes[0].format()
+        for node in self.nodes[1:]:
+            node.format_like(self.nodes[0])
 
     def __enter__(self):
         try:
@@ -117,3 +137,12 @@ class KafkaCluster:
     def __exit__(self, *_):
         for node in self.nodes:
             node.kill()
+
+
+def use_kafka(varve, address, settings=None):
+    """Puts `varve`'s topics on Kafka, and leaves its storage and catalog where they are."""
+    varve.kafka_address = address
+    client = {"bootstrap.servers": address} | (settings or {})
+    varve.driver_settings = f"kafka: {json.dumps(client)}\n"
+    varve.configure(varve.settings)
+    return varve

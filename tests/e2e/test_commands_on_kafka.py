@@ -1,87 +1,119 @@
-"""`topic`, `group`, `produce` and `consume` speak a protocol that Apache Kafka understands.
+"""Every command that touches topics, with `kafka:` set."""
 
-The test poses as the owner of the data directory, and relays its socket to a real node.
-"""
-
-import contextlib
-import fcntl
-import os
-import select
-import socket
-import socketserver
-import threading
-import uuid
+import signal
 
 import pytest
+import test_topics
+from archive_helpers import TIME, archive, configure, send, stored
 from confluent_kafka.admin import AdminClient, ConfigResource
-from harness import json_lines, wait_until
-from kafka_cluster import ON_KAFKA
-from lossy_proxy import read_frame
+from harness import faults, json_lines, wait_until
+from kafka_cluster import ON_KAFKA, use_kafka
+from on_servers import topics_removed_afterwards
 
 pytestmark = list(ON_KAFKA)
-
-DESCRIBE_RETENTION = (32001).to_bytes(2, "big")
-# After the correlation id: no tags, no error, no partitions, no tags.
-NO_RETENTION_FACTS = bytes([0, 0, 0, 1, 0])
-
-
-class Relay(socketserver.BaseRequestHandler):
-    def handle(self):
-        kafka = socket.create_connection(self.server.kafka_address)
-        with kafka, contextlib.suppress(ConnectionError):
-            while True:
-                if kafka in select.select([self.request, kafka], [], [])[0]:
-                    self.request.sendall(read_frame(kafka))
-                elif (frame := read_frame(self.request))[4:6] == DESCRIBE_RETENTION:
-                    # The one request that is Varve's own, which a driver has to answer.
-                    reply = frame[8:12] + NO_RETENTION_FACTS
-                    self.request.sendall(len(reply).to_bytes(4, "big") + reply)
-                else:
-                    kafka.sendall(frame)
 
 
 @pytest.fixture
 def on_kafka(varve, apache_kafka):
-    varve.run("topic", "create", "makes-the-data-directory")
-    directory = os.open(varve.data, os.O_RDONLY)
-    fcntl.flock(directory, fcntl.LOCK_EX)
-    (varve.data / "broker.sock").unlink(missing_ok=True)
-    with socketserver.ThreadingUnixStreamServer(
-        f"/proc/self/fd/{directory}/broker.sock", Relay
-    ) as relay:
-        relay.daemon_threads = True
-        relay.kafka_address = ("127.0.0.1", apache_kafka.nodes[0].port)
-        threading.Thread(target=relay.serve_forever, args=(0.02,)).start()
-        yield varve
-        relay.shutdown()
-    os.close(directory)
+    with topics_removed_afterwards(apache_kafka):
+        yield use_kafka(varve, apache_kafka.address)
+        varve.close()
+    assert not (varve.data / "topics").exists()
 
 
-def test_the_commands_work_on_apache_kafka(on_kafka, apache_kafka):
-    varve, name = on_kafka, uuid.uuid4().hex
-    admin = AdminClient({"bootstrap.servers": apache_kafka.address})
+def numbers(first, end):
+    return [{"t": TIME, "n": n} for n in range(first, end)]
 
-    def retention():
-        [described] = admin.describe_configs([ConfigResource("topic", name)]).values()
-        return [described.result()[f"retention.{unit}"].value for unit in ("ms", "bytes")]
 
-    def partitions():
-        return {row["topic"]: row["partitions"] for row in varve.rows("topic", "list")}.get(name)
+def test_topics_and_groups_are_administered(on_kafka):
+    varve = on_kafka
+    admin = AdminClient({"bootstrap.servers": varve.kafka_address})
 
-    # Kafka answers an administrator before its brokers have heard of the change.
-    varve.run("topic", "create", name, "--set", "retention.hours=4")
-    wait_until(lambda: varve.run("consume", name, code=None).returncode == 0, "the topic")
-    varve.run("produce", name, stdin=json_lines({"n": n} for n in range(10)))
-    assert [row["offset"] for row in varve.rows("consume", name, "--from", 7)] == [7, 8, 9]
+    def settings(*names):
+        [described] = admin.describe_configs([ConfigResource("topic", "t")]).values()
+        return [described.result()[name].value for name in names]
 
-    assert len(varve.rows("consume", name, "--group", name, "--count", 4)) == 4
-    assert [row["lag"] for row in varve.rows("group", "describe", name)] == [6]
-    varve.run("group", "reset", name, "--to", 9, "--yes")
-    assert varve.run("consume", name, "--group", name).stdout == '{"n": 9}\n'
-    varve.run("group", "delete", name, "--yes")
-    varve.run("group", "describe", name, code=1)
+    varve.run("topic", "create", "t", "--set", "retention.hours=4")
+    assert "already exists" in varve.run("topic", "create", "t", code=1).stderr
+    varve.run("produce", "t", stdin=json_lines({"n": n} for n in range(10)))
+    assert [row["offset"] for row in varve.rows("consume", "t", "--from", 7)] == [7, 8, 9]
 
-    varve.run("topic", "alter", name, "--set", "retention.bytes=200MB", "--partitions", 2)
-    wait_until(lambda: retention() == ["14400000", "200000000"] and partitions() == 2, "the change")
-    varve.run("topic", "delete", name, "--yes")
-    wait_until(lambda: partitions() is None, "the deletion")
+    assert len(varve.rows("consume", "t", "--group", "readers", "--count", 4)) == 4
+    assert [row["lag"] for row in varve.rows("group", "describe", "readers")] == [6]
+    assert {row["group"]: row["lag"] for row in varve.rows("group", "list")}["readers"] == 6
+    varve.run("group", "reset", "readers", "--to", 9, "--yes")
+    assert varve.run("consume", "t", "--group", "readers").stdout == '{"n": 9}\n'
+    varve.run("group", "delete", "readers", "--yes")
+    varve.run("group", "describe", "readers", code=1)
+
+    varve.run("topic", "alter", "t", "--set", "retention.bytes=200MB", "--partitions", 2)
+    names = ("retention.ms", "retention.bytes", "segment.bytes")
+    assert settings(*names) == ["14400000", "200000000", "20000000"]
+    described = varve.rows("topic", "describe", "t")
+    assert [(row["end_offset"], row["bytes"] > 0) for row in described] == [(10, True), (0, False)]
+    [listed] = [row for row in varve.rows("topic", "list") if row["topic"] == "t"]
+    assert (listed["partitions"], listed["records"]) == (2, 10)
+
+    varve.run("topic", "delete", "t", "--yes")
+    assert "t" not in admin.list_topics(timeout=60).topics
+
+
+def test_mistakes_are_named(on_kafka):
+    for command, code, complaint in [
+        ("topic create u --replicas 3", 2, "only 1 broker"),
+        ("topic create u --set retention.byte=1", 2, "retention.byte"),
+        ("topic describe u", 1, 'topic "u" does not exist'),
+        ("consume u", 1, 'topic "u" does not exist'),
+        ("group describe nobody", 1, 'group "nobody" does not exist'),
+    ]:
+        assert complaint in on_kafka.run(*command.split(), code=code).stderr, command
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        test_topics.test_keys_land_where_java_puts_them,
+        test_topics.test_a_follower_finds_new_partitions_and_ends_with_its_reader,
+    ],
+)
+def test_as_on_the_embedded_log(on_kafka, test):
+    test(on_kafka)
+
+
+def test_a_table_lives_its_life(on_kafka):
+    varve = on_kafka
+    configure(varve, "reject: [{when: n = 3}]", top="topics: {events: {partitions: 3}}")
+    archive(varve, numbers(0, 10))
+    assert sorted(stored(varve, "n")) == [0, 1, 2, 4, 5, 6, 7, 8, 9]
+
+    send(varve, numbers(10, 20))
+    assert varve.rows("query", "SELECT count(*) AS n FROM events", "--live") == [{"n": 19}]
+    assert sum(row["lag"] for row in varve.rows("group", "describe", "varve.default.events")) == 10
+
+    configure(varve, "aggregation.window-seconds: 1", top="topics: {events: {partitions: 3}}")
+    varve.run("rejects", "replay", "events")
+    server = varve.serve()
+    send(varve, numbers(20, 30))
+    wait_until(lambda: len(stored(varve, "n")) == 30, "the server to archive")
+    assert "events" in varve.run("status").stdout
+    server.stop()
+    assert sorted(stored(varve, "n")) == list(range(30))
+    varve.run("verify")
+
+    varve.run("restore", "events", "--to", "again", "--where", "n < 5")
+    assert len(varve.rows("consume", "again")) == 5
+
+
+@pytest.mark.parametrize("fault", ["import.record=kill:150000", "import.checkpoint=kill"])
+def test_a_killed_import_resumes_and_repeats_nothing(on_kafka, fault):
+    varve = on_kafka
+    varve.write("in.jsonl", json_lines(numbers(0, 160_000)))
+    command = ("import", "in.jsonl", "--table", "imported")
+    varve.run(*command, env=faults(fault), code=-signal.SIGKILL)
+    varve.run(*command)
+    varve.run(*command)
+    sql = "SELECT count(*) AS rows, count(DISTINCT n) AS different FROM imported"
+    assert varve.query(sql) == [{"rows": 160_000, "different": 160_000}]
+    varve.run("verify")
+    varve.run("table", "drop", "imported", "--yes")
+    assert "imported" not in [row["topic"] for row in varve.rows("topic", "list")]
