@@ -34,7 +34,7 @@ const char *api_text(const ApiCall *call, const char *name) {
     return NULL;
 }
 
-static Status blame(Status status, const char *name, Error *error) {
+Status api_blame(Status status, const char *name, Error *error) {
     return status == STATUS_OK ? status : error_prefix(error, "parameter \"%s\"", name);
 }
 
@@ -42,15 +42,15 @@ Status api_integer(const ApiCall *call, const char *name, int64_t min, int64_t m
                    Error *error) {
     const char *text = api_text(call, name);
     return text == NULL ? STATUS_OK
-                        : blame(units_parse_integer(text, min, max, value, error), name, error);
+                        : api_blame(units_parse_integer(text, min, max, value, error), name, error);
 }
 
 Status api_bool(const ApiCall *call, const char *name, bool *value, Error *error) {
     const char *text = api_text(call, name);
     /* As with a flag, naming it is enough. */
-    return text == NULL
-               ? STATUS_OK
-               : blame(units_parse_bool(*text == '\0' ? "true" : text, value, error), name, error);
+    return text == NULL ? STATUS_OK
+                        : api_blame(units_parse_bool(*text == '\0' ? "true" : text, value, error),
+                                    name, error);
 }
 
 Status api_duration(const ApiCall *call, const char *name, int64_t min_us, int64_t max_us,
@@ -64,15 +64,16 @@ Status api_duration(const ApiCall *call, const char *name, int64_t min_us, int64
         status = error_set(error, STATUS_USAGE, "it must be from %s to %s",
                            units_duration_text(min_us).text, units_duration_text(max_us).text);
     }
-    return blame(status, name, error);
+    return api_blame(status, name, error);
 }
 
 Status api_choice(const ApiCall *call, const char *name, const char *const *choices,
                   size_t choice_count, size_t *position, Error *error) {
     const char *text = api_text(call, name);
-    return text == NULL ? STATUS_OK
-                        : blame(units_parse_choice(text, choices, choice_count, position, error),
-                                name, error);
+    return text == NULL
+               ? STATUS_OK
+               : api_blame(units_parse_choice(text, choices, choice_count, position, error), name,
+                           error);
 }
 
 Status api_read_timeout(const ApiCall *call, int64_t *timeout_us, Error *error) {

@@ -43,6 +43,8 @@ bool api_is_out_of_time(const ApiCall *call);
 
 /* NULL if the parameter was not given. */
 const char *api_text(const ApiCall *call, const char *name);
+/* Has a failure name the parameter. */
+MUST_CHECK Status api_blame(Status status, const char *name, Error *error);
 /* These leave the result as it is if the parameter was not given, and name it in errors. */
 MUST_CHECK Status api_integer(const ApiCall *call, const char *name, int64_t min, int64_t max,
                               int64_t *value, Error *error);

@@ -17,5 +17,7 @@ ApiHandler api_get_tables, api_get_table, api_get_parts, api_get_merges;
 ApiHandler api_get_rejects, api_get_reject_reasons;
 /* api_query.c */
 ApiHandler api_post_query, api_get_index, api_get_windows, api_get_tiles;
+/* api_plan.c */
+ApiHandler api_get_plan, api_get_what_if;
 /* api_jobs.c */
 ApiHandler api_post_flush, api_post_merge, api_post_vacuum, api_get_vacuum_runs;

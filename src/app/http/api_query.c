@@ -20,6 +20,7 @@ static Status prepare_context(ApiCall *call, QueryContext *context, Error *error
     }
     *context = (QueryContext){.catalog = archive.catalog,
                               .store = archive.store,
+                              .registry = archive.registry,
                               .project = call->service->settings->project,
                               .is_cancelled = api_is_cancelled,
                               .argument = call};

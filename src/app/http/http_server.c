@@ -6,6 +6,7 @@
 #include "app/http/connections.h"
 #include "app/http/exchange.h"
 #include "app/http/iceberg_rest.h"
+#include "app/http/pages.h"
 #include "app/service/metrics.h"
 #include "config/shared_settings.h"
 
@@ -130,7 +131,7 @@ static HttpReply answer_openly(const HttpServer *server, const HttpRequest *requ
         return server->is_serving ? http_text_reply(CODE_OK, "ready")
                                   : http_text_reply(CODE_UNAVAILABLE, "not ready");
     }
-    return (HttpReply){0};
+    return pages_answer(request->path);
 }
 
 static HttpReply answer_caller(Visit *visit) {

@@ -1,5 +1,6 @@
-/* The HTTP server: /healthz and /readyz at all times, and /v1, /metrics and /iceberg while a
- * service is offered. Each connection has a thread, and nothing of it runs on the broker's. */
+/* The HTTP server: /healthz, /readyz and the console at all times, and /v1, /metrics and /iceberg
+ * while a service is offered. Each connection has a thread, and nothing of it runs on the broker's.
+ */
 #pragma once
 
 #include "app/http/guard.h"
