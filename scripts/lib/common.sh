@@ -18,28 +18,42 @@ fail() {
     exit 1
 }
 
+run_as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 install_packages() {
     if ! command -v dpkg-query >/dev/null; then
         printf 'note: this is not Debian, so install what matches these packages: %s\n' "$*" >&2
         return
     fi
-    local package missing=() as_root=()
+    local package missing=()
     for package in "$@"; do
         if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
             missing+=("$package")
         fi
     done
     ((${#missing[@]} > 0)) || return 0
-    if ((EUID != 0)); then
-        if ! command -v sudo >/dev/null || ! sudo true; then
-            fail "these packages are missing, and installing them takes root: ${missing[*]}"
-        fi
-        as_root=(sudo)
+    if ! run_as_root true; then
+        fail "these packages are missing, and installing them takes root: ${missing[*]}"
     fi
     step "installing ${missing[*]}"
-    "${as_root[@]}" apt-get update -qq >&2
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    run_as_root apt-get update -qq >&2
+    run_as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Into build/peers/PACKAGE, for a package that would start a service if it were installed.
+unpack_package() {
+    local place=$PWD/build/peers/$1
+    [[ ! -d $place ]] || return 0
+    step "unpacking $1 into build/peers/$1"
+    mkdir -p "$place.part"
+    apt-cache show "$1" &>/dev/null || run_as_root apt-get update -qq >&2
+    (cd "$place.part" && apt-get download -qq -o APT::Sandbox::User=root "$1")
+    dpkg-deb --extract "$place.part/$1"_*.deb "$place.part"
+    rm "$place.part/$1"_*.deb
+    mv "$place.part" "$place"
 }
 
 install_python_packages() {

@@ -9,6 +9,7 @@ from datetime import datetime
 import pytest
 from archive_helpers import archive, configure, has_stopped, part_folders, reasons, send
 from harness import free_port, wait_until
+from server_controls import reload
 
 JOBS = ["partition_vacuum", "log_vacuum", "rejects_vacuum"]
 
@@ -52,6 +53,15 @@ def test_a_vacuum_runs_when_its_time_comes(varve):
     schedule = status(varve, at("2041-01-10T05:00Z"))["schedules"][1]
     assert (schedule["last_run"][:15], schedule["outcome"]) == ("2041-01-10T04:0", "ok")
     assert schedule["next_run"].startswith("2041-01-11T04:00")
+
+
+def test_a_reload_brings_a_new_schedule(varve):
+    varve.serve(env=at("2041-01-10T03:10Z")).stop()
+    server = varve.serve(env=at("2041-01-10T03:30Z"))
+    varve.configure("rejects_vacuum_schedule: 15 4 * * *\ntimezone: Europe/Amsterdam")
+    reload(server)
+    wait_until(lambda: "ran rejects_vacuum" in server.log(), "the run that is now due")
+    assert runs(varve) == ["rejects_vacuum"]
 
 
 def test_missed_runs_are_made_up_once_unless_they_are_off(varve):
