@@ -101,6 +101,8 @@ class KafkaCluster:
             "transaction.state.log.min.isr": min(node_count, 2),
             "transaction.state.log.num.partitions": node_count,
             "group.initial.rebalance.delay.ms": 0,
+            "log.initial.task.delay.ms": 0,
+            "log.retention.check.interval.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 2 << 20,
         }
         for node in self.nodes:

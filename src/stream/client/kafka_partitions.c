@@ -66,6 +66,7 @@ static Status find_sizes(Stream *stream, const MetadataTopic *topic, Arena *scra
                                                    partition->start_offset, &first, error)
                             : STATUS_END;
         if (status == STATUS_OK) {
+            partition->has_estimated_size = true;
             partition->size_bytes = batches_size_estimate(&first, count);
         } else if (status == STATUS_UNAVAILABLE) {
             return status;
@@ -86,6 +87,7 @@ static Status describe(Stream *stream, const char *name, Arena *scratch, Arena *
         OffsetQuery query = {.topic = &topic,
                              .count = (int32_t)topic.partition_count,
                              .timestamp_ms = times_ms[i],
+                             .is_uncommitted_too = true, /* retention spares no transaction */
                              .allows_stopped = true};
         if (request_offsets(stream, query, scratch, &found[i], error) != STATUS_OK) {
             return error->status;
@@ -96,6 +98,7 @@ static Status describe(Stream *stream, const char *name, Arena *scratch, Arena *
         bool is_stopped = found[0][p].error_code != 0 || found[1][p].error_code != 0;
         partitions[p] = (RetentionPartition){
             .index = (int32_t)p,
+            .error_code = is_stopped ? KAFKA_LEADER_NOT_AVAILABLE : KAFKA_NONE,
             .start_offset = is_stopped ? 0 : found[0][p].offset,
             .end_offset = is_stopped ? 0 : found[1][p].offset,
             .segment_count = -1,

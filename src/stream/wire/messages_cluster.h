@@ -175,6 +175,7 @@ typedef struct {
     int64_t hold_offset;       /* the first that the holder needs; or -1 */
     int64_t held_bytes;        /* due for deletion, but held */
     const char *problem;       /* why producers are refused; or empty */
+    bool has_estimated_size;   /* on Kafka only, so not on the wire */
 } RetentionPartition;
 
 typedef struct {
