@@ -10,6 +10,7 @@ import http.server
 import random
 import socket
 import threading
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -31,6 +32,7 @@ class Request:
     headers: dict
     body: bytes
     connection: socket.socket
+    arrived: float = field(default_factory=time.monotonic)
 
     @property
     def path(self):
@@ -91,6 +93,22 @@ def cut_reply(request):
     reply = request.forward()
     reply.is_cut = True
     return reply
+
+
+def flip_request(request):
+    request.body = bytes([request.body[0] ^ 1]) + request.body[1:]
+    return request.forward()
+
+
+def meet(count):
+    """A fault that holds requests until `count` are under way at once."""
+    barrier = threading.Barrier(count)
+
+    def wait_for_the_others(request):
+        barrier.wait()
+        return request.forward()
+
+    return wait_for_the_others
 
 
 def stall(request):

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import http.client
+import json
 import os
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ import sys
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 from xml.etree import ElementTree
 
 from harness import ROOT, free_port, wait_until
@@ -146,10 +147,26 @@ class S3Server:
         path = quote(f"/{self.bucket}/{self.key_of(location)}".removesuffix("/"))
         text = "&".join(f"{k}={quote(v, safe='')}" for k, v in sorted((query or {}).items()))
         headers = signed_headers(method, self.address, path, text, body)
+        return self._send(method, f"{path}?{text}".removesuffix("?"), body, headers)
+
+    def _send(self, *request):
         with closing(http.client.HTTPConnection(self.address, timeout=60)) as connection:
-            connection.request(method, f"{path}?{text}".removesuffix("?"), body, headers)
+            connection.request(*request)
             answer = connection.getresponse()
             return answer.status, answer.read()
+
+    def temporary_keys(self, policy=None):
+        """An access key, its secret and a session token from the server's own STS."""
+        form = {"Action": "AssumeRole", "Version": "2011-06-15", "DurationSeconds": 3600}
+        form |= {"RoleArn": "arn:aws:iam::123456789012:role/test", "RoleSessionName": "test"}
+        body = urlencode(form | ({"Policy": json.dumps(policy)} if policy else {})).encode()
+        headers = signed_headers("POST", self.address, "/", "", body, "sts")
+        headers["content-type"] = "application/x-www-form-urlencoded"
+        code, answer = self._send("POST", "/", body, headers)
+        assert code == 200, answer
+        given = ElementTree.fromstring(answer).find(".//{*}Credentials")
+        names = ("AccessKeyId", "SecretAccessKey", "SessionToken")
+        return tuple(given.findtext("{*}" + name) for name in names)
 
     def _expect(self, *arguments, **options):
         code, body = self.request(*arguments, **options)

@@ -4,6 +4,7 @@
 
 #include "base/fault.h"
 #include "base/logging.h"
+#include "jobs/maintain/deletion.h"
 #include "stream/client/admin.h"
 #include "stream/client/groups.h"
 #include "table/iceberg/publish.h"
@@ -54,6 +55,10 @@ static Status collect(void *context, const StoreEntry *entry, Error *error) {
     return listing->count < PATHS_PER_LISTING ? STATUS_OK : STATUS_END;
 }
 
+static Status keep_lease(void *lease, Error *error) {
+    return table_lease_keep(lease, error);
+}
+
 /* The lease is confirmed after each listing, so no path in it is a later table's of the same name.
  */
 static Status delete_folder(Store *store, const char *folder, TableLease *lease, Error *error) {
@@ -66,11 +71,9 @@ static Status delete_folder(Store *store, const char *folder, TableLease *lease,
         if (status == STATUS_OK || status == STATUS_END) {
             status = table_lease_confirm(lease, error);
         }
-        for (size_t i = 0; i < listing.count && status == STATUS_OK; i++) {
-            status = table_lease_keep(lease, error);
-            if (status == STATUS_OK) {
-                status = store_delete(store, listing.paths[i], error);
-            }
+        if (status == STATUS_OK) {
+            status = deletion_run((Deletion){store, store_delete_many, keep_lease, NULL, lease},
+                                  listing.paths, listing.count, error);
         }
         count = listing.count;
         arena_free(&listing.arena);

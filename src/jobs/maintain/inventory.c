@@ -145,7 +145,7 @@ static int compare_paths_descending(const void *left, const void *right) {
     return strcmp(((const StoreEntry *)right)->path, ((const StoreEntry *)left)->path);
 }
 
-Status part_folder_delete(Store *store, const char *path, Error *error) {
+static Status delete_listed(Store *store, const char *path, Error *error) {
     Inventory own = {0};
     Status status =
         store_list_with_folders(store, path, note_own_entry, &(Listing){&own, strlen(path)}, error);
@@ -156,5 +156,46 @@ Status part_folder_delete(Store *store, const char *path, Error *error) {
         status = store_delete(store, own.strays[i].path, error);
     }
     inventory_free(&own);
+    return status;
+}
+
+/* One kind of file a request, so that a part whose manifest is refused keeps the other two. */
+static Status delete_by_name(Store *store, const char *const *folders, size_t count,
+                             bool *is_deleted, Error *error) {
+    Arena arena = {0};
+    const char **paths = (const char **)arena_zeroed(&arena, count, sizeof *paths);
+    bool *outcomes = arena_zeroed(&arena, count, sizeof *outcomes);
+    Status status = STATUS_OK;
+    memset(is_deleted, true, count);
+    for (int file = PART_FILE_COUNT; file-- > 0;) {
+        size_t asked = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (is_deleted[i]) {
+                paths[asked++] = arena_format(&arena, "%s/%s", folders[i], part_file_names[file]);
+            }
+        }
+        Error failure;
+        if (store_delete_many(store, paths, asked, outcomes, &failure) != STATUS_OK) {
+            *error = failure;
+            status = failure.status;
+        }
+        for (size_t i = count; i-- > 0;) {
+            is_deleted[i] = is_deleted[i] && outcomes[--asked];
+        }
+    }
+    arena_free(&arena);
+    return status;
+}
+
+Status part_folders_delete(Store *store, const char *const *paths, size_t count, bool *is_deleted,
+                           Error *error) {
+    if (!store_traits(store).has_folders) {
+        return delete_by_name(store, paths, count, is_deleted, error);
+    }
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < count; i++) {
+        status = status == STATUS_OK ? delete_listed(store, paths[i], error) : status;
+        is_deleted[i] = status == STATUS_OK;
+    }
     return status;
 }

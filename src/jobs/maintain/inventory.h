@@ -33,8 +33,9 @@ PartFolder *inventory_find(const Inventory *inventory, int64_t day, Uuid id);
 /* Whether the folder has the three files, each of the size that the catalog gives. */
 bool part_folder_fits(const PartFolder *folder, const Part *part);
 
-/* Deletes a part's files, the manifest first, and leaves whatever else is in its folder. */
-MUST_CHECK Status part_folder_delete(Store *store, const char *path, Error *error);
+/* A Deleter of parts' files, the manifests first. It leaves whatever else is in their folders. */
+MUST_CHECK Status part_folders_delete(Store *store, const char *const *paths, size_t count,
+                                      bool *is_deleted, Error *error);
 
 /* These match the start of `*path`, and step past what they matched. */
 bool path_take_day(const char **path, int64_t *day);

@@ -15,6 +15,12 @@ typedef struct {
     StoreEntry *files;
     size_t count;
     size_t capacity;
+    struct {
+        size_t count;
+        uint64_t size_bytes;
+        int64_t first_us;
+        int64_t last_us;
+    } deleted;
 } Plan;
 
 static Status consider(void *context, const StoreEntry *entry, Error *error) {
@@ -47,25 +53,30 @@ static Status print_plan(const Plan *plan, Error *error) {
     return status;
 }
 
-/* The oldest go first, so that one audit line can say exactly what has gone. */
-static Status apply_plan(Plan *plan, Error *error) {
-    Status status = STATUS_OK;
-    size_t deleted = 0;
-    uint64_t size_bytes = 0;
-    while (deleted < plan->count && status == STATUS_OK) {
-        const StoreEntry *file = &plan->files[deleted];
-        status = sweep_delete(&plan->sweep, file->path, error);
-        if (status == STATUS_OK) {
-            deleted++;
-            size_bytes += file->size_bytes;
-            status = sweep_report(&plan->sweep, FINDING_LOG, file->path, file->size_bytes, error);
-        }
+static Status note_deleted(void *context, size_t position, Error *error) {
+    Plan *plan = context;
+    const StoreEntry *file = &plan->files[position];
+    if (plan->deleted.count++ == 0) {
+        plan->deleted.first_us = file->modified_us;
     }
-    if (deleted > 0) {
-        logging_audit("vacuum", "deleted %zu log file%s (%s), written from %s to %s", deleted,
-                      deleted == 1 ? "" : "s", units_size_text((int64_t)size_bytes).text,
-                      instant_text(plan->files[0].modified_us).text,
-                      instant_text(plan->files[deleted - 1].modified_us).text);
+    plan->deleted.last_us = file->modified_us;
+    plan->deleted.size_bytes += file->size_bytes;
+    return sweep_report(&plan->sweep, FINDING_LOG, file->path, file->size_bytes, error);
+}
+
+/* The oldest go first, so that one audit line can say what has gone. */
+static Status apply_plan(Plan *plan, Error *error) {
+    const char **paths = (const char **)arena_zeroed(&plan->arena, plan->count, sizeof *paths);
+    for (size_t i = 0; i < plan->count; i++) {
+        paths[i] = plan->files[i].path;
+    }
+    Status status = sweep_delete(&plan->sweep, paths, plan->count, note_deleted, error);
+    size_t count = plan->deleted.count;
+    if (count > 0) {
+        logging_audit(
+            "vacuum", "deleted %zu log file%s (%s), written from %s to %s", count,
+            count == 1 ? "" : "s", units_size_text((int64_t)plan->deleted.size_bytes).text,
+            instant_text(plan->deleted.first_us).text, instant_text(plan->deleted.last_us).text);
     }
     return status;
 }

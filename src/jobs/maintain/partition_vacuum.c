@@ -4,6 +4,7 @@
 
 #include "base/fault.h"
 #include "base/logging.h"
+#include "jobs/maintain/unfinished_uploads.h"
 #include "jobs/maintain/vacuum_plan.h"
 
 /* A run stops if it would give up more than this many parts of a table, and over a tenth. */
@@ -116,6 +117,9 @@ static Status run_job(VacuumJob *job, Error *error) {
     }
     if (status == STATUS_OK) {
         status = apply_plans(job, plans, count, error);
+    }
+    if (status == STATUS_OK) {
+        status = unfinished_uploads_remove(job, tables, former, error);
     }
     for (size_t i = 0; i < count; i++) {
         vacuum_plan_free(&plans[i]);

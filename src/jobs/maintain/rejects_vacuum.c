@@ -27,6 +27,7 @@ typedef struct {
     Arena arena;
     TableList tables;
     RejectFileList *expired; /* for each table */
+    RejectFileList in_hand;  /* those that are being deleted */
     OldFile *orphans;
     size_t orphan_count;
     size_t orphan_capacity;
@@ -135,6 +136,13 @@ static Status remove_entries(Plan *plan, const Table *table, RejectFileList file
     return STATUS_OK;
 }
 
+static Status note_deleted(void *context, size_t position, Error *error) {
+    const Plan *plan = context;
+    const RejectFile *file = &plan->in_hand.items[position];
+    logging_audit("vacuum", "deleted the reject file %s", file->path);
+    return report_files(plan, (RejectFileList){file, 1}, error);
+}
+
 static Status clear_table(Plan *plan, const Table *table, RejectFileList files, Error *error) {
     const ArchiveContext *context = plan->sweep.context;
     const char *name = table->definition.name;
@@ -145,17 +153,12 @@ static Status clear_table(Plan *plan, const Table *table, RejectFileList files, 
         /* The files of a table that was dropped meanwhile are orphans for the next run. */
         return error->status == STATUS_NOT_FOUND ? STATUS_OK : error->status;
     }
+    const char **paths = (const char **)arena_zeroed(&plan->arena, files.count, sizeof *paths);
     for (size_t i = 0; i < files.count; i++) {
-        const RejectFile *file = &files.items[i];
-        if (sweep_delete(&plan->sweep, file->path, error) != STATUS_OK) {
-            return error->status;
-        }
-        logging_audit("vacuum", "deleted the reject file %s", file->path);
-        if (report_files(plan, (RejectFileList){file, 1}, error) != STATUS_OK) {
-            return error->status;
-        }
+        paths[i] = files.items[i].path;
     }
-    return STATUS_OK;
+    plan->in_hand = files;
+    return sweep_delete(&plan->sweep, paths, files.count, note_deleted, error);
 }
 
 static Status clear_orphan(Plan *plan, const OldFile *file, Error *error) {
@@ -167,7 +170,7 @@ static Status clear_orphan(Plan *plan, const OldFile *file, Error *error) {
     if (is_listed && strcmp(file->path, file->final_path) == 0) {
         return STATUS_OK;
     }
-    if (sweep_delete(&plan->sweep, file->path, error) != STATUS_OK) {
+    if (sweep_delete(&plan->sweep, &file->path, 1, NULL, error) != STATUS_OK) {
         return error->status;
     }
     logging_audit("vacuum", "deleted the reject file %s, which no table listed", file->path);

@@ -86,7 +86,7 @@ static Status carry_out(VacuumTable *at, const Damage *damage, Error *error) {
         commit(&repair, error) != STATUS_OK ||
         fault_check("repair.committed", path, error) != STATUS_OK ||
         (damage->method == REPAIR_GIVE_UP &&
-         part_folder_delete(at->job->store, path, error) != STATUS_OK)) {
+         part_folders_delete(at->job->store, &path, 1, &(bool){false}, error) != STATUS_OK)) {
         status = error_prefix(error, "cannot repair %s", path);
     }
     schema_free(&repair.written_with);

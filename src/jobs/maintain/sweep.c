@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/logging.h"
+#include "jobs/maintain/deletion.h"
 
 #define LEASE_US (10 * US_PER_MINUTE)
 
@@ -26,10 +27,14 @@ Status sweep_continue(Sweep *sweep, Error *error) {
     return catalog_renew_lease(sweep->context->catalog, &sweep->lease, LEASE_US, error);
 }
 
-Status sweep_delete(Sweep *sweep, const char *path, Error *error) {
-    return sweep_continue(sweep, error) == STATUS_OK
-               ? store_delete(sweep->context->store, path, error)
-               : error->status;
+static Status go_on(void *sweep, Error *error) {
+    return sweep_continue(sweep, error);
+}
+
+Status sweep_delete(Sweep *sweep, const char *const *paths, size_t count,
+                    Status (*note)(void *sweep, size_t position, Error *error), Error *error) {
+    return deletion_run((Deletion){sweep->context->store, store_delete_many, go_on, note, sweep},
+                        paths, count, error);
 }
 
 Status sweep_report(const Sweep *sweep, FindingKind kind, const char *path, uint64_t size_bytes,

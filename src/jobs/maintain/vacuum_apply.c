@@ -1,6 +1,9 @@
 /* References go before bytes: a part's entry or reservation is gone from the catalog before its
  * first file is, so whatever an interruption leaves is an orphan for the next run. */
+#include <stdlib.h>
+
 #include "base/fault.h"
+#include "jobs/maintain/deletion.h"
 #include "jobs/maintain/drop.h"
 #include "jobs/maintain/inventory.h"
 #include "jobs/maintain/vacuum_plan.h"
@@ -14,19 +17,39 @@ static Finding finding_of(FindingKind kind, const Leftover *leftover) {
     return (Finding){kind, leftover->path, leftover->size_bytes, NULL};
 }
 
-typedef Status Deleter(Store *store, const char *path, Error *error);
+typedef struct {
+    VacuumJob *job;
+    FindingKind kind;
+    const Leftover *items;
+    size_t count;
+    const char *detail;
+} Removal;
 
-static Status delete_and_report(VacuumJob *job, Deleter *deleter, Finding finding,
-                                const char *detail, Error *error) {
-    if (vacuum_job_go_on(job, error) != STATUS_OK) {
+static Status go_on(void *removal, Error *error) {
+    return vacuum_job_go_on(((Removal *)removal)->job, error);
+}
+
+static Status report_deleted(void *context, size_t position, Error *error) {
+    const Removal *removal = context;
+    Finding finding = finding_of(removal->kind, &removal->items[position]);
+    if (!removal->job->run->is_dry_run &&
+        fault_check("vacuum.deleted", finding.path, error) != STATUS_OK) {
         return error->status;
     }
-    if (!job->run->is_dry_run &&
-        (deleter(job->store, finding.path, error) != STATUS_OK ||
-         fault_check("vacuum.deleted", finding.path, error) != STATUS_OK)) {
-        return error->status;
+    return vacuum_job_report(removal->job, finding, deletion, removal->detail, error);
+}
+
+static Status delete_and_report(Removal removal, Deleter *deleter, Error *error) {
+    const char **paths = (const char **)memory_zeroed(removal.count + 1, sizeof *paths);
+    for (size_t i = 0; i < removal.count; i++) {
+        paths[i] = removal.items[i].path;
     }
-    return vacuum_job_report(job, finding, deletion, detail, error);
+    const VacuumJob *job = removal.job;
+    Status status = deletion_run((Deletion){job->store, job->run->is_dry_run ? NULL : deleter,
+                                            go_on, report_deleted, &removal},
+                                 paths, removal.count, error);
+    free((void *)paths);
+    return status;
 }
 
 static Status forget(VacuumJob *job, const Leftover *parts, size_t count, Error *error) {
@@ -58,13 +81,12 @@ static Status delete_retired(VacuumPlan *plan, int64_t oldest_revision, Error *e
                                             error);
         }
     }
-    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
-        if (i % PARTS_PER_COMMIT == 0) {
-            status = forget(job, parts + i, MIN_OF(count - i, (size_t)PARTS_PER_COMMIT), error);
-        }
+    for (size_t i = 0; i < count && status == STATUS_OK; i += PARTS_PER_COMMIT) {
+        Removal removal = {job, FINDING_RETIRED, parts + i,
+                           MIN_OF(count - i, (size_t)PARTS_PER_COMMIT), NULL};
+        status = forget(job, removal.items, removal.count, error);
         if (status == STATUS_OK) {
-            status = delete_and_report(job, part_folder_delete,
-                                       finding_of(FINDING_RETIRED, &parts[i]), NULL, error);
+            status = delete_and_report(removal, part_folders_delete, error);
         }
     }
     return status;
@@ -100,26 +122,33 @@ static Status delete_abandoned(VacuumPlan *plan, Error *error) {
             continue;
         }
         Deleter *deleter = strncmp(reserved->path, "_rejects/", strlen("_rejects/")) == 0
-                               ? store_delete
-                               : part_folder_delete;
-        if (delete_and_report(job, deleter, finding_of(FINDING_ORPHAN, reserved),
-                              "reserved and never committed", error) != STATUS_OK) {
+                               ? store_delete_many
+                               : part_folders_delete;
+        Removal removal = {job, FINDING_ORPHAN, reserved, 1, "reserved and never committed"};
+        if (delete_and_report(removal, deleter, error) != STATUS_OK) {
             return error->status;
         }
     }
     return STATUS_OK;
 }
 
+/* The catalog is asked again just before each request. */
 static Status delete_orphans(VacuumPlan *plan, Error *error) {
     VacuumJob *job = plan->at.job;
+    Leftover *orphans = plan->orphans.items;
+    Removal removal = {job, FINDING_ORPHAN, orphans, 0, NULL};
     Status status = STATUS_OK;
     for (size_t i = 0; i < plan->orphans.count && status == STATUS_OK; i++) {
-        const Leftover *orphan = &plan->orphans.items[i];
         bool is_known = false;
-        status = catalog_knows_path(job->catalog, orphan->id, orphan->path, &is_known, error);
-        if (status == STATUS_OK && !is_known) {
-            status = delete_and_report(job, part_folder_delete, finding_of(FINDING_ORPHAN, orphan),
-                                       NULL, error);
+        status = catalog_knows_path(job->catalog, orphans[i].id, orphans[i].path, &is_known, error);
+        if (!is_known) {
+            orphans[removal.count++] = orphans[i];
+        }
+        if (status == STATUS_OK &&
+            (i + 1 == plan->orphans.count ||
+             removal.count == store_traits(job->store).deletes_per_request)) {
+            status = delete_and_report(removal, part_folders_delete, error);
+            removal.count = 0;
         }
     }
     return status;
@@ -136,8 +165,9 @@ static Status delete_remains(VacuumPlan *plan, Error *error) {
                 STATUS_OK ||
             part_examine(job->store, &record.part, &now, error) != STATUS_OK ||
             (now.files[PART_FILE_DATA] != FILE_SOUND &&
-             delete_and_report(job, part_folder_delete, finding_of(FINDING_ORPHAN, remains),
-                               "the remains of a lost part", error) != STATUS_OK)) {
+             delete_and_report(
+                 (Removal){job, FINDING_ORPHAN, remains, 1, "the remains of a lost part"},
+                 part_folders_delete, error) != STATUS_OK)) {
             return error->status;
         }
     }
@@ -145,12 +175,8 @@ static Status delete_remains(VacuumPlan *plan, Error *error) {
 }
 
 static Status delete_strays(VacuumPlan *plan, Error *error) {
-    Status status = STATUS_OK;
-    for (size_t i = 0; i < plan->strays.count && status == STATUS_OK; i++) {
-        status = delete_and_report(plan->at.job, store_delete,
-                                   finding_of(FINDING_ORPHAN, &plan->strays.items[i]), NULL, error);
-    }
-    return status;
+    Removal removal = {plan->at.job, FINDING_ORPHAN, plan->strays.items, plan->strays.count, NULL};
+    return delete_and_report(removal, store_delete_many, error);
 }
 
 static Status report_kept(const VacuumPlan *plan, Error *error) {

@@ -154,15 +154,19 @@ static Status select_pages(const Field *field, const Condition *condition, PartR
     return STATUS_OK;
 }
 
-Status pruning_find_rows(const TableSource *source, ConditionList conditions, const Part *part,
-                         PartReader *reader, RowRanges *ranges, Error *error) {
+bool pruning_uses_keys(const TableSource *source, ConditionList conditions, const Part *part) {
     bool uses_keys = false;
     for (size_t i = 0; i < conditions.count; i++) {
         uses_keys |= needs_keys(source, &conditions.items[i], part);
     }
+    return uses_keys;
+}
+
+Status pruning_find_rows(const TableSource *source, ConditionList conditions, const Part *part,
+                         PartReader *reader, RowRanges *ranges, Error *error) {
     ranges->count = 0;
     Status status = STATUS_OK;
-    if (uses_keys) {
+    if (pruning_uses_keys(source, conditions, part)) {
         status = select_keys(source, conditions, part, reader, ranges, error);
     } else {
         ranges_add(ranges, (RowRange){0, part->row_count});

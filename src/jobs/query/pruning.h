@@ -15,6 +15,8 @@ typedef struct {
 
 /* From the catalog's entry alone. */
 bool pruning_part_may_match(const TableSource *source, ConditionList conditions, const Part *part);
+/* Whether finding its rows begins with its index. */
+bool pruning_uses_keys(const TableSource *source, ConditionList conditions, const Part *part);
 /* Replaces what `ranges` holds. */
 MUST_CHECK Status pruning_find_rows(const TableSource *source, ConditionList conditions,
                                     const Part *part, PartReader *reader, RowRanges *ranges,

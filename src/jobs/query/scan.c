@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "table/part/part_files.h"
+
 /* Opening a part costs about as much as reading this many rows. */
 enum { WORK_PER_PART = 4000 };
 
@@ -64,7 +66,7 @@ Status scan_start(Scan *scan, ConditionList conditions, Error *error) {
     if (source->is_index) {
         range.max_us += source->table->definition.index.attributes[0].duration_us - 1;
     }
-    scan->next_part = 0;
+    scan->next_part = scan->next_expected = scan->opened_count = scan->expected_count = 0;
     scan->next_piece = 0;
     return load_parts(scan, range, error);
 }
@@ -138,6 +140,25 @@ static Status open_next_piece(Scan *scan, Error *error) {
     return status;
 }
 
+/* No more are asked for ahead than have been opened, so that a LIMIT wastes little. */
+static void expect_later_parts(Scan *scan) {
+    const TableSource *source = scan->source;
+    Store *store = source->context->store;
+    size_t ahead = MIN_OF(scan->opened_count, store_traits(store).reads_ahead);
+    scan->expected_count -= scan->expected_count > 0;
+    scan->opened_count++;
+    scan->next_expected = MAX_OF(scan->next_expected, scan->next_part);
+    while (scan->expected_count < ahead && scan->next_expected < scan->parts.count) {
+        const Part *part = &scan->parts.items[scan->next_expected++];
+        if (pruning_part_may_match(source, scan->conditions, part)) {
+            bool needs_index =
+                source->is_index || pruning_uses_keys(source, scan->conditions, part);
+            part_expect(store, part, needs_index ? PART_INDEX_FILE : PART_DATA_FILE);
+            scan->expected_count++;
+        }
+    }
+}
+
 static Status open_next_part(Scan *scan, Error *error) {
     const Part *part = NULL;
     do {
@@ -147,6 +168,7 @@ static Status open_next_part(Scan *scan, Error *error) {
         part = &scan->parts.items[scan->next_part++];
     } while (!pruning_part_may_match(scan->source, scan->conditions, part));
 
+    expect_later_parts(scan);
     scan->part = part;
     scan->work_done += WORK_PER_PART;
     scan->first_row_id = table_source_visit(scan->source, part);

@@ -23,6 +23,9 @@ typedef struct {
     TimeRange parts_range;
     PartList parts;
     size_t next_part;
+    size_t opened_count;
+    size_t next_expected;  /* the first part that the store has not been told of */
+    size_t expected_count; /* of those that it has, and that are still to be opened */
     Arena arena;
 
     size_t next_piece; /* of the live rows */

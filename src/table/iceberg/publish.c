@@ -112,21 +112,26 @@ static Status write_hint(Publisher *publisher, Error *error) {
 /* What cannot be deleted now is left to the vacuum. */
 static void delete_expired(MetadataFolder *folder, json_t *dead_files,
                            const json_t *successor_states) {
-    Error ignored;
+    Error failure;
     for (size_t i = 0; i < json_array_size(successor_states); i++) {
         json_t *state = NULL;
         if (folder_get_json(folder, json_string_value(json_array_get(successor_states, i)), &state,
-                            &ignored) == STATUS_OK) {
+                            &failure) == STATUS_OK) {
             json_array_extend(dead_files, json_object_get(state, "replaced"));
         }
         json_decref(state);
     }
+    const char **paths =
+        (const char **)arena_zeroed(&folder->arena, json_array_size(dead_files), sizeof *paths);
+    size_t count = 0;
     for (size_t i = 0; i < json_array_size(dead_files); i++) {
         const char *name = folder_name_in(json_string_value(json_array_get(dead_files, i)));
-        if (name_version(name) != 0 &&
-            store_delete(folder->store, folder_path(folder, name), &ignored) != STATUS_OK) {
-            return;
+        if (name_version(name) != 0) {
+            paths[count++] = folder_path(folder, name);
         }
+    }
+    if (store_delete_many(folder->store, paths, count, NULL, &failure) != STATUS_OK) {
+        logging_write(LOG_LEVEL_INFO, "iceberg", "left to the vacuum: %s", failure.message);
     }
 }
 

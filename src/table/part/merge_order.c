@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "table/part/index_writer.h"
+#include "table/part/part_files.h"
 #include "table/part/part_reader.h"
 
 #define MAX_BYTES_PER_PART (4 * MIB)
@@ -140,7 +141,11 @@ static void sift_down(MergeOrder *order, size_t place) {
 
 static Status build_heap(MergeOrder *order, Error *error) {
     order->heap = (Head **)memory_zeroed(order->parts.count, sizeof(Head *));
-    for (size_t i = 0; i < order->parts.count; i++) {
+    size_t ahead = store_traits(order->store).reads_ahead;
+    for (size_t i = 0, told = 1; i < order->parts.count; i++) {
+        for (; ahead > 0 && told <= i + ahead && told < order->parts.count; told++) {
+            part_expect(order->store, &order->parts.items[told], PART_DATA_FILE);
+        }
         Status status = settle(order, &order->heads[i], error);
         if (status == STATUS_OK) {
             order->heap[order->heap_count++] = &order->heads[i];

@@ -42,6 +42,12 @@ void part_reader_free(PartReader *reader) {
     free(reader);
 }
 
+void part_expect(Store *store, const Part *part, const char *file) {
+    Arena arena = {0};
+    store_expect(store, part_file_path(part, file, &arena));
+    arena_free(&arena);
+}
+
 uint64_t part_reader_bytes_read(const PartReader *reader) {
     return reader->bytes_read;
 }

@@ -15,6 +15,8 @@ typedef struct PartReader PartReader;
 NEVER_NULL PartReader *part_reader_new(Store *store, const Part *part);
 /* Accepts NULL. */
 void part_reader_free(PartReader *reader);
+/* Says that one of the part's files, by its name, will soon be read: see store_expect. */
+void part_expect(Store *store, const Part *part, const char *file);
 /* Of both files, so far. */
 uint64_t part_reader_bytes_read(const PartReader *reader);
 

@@ -91,7 +91,14 @@ static Status gather(Rewriter *rewriter, size_t row_count, Batch *group, bool *f
     }
     batch_reserve(group, row_count);
     Status status = STATUS_END;
-    for (size_t i = 0; i < input_count && status == STATUS_END; i++) {
+    size_t ahead = store_traits(rewriter->store).reads_ahead;
+    for (size_t i = 0, told = 1; i < input_count && status == STATUS_END; i++) {
+        for (; ahead > 0 && told <= i + ahead && told < input_count; told++) {
+            if (rewriter->inputs[told].wanted > 0) {
+                part_expect(rewriter->store, &rewriter->rewrite->inputs.items[told],
+                            PART_DATA_FILE);
+            }
+        }
         if (rewriter->inputs[i].wanted > 0) {
             status = read_input(rewriter, i, group, error);
         }
