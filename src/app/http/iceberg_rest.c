@@ -160,7 +160,13 @@ static Status load_table(Lookup *lookup, Error *error) {
     }
     buffer_append_string(&lookup->body, "{\"metadata-location\":");
     text_append_json(&lookup->body, slice_of_string(metadata.location));
-    buffer_append_string(&lookup->body, ",\"config\":{},\"metadata\":");
+    buffer_append_string(&lookup->body, ",\"config\":{");
+    PropertyList config = store_reader_properties(lookup->rest->store, &lookup->arena);
+    for (size_t i = 0; i < config.count; i++) {
+        buffer_append_format(&lookup->body, "%s\"%s\":", i > 0 ? "," : "", config.items[i].name);
+        text_append_json(&lookup->body, slice_of_string(config.items[i].value));
+    }
+    buffer_append_string(&lookup->body, "},\"metadata\":");
     buffer_append_slice(&lookup->body, metadata.json);
     buffer_append_byte(&lookup->body, '}');
     return STATUS_OK;
