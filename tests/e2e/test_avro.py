@@ -1,6 +1,8 @@
 """Tables with `format: avro`: what confluent-kafka writes reads back as fastavro reads it."""
 
+import contextlib
 import datetime as dt
+import http.client
 import json
 import math
 import os
@@ -76,6 +78,7 @@ def rests(varve):
     return [json.loads(rest or "null") for rest in stored(varve, "_rest")]
 
 
+@pytest.mark.both_drivers
 def test_confluents_serializer_reads_back_as_fastavro_reads_it(varve, registry):
     fields = {
         "t": (MILLIS, T),
@@ -418,6 +421,19 @@ def test_live_rows_and_repair(varve, registry):
     assert all_rows(varve) == before
 
 
+def test_live_rows_over_http(varve, registry):
+    configure_avro(varve, registry.url, "aggregation.window-seconds: 3600")
+    server = varve.serve()
+    produce(server, [{"value": message} for message in simple(registry, 3, 4)])
+    with contextlib.closing(http.client.HTTPConnection(server.http)) as client:
+        sql = "SELECT sum(n) AS total FROM events"
+        client.request(
+            "POST", "/v1/query?live=true&format=csv", sql, {"Content-Type": "text/plain"}
+        )
+        assert client.getresponse().read().split() == [b"total", b"7"]
+    assert varve.value("SELECT count(*) FROM events") == 0
+
+
 def test_restore_needs_the_bytes(varve, registry):
     messages = simple(registry, 1, 2)
     load(varve, registry, messages[:1])
@@ -431,6 +447,27 @@ def test_restore_needs_the_bytes(varve, registry):
     assert (
         varve.run("consume", "again").stdout.encode(errors="surrogateescape") == messages[1] + b"\n"
     )
+
+
+def test_restore_as_json_gives_what_consume_decodes(varve, registry):
+    price = logical("bytes", "decimal", precision=9, scale=2)
+    tags = {"type": "map", "values": "int"}
+    schema = record(t=MILLIS, blob="bytes", price=price, x="double", at=record("At", tags=tags))
+    value = {"blob": b"\xff\0", "price": Decimal("-1.50"), "at": {"tags": {"a": 1}}}
+    first, second = encode(registry, schema, value | {"x": 0.5}, value | {"x": math.inf})
+    headers = [("__value_schema_id", second[:5]), ("trace", b"7")]
+    load(varve, registry, [first, {"value": second[5:], "key": b"k", "headers": headers}])
+    varve.run("restore", "events", "--to", "again", "--json")
+
+    def values(rows):
+        parsed = [json.loads(row["value"]) for row in rows]
+        return [each | {"t": dt.datetime.fromisoformat(each["t"])} for each in parsed]
+
+    restored = varve.rows("consume", "again")
+    assert values(restored) == values(varve.rows("consume", "events", "--avro"))
+    assert values(restored)[0]["blob"] == "/wA="
+    assert restored[1]["key"] == "k"
+    assert [header["key"] for header in restored[1]["headers"]] == ["trace"]
 
 
 def test_consume_import_and_produce(varve, registry):

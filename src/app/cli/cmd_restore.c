@@ -60,8 +60,10 @@ static Status run_restore(const Invocation *call, Error *error) {
     }
     terminal_catch_interrupts();
     Restore *restore = NULL;
-    Status status = restore_open(&context, &table, flag_value(call, "--where"),
-                                 terminal_is_interrupted, &restore, error);
+    RestoreOptions options = {.where = flag_value(call, "--where"),
+                              .as_json = flag_is_set(call, "--json"),
+                              .is_cancelled = terminal_is_interrupted};
+    Status status = restore_open(&context, &table, options, &restore, error);
     if (status == STATUS_OK) {
         status = ensure_topic(call, restore, topic, error);
     }
@@ -92,6 +94,7 @@ const Command restore_command = {
             {.name = "--where",
              .value = "SQL",
              .help = "only the rows that satisfy this condition"},
+            {.name = "--json", .help = "send JSON made from the columns, whatever was archived"},
             {.name = "--force",
              .help = "allow the table's own topic, which archives the rows again"},
             {0},

@@ -9,6 +9,7 @@
 #include "jobs/archive/record_json.h"
 #include "jobs/archive/row_json.h"
 #include "jobs/query/query.h"
+#include "jobs/rows/framed_reader.h"
 #include "stream/client/admin.h"
 
 enum { RECORDS_PER_REPORT = 1024 };
@@ -30,7 +31,7 @@ typedef struct {
 struct Restore {
     const ArchiveContext *context;
     const Table *table;
-    bool (*is_cancelled)(void);
+    RestoreOptions options;
     Query *query;
     bool has_row;
     RestorePlan plan;
@@ -84,6 +85,10 @@ static OutgoingRecord decode(Restore *restore, Slice encoded) {
         .has_partition = true,
         .partition = (int32_t)be64toh(prefix.partition)};
     for (RecordHeader header; record_next_header(&headers, &header);) {
+        /* It would tell readers that the JSON is Avro. */
+        if (restore->options.as_json && slice_is(header.key, HEADER_SCHEMA_ID)) {
+            continue;
+        }
         restore->headers = memory_grow(restore->headers, &restore->header_capacity,
                                        record.header_count + 1, sizeof header);
         restore->headers[record.header_count++] = header;
@@ -114,14 +119,15 @@ static Status append_contents(Restore *restore, const Batch *batch, size_t row, 
                          "its " COLUMN_NAME_HEADERS " are not a list of headers");
     }
     prefix->headers_bytes = out->size - size_before;
-    if (has_cell(batch, restore->fields.value, row)) {
+    bool as_json = restore->options.as_json;
+    if (!as_json && has_cell(batch, restore->fields.value, row)) {
         buffer_append_slice(out, column_bytes(&columns[restore->fields.value], row));
         return STATUS_OK;
     }
-    if (restore->table->definition.format == RECORD_FORMAT_AVRO) {
+    if (!as_json && restore->table->definition.format == RECORD_FORMAT_AVRO) {
         error_set(error, STATUS_USAGE,
                   "it was archived without keep_raw, and Avro cannot be rebuilt from columns");
-        return error_hint(error, "`varve query --format json` exports the values, and --where "
+        return error_hint(error, "--json sends the values as JSON, and --where "
                                  "\"_value IS NOT NULL\" restores rows archived under keep_raw");
     }
     return row_json_append(restore->json, batch, row, out, error);
@@ -163,7 +169,7 @@ static Status encode(void *context, const Part *part, const Batch *batch, size_t
 
 static bool should_stop(void *context) {
     const Restore *restore = context;
-    return restore->is_cancelled != NULL && restore->is_cancelled();
+    return restore->options.is_cancelled != NULL && restore->options.is_cancelled();
 }
 
 static Status advance(Restore *restore, Error *error) {
@@ -172,7 +178,7 @@ static Status advance(Restore *restore, Error *error) {
     return status == STATUS_END ? STATUS_OK : status;
 }
 
-static Status read_and_sort(Restore *restore, const char *where, Error *error) {
+static Status read_and_sort(Restore *restore, Error *error) {
     const ArchiveContext *context = restore->context;
     LedgerSpanList spans;
     if (catalog_load_ledger(context->catalog, restore->table->id, &restore->arena, &spans, error) !=
@@ -187,18 +193,23 @@ static Status read_and_sort(Restore *restore, const char *where, Error *error) {
                            .project = restore->table->definition.project,
                            .is_cancelled = should_stop,
                            .argument = restore};
-    if (query_open_encoded(&tables, restore->table, where, (RowEncoder){encode, restore},
-                           &restore->query, error) != STATUS_OK) {
+    if (query_open_encoded(&tables, restore->table, restore->options.where,
+                           (RowEncoder){encode, restore}, &restore->query, error) != STATUS_OK) {
         return error->status;
     }
     return advance(restore, error);
 }
 
-Status restore_open(const ArchiveContext *context, const Table *table, const char *where,
-                    bool (*is_cancelled)(void), Restore **restore, Error *error) {
+Status restore_open(const ArchiveContext *context, const Table *table, RestoreOptions options,
+                    Restore **restore, Error *error) {
+    if (options.as_json && table->definition.format == RECORD_FORMAT_RAW) {
+        return error_set(error, STATUS_USAGE,
+                         "table \"%s\" has format raw, so it has no columns to make JSON of",
+                         table->definition.name);
+    }
     Restore *opened = memory_zeroed(1, sizeof *opened);
-    *opened = (Restore){.context = context, .table = table, .is_cancelled = is_cancelled};
-    if (read_and_sort(opened, where, error) != STATUS_OK) {
+    *opened = (Restore){.context = context, .table = table, .options = options};
+    if (read_and_sort(opened, error) != STATUS_OK) {
         restore_close(opened);
         return error->status;
     }
@@ -296,7 +307,7 @@ Status restore_send(Restore *restore, const char *topic, ArchiveProgress progres
                     ProducerTotals *totals, Error *error) {
     *totals = (ProducerTotals){0};
     ProducerOptions options = {
-        .topic = topic, .is_gapless = true, .is_cancelled = restore->is_cancelled};
+        .topic = topic, .is_gapless = true, .is_cancelled = restore->options.is_cancelled};
     StreamProducer *producer = NULL;
     if (check_topic(restore, topic, error) != STATUS_OK ||
         stream_producer_open(restore->context->stream, &options, &producer, error) != STATUS_OK) {

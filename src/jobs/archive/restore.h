@@ -13,10 +13,15 @@ typedef struct {
     size_t largest_bytes;    /* as stream_producer_record_bytes counts them */
 } RestorePlan;
 
-/* Reads and sorts the rows that satisfy `where`, or all for NULL, as of one commit. `is_cancelled`
- * may be NULL. `context` and `table` must outlive the result. */
-MUST_CHECK Status restore_open(const ArchiveContext *context, const Table *table, const char *where,
-                               bool (*is_cancelled)(void), Restore **restore, Error *error);
+typedef struct {
+    const char *where;          /* NULL for every row */
+    bool as_json;               /* rebuilt from the columns, even where the bytes were kept */
+    bool (*is_cancelled)(void); /* may be NULL */
+} RestoreOptions;
+
+/* Reads and sorts the rows, as of one commit. `context` and `table` must outlive the result. */
+MUST_CHECK Status restore_open(const ArchiveContext *context, const Table *table,
+                               RestoreOptions options, Restore **restore, Error *error);
 /* Accepts NULL. */
 void restore_close(Restore *restore);
 RestorePlan restore_plan(const Restore *restore);

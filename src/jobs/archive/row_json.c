@@ -27,6 +27,7 @@ struct RowJson {
     int32_t time_field;
     const TimeSpelling *spelling; /* of that */
     InstantParser *times;
+    bool is_avro;
     Buffer scratch;
     Arena arena;
 };
@@ -76,7 +77,8 @@ Status row_json_new(const TableDefinition *definition, const Schema *schema, Row
                       .rest_field = schema_find_path(schema, COLUMN_NAME_REST),
                       .time_field = schema_find_path(schema, window->name),
                       .spelling = &window->spelling,
-                      .times = times};
+                      .times = times,
+                      .is_avro = definition->format == RECORD_FORMAT_AVRO};
     made->nodes = arena_zeroed(&made->arena, schema->count, sizeof *made->nodes);
     for (int32_t i = (int32_t)schema->count - 1; i >= 0; i--) {
         if (is_from_value(definition, &schema->fields[i])) {
@@ -132,6 +134,17 @@ static bool completes_cell(const Writing *writing, const Node *node, const JsonV
 
 static void append_object(const Writing *writing, const Node *object);
 
+/* JSON can only have put text there. Avro's bytes are base64 in their JSON form. */
+static void append_binary(const RowJson *writer, Slice bytes, Buffer *out) {
+    if (!writer->is_avro) {
+        text_append_json(out, bytes);
+        return;
+    }
+    buffer_append_byte(out, '"');
+    text_append_base64(out, bytes);
+    buffer_append_byte(out, '"');
+}
+
 static void append_cell(const Writing *writing, const Node *node) {
     const RowJson *writer = writing->writer;
     const Column *column = &writing->batch->columns[node->field];
@@ -158,8 +171,10 @@ static void append_cell(const Writing *writing, const Node *node) {
         }
         break;
     case COLUMN_STRING:
-    case COLUMN_BINARY:
         text_append_json(out, column_bytes(column, row));
+        break;
+    case COLUMN_BINARY:
+        append_binary(writer, column_bytes(column, row), out);
         break;
     case COLUMN_JSON:
         buffer_append_slice(out, column_bytes(column, row));

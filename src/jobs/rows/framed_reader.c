@@ -1,7 +1,5 @@
 #include "jobs/rows/framed_reader.h"
 
-#define HEADER_SCHEMA_ID "__value_schema_id"
-
 void framed_reader_free(FramedReader *reader) {
     schema_registry_release(reader->schema);
     avro_json_free(&reader->memory);

@@ -6,6 +6,8 @@
 #include "jobs/rows/schema_registry.h"
 #include "stream/wire/record.h"
 
+#define HEADER_SCHEMA_ID "__value_schema_id"
+
 /* Holds one schema, and gets any other from the registry's cache. Zeroed, it is ready. */
 typedef struct {
     SchemaId id;
