@@ -68,6 +68,20 @@ static Status read_tls(Settings *settings, const Node *listener, TlsFiles *tls, 
     return error_locate(error, "%s:%zu", settings->file, node->line);
 }
 
+/* A name is what logs and audit lines know its holder by. */
+static Status check_names(const Settings *settings, const Node *mapping, const char *listener,
+                          Error *error) {
+    for (size_t i = 0; mapping != NULL && i < mapping->count; i++) {
+        const Node *member = &mapping->members[i];
+        if (member->key[0] == '\0') {
+            error_set(error, STATUS_USAGE, "security.%s.%s has an empty name", listener,
+                      mapping->key);
+            return error_locate(error, "%s:%zu", settings->file, member->line);
+        }
+    }
+    return STATUS_OK;
+}
+
 static Status read_tokens(Settings *settings, const Node *mapping, Error *error) {
     HttpSecurity *http = &settings->security.http;
     HttpToken *tokens = arena_zeroed(&settings->arena, mapping->count + 1, sizeof *tokens);
@@ -111,7 +125,9 @@ Status security_yaml_read(Settings *settings, const Node *node, Error *error) {
     if (hosts != NULL) {
         read_hosts(settings, hosts);
     }
-    if (read_tls(settings, kafka, &security->kafka.tls, error) != STATUS_OK ||
+    if (check_names(settings, node_get(kafka, "users"), "kafka", error) != STATUS_OK ||
+        check_names(settings, tokens, "http", error) != STATUS_OK ||
+        read_tls(settings, kafka, &security->kafka.tls, error) != STATUS_OK ||
         read_tls(settings, http, &security->http.tls, error) != STATUS_OK) {
         return error->status;
     }

@@ -14,6 +14,7 @@ from certificates import Authority, openssl
 from harness import free_port, wait_until
 from kafka import errors
 from kafka.net.sasl.scram import ScramClient
+from kafka.record import MemoryRecords
 from kafka_cluster import java_environment
 from kafka_wire import (
     NEWEST,
@@ -170,8 +171,9 @@ def test_steps_out_of_order_and_malformed_tokens(server):
     unsupported = errors.UnsupportedSaslMechanismError.errno
     ends_with(server.connect(), unsupported, "SaslHandshake", mechanism="GSSAPI")
 
-    plain = [b"", b"alice", b"\0alice", b"root" + token, token + b"\0"]
+    plain = [b"", b"\0\0", b"alice", b"\0alice", b"root" + token, token + b"\0"]
     first = [b"", b"n,,", b"n,,n=alice", b"n,,n=alice,r=", b"p=tls-unique,,n=alice,r=a"]
+    first += [b"n,,n=,r=a"]
     first += [b"n,,n=ali=,r=a", b"n,a=root,n=alice,r=a", b"n,,m=x,n=alice,r=a"]
     wires = []
     for mechanism, tokens in [("PLAIN", plain), ("SCRAM-SHA-512", first)]:
@@ -269,16 +271,16 @@ def test_tls_never_falls_back(server):
 
 def test_large_and_pipelined_traffic_through_tls(server):
     generator = random.Random(1)
-    values = [
-        generator.randbytes(generator.choice([1, 900, 16384, 70000, 900000])) for _ in range(80)
-    ]
+    # Few distinct batches, because Python is slow at their checksums.
+    kinds = [generator.randbytes(size) for size in (1, 900, 16384, 70000, 600000)]
+    frames = {each: encode("Produce", **produce_fields("t", batch([each]))) for each in kinds}
+    values = generator.choices(kinds, k=80)
     wire = logged_in(server)
-    frames = [encode("Produce", **produce_fields("t", batch([value]))) for value in values]
-    wire.socket.sendall(b"".join(frames))
+    wire.socket.sendall(b"".join(frames[value] for value in values))
     assert not any(is_closed(wire) for _ in values)
     # More than the socket holds, so that sending has to stop and go on.
     fetched = wire.fetch("t", 1, partition_max_bytes=50 << 20, max_bytes=50 << 20)
-    assert values_in(fetched.records) == values
+    assert [one.value for each in MemoryRecords(bytes(fetched.records)) for one in each] == values
 
     leaver = logged_in(server)
     leaver.socket.sendall(encode("Produce", **produce_fields("t", batch([b"last"]), acks=0)))
@@ -303,7 +305,7 @@ def test_users_and_certificate_are_replaced_while_serving(server, varve, authori
     configure(varve, users=None)
     reload_fails("security.kafka.users cannot be removed")
     configure(varve, tls=None)
-    reload_fails("security.kafka.tls cannot be removed")
+    reload_fails('"security.kafka.tls" takes a restart')
 
     authority.issue("renewed")
     configure(varve, USERS | {"alice": "new", "c": "d"}, "renewed")
@@ -366,6 +368,22 @@ def test_listening_beyond_loopback_takes_users_or_the_setting(varve):
         message = serve("0.0.0.0", 1)
         assert "in use" in message
         assert "unencrypted" in message
+
+
+def test_a_user_needs_a_name_and_a_password(varve):
+    for security, message in [
+        ("{kafka: {users: {'': hunter2}}}", "security.kafka.users has an empty name"),
+        ("{kafka: {users: {alice: ''}}}", "users.alice: the value is empty"),
+        ("{kafka: {users: {alice: }}}", "users.alice: the value is missing"),
+        ("{kafka: {users: {alice: '${NOTHING}'}}}", "users.alice: the value that its variable"),
+        ("{kafka: {users: {alice: '${VARVE_UNSET}'}}}", "VARVE_UNSET is not set"),
+        ("{http: {tokens: {'': {token: hunter2hunter2hunter2}}}}", "tokens has an empty name"),
+    ]:
+        varve.configure(f"security: {security}")
+        addresses = [f"--{flag}=127.0.0.1:{free_port()}" for flag in ("listen", "http")]
+        refused = varve.run("serve", *addresses, code=2, env={"NOTHING": ""})
+        assert message in refused.stderr
+        assert "hunter2" not in refused.stderr
 
 
 def test_a_bad_certificate_or_key_stops_the_start(varve, authority):

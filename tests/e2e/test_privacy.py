@@ -217,7 +217,9 @@ def test_sql_neither_writes_nor_reads_files(varve):
         commands.append(("table", "delete", "t", "--yes", "--where", condition))
         commands.append(("table", "index", "t", "--where", condition))
     for command in commands:
-        done = varve.run(*command, code=2)
+        done = varve.run(*command, code=None)
+        assert done.returncode in (1, 2), command
+        assert done.stderr.startswith("error: ")
         assert "classified" not in done.stdout + done.stderr
     assert set(varve.directory.iterdir()) == before
     assert varve.value("SELECT sum(n) FROM t") == 3

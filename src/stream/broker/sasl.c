@@ -20,7 +20,7 @@ static SaslOutcome check_plain(SaslExchange *exchange, Slice token) {
     Slice acting_as;
     Slice user;
     if (!take_until(&token, '\0', &acting_as) || !take_until(&token, '\0', &user) ||
-        (acting_as.size > 0 && !slice_equal(acting_as, user))) {
+        user.size == 0 || (acting_as.size > 0 && !slice_equal(acting_as, user))) {
         return SASL_MALFORMED;
     }
     buffer_append_slice(&exchange->user, user);
@@ -61,7 +61,7 @@ static SaslOutcome challenge(SaslExchange *exchange, Slice token, Buffer *reply)
     Slice nonce;
     Slice other;
     if (!scram_take_attribute(&rest, 'n', &user) || !scram_take_attribute(&rest, 'r', &nonce) ||
-        nonce.size == 0 || !unescape_name(user, &exchange->user) ||
+        user.size == 0 || nonce.size == 0 || !unescape_name(user, &exchange->user) ||
         (acting_as.size > 0 &&
          !(scram_take_attribute(&acting_as, 'a', &other) && slice_equal(other, user)))) {
         return SASL_MALFORMED;
