@@ -172,9 +172,10 @@ void append_bash_table(Buffer *out, Arena *arena) {
 }
 
 /* The ":MESSAGE:ACTION" of a spec for _arguments. */
-static const char *zsh_value(const char *placeholder, const char *help, Arena *arena) {
+static const char *zsh_value(const char *placeholder, const char *help, const char *fallback,
+                             Arena *arena) {
     const char *kind = kind_of(placeholder, help, arena);
-    const char *action = " ";
+    const char *action = fallback;
     if (strchr(kind, '|') != NULL) {
         char *choices = arena_format(arena, "(%s)", kind);
         for (char *bar = strchr(choices, '|'); bar != NULL; bar = strchr(bar, '|')) {
@@ -195,24 +196,28 @@ static void zsh_next(Buffer *out, const char *word, const char *summary, Arena *
 
 static void zsh_flag(Buffer *out, const Flag *flag, Arena *arena) {
     const char *joint = flag->name[1] == '-' ? "=" : "+";
-    append_word(out,
-                arena_format(arena, "%s%s%s[%s]%s", flag->is_repeatable ? "*" : "", flag->name,
-                             flag->value != NULL ? joint : "", escaped(flag->help, "\\[]", arena),
-                             flag->value != NULL ? zsh_value(flag->value, flag->help, arena) : ""),
-                arena);
+    append_word(
+        out,
+        arena_format(arena, "%s%s%s[%s]%s", flag->is_repeatable ? "*" : "", flag->name,
+                     flag->value != NULL ? joint : "", escaped(flag->help, "\\[]", arena),
+                     flag->value != NULL ? zsh_value(flag->value, flag->help, " ", arena) : ""),
+        arena);
 }
 
 static void zsh_argument(Buffer *out, const char *placeholder, Arena *arena) {
+    /* With a bare message in its place, zsh would list a flag but not insert it. */
+    const char *no_flag =
+        arena_format(arena, "_guard '^-*' '%s'", escaped(placeholder, ":", arena));
     append_word(out,
                 arena_format(arena, "%s%s", strstr(placeholder, "...") != NULL ? "*" : "",
-                             zsh_value(placeholder, "", arena)),
+                             zsh_value(placeholder, "", no_flag, arena)),
                 arena);
 }
 
 void append_zsh_table(Buffer *out, Arena *arena) {
     static const Shell zsh = {
-        .reset = "next=() specs=(",
-        .next_opening = "next=(",
+        .reset = "subcommands=() specs=(",
+        .next_opening = "subcommands=(",
         .next_closing = ")",
         .flags_opening = "specs+=(",
         .arguments_opening = "specs+=(",
