@@ -6,9 +6,10 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from harness import faults, json_lines
+from harness import faults, json_lines, wait_until
 
 TABLE = "tables: {t: {index: [{name: at, type: timewindow, duration: 1h}], %s}}"
+LOWER = ("topic", "alter", "t", "--set=retention.bytes=30KB")
 
 
 def described(varve, topic="t", **options):
@@ -75,6 +76,8 @@ def test_other_peoples_topics_are_left_alone(varve):
         ("partitions: 1, retention.bytes: 1MB}}", 2, "can only be added (varve.yaml:1)"),
         ("replication.factor: 3, retention.bytes: 1MB}}", 2, "moves no replicas"),
         ("cleanup.policy: compact, retention.bytes: 1MB}}", 2, "no compacted topics"),
+        ("}, z: {replication.factor: 3}}", 2, 'topic "z"'),
+        ("}}\ntables: {z: {reject: [{when: 'n <', reason: x}]}}", 2, 'table "z"'),
         ("retention.bytes: 1GB}}\nallotment: 1GB", 1, "over-allotment"),
         ("partitions: 2}}\nallotment: 1GB", 1, "unbounded-topic"),
         ("min.insync.replicas: 2, retention.bytes: 1MB}}", 1, "min-isr-unreachable"),
@@ -125,13 +128,43 @@ def test_a_hold_only_puts_off_the_loss_of_others(varve):
     assert [loss["name"] for loss in lifted["unread"]] == ["safe"]
 
 
+def test_it_says_when_a_hold_would_stop_the_producers(varve):
+    fill(varve)
+    held = "segment.bytes: 10KB, retention.bytes: 30KB, retention.hold.groups: safe"
+    for room, stops in (("20KB", True), ("90KB", False)):
+        varve.configure(f"topics: {{t: {{{held}, retention.hold.bytes: {room}}}}}")
+        assert ("producers are refused" in varve.run("apply", "--dry-run").stdout) == stops
+
+
+def test_a_partition_that_cannot_be_seen_is_not_taken_for_empty(varve):
+    fill(varve)
+    max(varve.data.glob("log/topics/t-*/0/*.log")).unlink()
+    varve.configure("topics: {t: {segment.bytes: 10KB, retention.bytes: 30KB}}")
+    assert "cannot tell what the change would delete" in varve.run("apply", code=1).stderr
+    varve.configure("topics: {t: {segment.bytes: 10KB, retention.bytes: 30KB, partitions: 2}}")
+    assert "partition 0 to be back" in varve.run("apply").stdout
+    assert described(varve)[1]["retention.bytes"] == -1
+
+
+def test_topic_alter_warns_of_what_it_deletes(varve):
+    fill(varve)
+    varve.run("consume", "t", "--group", "billing", "--count", "5")
+    assert varve.run("topic", "alter", "t", "--set=retention.bytes=1MB").stderr == ""
+    foreseen = varve.run(*LOWER, "--dry-run").stderr
+    assert varve.run(*LOWER).stderr == foreseen
+    gone = described(varve)[0]["start_offset"]
+    assert f"deletes {gone} records" in foreseen
+    assert f"unread by group billing ({gone - 5})" in foreseen
+
+
+@pytest.mark.parametrize("command", [("apply",), LOWER])
 @pytest.mark.parametrize(("answer", "code"), [(b"n\n", 1), (b"y\n", 0)])
-def test_at_a_terminal_it_asks_before_deleting(varve, answer, code):
+def test_at_a_terminal_it_asks_before_deleting(varve, command, answer, code):
     fill(varve)
     varve.configure("topics: {t: {segment.bytes: 10KB, retention.bytes: 30KB}}")
     keyboard, terminal = pty.openpty()
     os.write(keyboard, answer)
-    process = varve.start("apply", stdin=terminal, stderr=subprocess.PIPE)
+    process = varve.start(*command, stdin=terminal, stderr=subprocess.PIPE)
     assert b"[y/N]" in process.communicate(timeout=60)[1]
     os.close(keyboard)
     os.close(terminal)
@@ -143,7 +176,10 @@ def test_a_default_that_keeps_less_is_not_applied_unasked(varve):
     later = {"VARVE_TEST_CLOCK_SHIFT": str(8 * 86400)}
     fill(varve, "retention.ms: -1")
     varve.configure("topics: {t: {segment.bytes: 10KB}}")
-    assert "the default keeps less" in varve.run("apply", env=later, code=2).stderr
+    for clock in ({}, later):
+        refused = varve.run("apply", env=clock, code=2)
+        assert "the default keeps less" in refused.stderr
+        assert "write retention.ms: -1" in refused.stdout
     assert varve.rows("apply", "--yes", env=later)[0]["would_delete"]["records"] == 100
     assert described(varve, env=later)[0]["start_offset"] == 100
 
@@ -155,6 +191,14 @@ def test_more_partitions_alone_say_how_the_total_grows(varve):
     assert "from 3.0 MB to 9.0 MB" in said
     assert "write retention.bytes: 1000000" in said
     assert [row["retention.bytes"] for row in described(varve)] == [3_000_000] * 3
+
+
+def test_a_running_server_takes_up_what_was_applied(varve):
+    varve.serve()
+    varve.configure("tables: {t: {aggregation.window-seconds: 1}}")
+    varve.run("apply")
+    varve.run("produce", "t", stdin="{}\n")
+    wait_until(lambda: varve.value("SELECT count(*) FROM t"), "the new table's first row")
 
 
 def test_a_killed_apply_is_finished_by_the_next(varve):

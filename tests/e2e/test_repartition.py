@@ -10,6 +10,7 @@ import pytest
 from archive_helpers import has_stopped
 from confluent_kafka import Producer
 from harness import faults, free_port, json_lines, wait_until
+from kafka_wire import Connection
 from live_topic import KAFKA, MIB, LiveTopic
 
 REPARTITION = ("topic", "repartition", "t", "--partitions", "3")
@@ -73,6 +74,40 @@ def test_it_waits_for_traffic_and_for_every_group(varve):
     assert 'repartitioned topic "t"' in varve.run("logs", "--level", "audit").stdout
 
 
+def test_a_group_that_is_rebalancing_before_its_first_commit_is_waited_for(varve):
+    create(varve)
+    wire = Connection(varve.serve())
+    group = {"group_id": "late", "protocol_type": "consumer", "session_timeout_ms": 600_000}
+    protocols = [{"name": "range", "metadata": b""}]
+    member = wire.call("JoinGroup", 3, member_id="", protocols=protocols, **group).member_id
+    varve.run(*REPARTITION)
+    send(varve, 30)
+    assert varve.rows(*REPARTITION)[0]["waits_for"].startswith("group late to end its rebalance")
+    wire.call("LeaveGroup", 2, group_id="late", member_id=member)
+    assert varve.rows(*REPARTITION)[0]["state"] == "done"
+
+
+@pytest.mark.parametrize(("hold_bytes", "state"), [("-1", "done"), ("10KB", "waiting")])
+def test_a_holder_is_waited_for_only_if_its_hold_could_stop_producers(varve, hold_bytes, state):
+    create(varve)
+    holds = ("--set=retention.hold.groups=safe", f"--set=retention.hold.bytes={hold_bytes}")
+    varve.run("topic", "alter", "t", *holds)
+    varve.run(*REPARTITION)
+    send(varve, 30)
+    assert varve.rows(*REPARTITION)[0]["state"] == state
+    assert varve.run("consume", "t", "--group", "safe").stdout.count("\n") == 120
+
+
+def test_the_room_needed_meanwhile_is_held_against_the_allotment(varve):
+    varve.run("topic", "create", "t", "--set=retention.bytes=3GB")
+    send(varve, 1)
+    for allotment, passes in (("5GB", True), ("10GB", False)):
+        varve.configure(
+            f"topics: {{t: {{partitions: 3, retention.bytes: 1GB}}}}\nallotment: {allotment}"
+        )
+        assert ("more than the allotment" in varve.run("apply", "--dry-run").stderr) == passes
+
+
 def test_partitions_that_no_key_reaches_are_not_waited_for_for_ever(varve):
     create(varve)
     varve.run(*REPARTITION)
@@ -113,7 +148,7 @@ def test_apply_takes_the_same_steps_and_serve_finishes_them(varve):
     for _ in range(2):
         [row] = varve.rows("apply")
         assert row["would_delete"]["records"] == 0
-        assert "240 KB of extra room" in str(row["notes"])
+        assert "240.0 kB of extra room" in str(row["notes"])
         assert limits(varve) == [120_000] * 3
     varve.serve()
     send(varve, 30)

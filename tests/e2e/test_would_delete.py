@@ -6,6 +6,7 @@ import time
 from datetime import datetime
 
 import pytest
+from confluent_kafka import Producer
 from kafka_cluster import ON_KAFKA
 from live_topic import BOTH_STREAMS, MIB, LiveTopic
 
@@ -50,6 +51,8 @@ def check_against_what_goes(topic, request, times, rng):
     before = log_bytes(topic, request)
 
     foreseen = topic.apply("--dry-run", code=1)["would_delete"]
+    planned = topic.varve.rows("plan")[0]["would_delete"]
+    assert all(planned[name] == foreseen[name] for name in ("records", "bytes", "from", "unread"))
     assert topic.apply(code=1)["would_delete"] == foreseen
     topic.let_retention_run()
     assert not any(topic.starts())
@@ -159,11 +162,33 @@ def test_compaction_is_neither_begun_nor_ended_lightly(varve, request, stream):
     topic.configure("retention.hours: 1, cleanup.policy: compact")
     assert topic.apply(code=1)["would_delete"]["is_upper_bound"]
     varve.run("apply", "--allow-data-loss")
+    topic.configure("retention.hours: 1, delete.retention.ms: 5")
+    assert topic.apply(code=1)["would_delete"]["is_upper_bound"]
     topic.configure("retention.hours: 1")
     assert "stays compact" in varve.run("apply").stdout
     topic.configure("retention.hours: 1, cleanup.policy: delete")
     assert topic.apply(code=1)["would_delete"]["unread"][0]["records"] == 7
     assert topic.setting("cleanup.policy") == "compact"
+
+
+@pytest.mark.parametrize("stream", BOTH_STREAMS[1:])
+def test_an_open_transaction_hides_no_records(varve, request, stream):
+    topic = LiveTopic(varve, request, stream)
+    topic.configure("segment.bytes: 1MiB")
+    varve.run("apply")
+    slow = topic.commit("slow", [0])
+    settings = {"transactional.id": topic.name, "transaction.timeout.ms": 600_000}
+    producer = Producer(topic.client | settings | {"batch.size": 100_000})
+    producer.init_transactions(120)
+    producer.begin_transaction()
+    for _ in range(400):
+        producer.produce(topic.name, bytes(10_000))
+    assert producer.flush(120) == 0
+    topic.configure("segment.bytes: 1MiB, retention.bytes: 1MiB")
+    assert topic.apply(code=1)["would_delete"]["unread"][0]["name"] == slow
+    topic.configure("segment.bytes: 1MiB, retention.bytes: 1MiB, partitions: 2")
+    assert f"group {slow} to catch up" in varve.run("apply").stdout
+    producer.abort_transaction(120)
 
 
 @pytest.mark.parametrize("stream", BOTH_STREAMS)

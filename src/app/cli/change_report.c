@@ -1,9 +1,6 @@
 #include "app/cli/change_report.h"
 
-#include <stdlib.h>
-
 #include "app/cli/terminal.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "jobs/plan/change_json.h"
@@ -12,22 +9,6 @@ static void append_line(Buffer *out, const char *line) {
     buffer_append_string(out, "  ");
     text_append_printable(out, slice_of_string(line));
     buffer_append_byte(out, '\n');
-}
-
-static bool ends_with(const char *text, const char *end) {
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
-/* "3000000 (3.0 MB)" */
-static const char *with_unit(const char *name, const char *value, Arena *arena) {
-    int64_t number = value != NULL ? strtoll(value, NULL, 10) : 0;
-    if (number >= 1000 && ends_with(name, ".bytes")) {
-        return arena_format(arena, "%s (%s)", value, units_size_text(number).text);
-    }
-    if (number >= 1000 && number <= INT64_MAX / US_PER_MS && ends_with(name, ".ms")) {
-        return arena_format(arena, "%s (%s)", value, units_duration_text(number * US_PER_MS).text);
-    }
-    return value;
 }
 
 static void append_deletion(Buffer *out, const Deletion *deletion, bool is_table, Arena *arena) {
@@ -62,10 +43,7 @@ static void append_change(Buffer *out, const Change *change, bool is_table, Aren
                          change->kind == CHANGE_NONE ? "keep" : change_kind_names[change->kind],
                          is_table ? "table" : "topic", change->name);
     for (size_t i = 0; i < change->differences.count; i++) {
-        const Difference *plain = &change->differences.items[i];
-        Difference shown = {plain->name, with_unit(plain->name, plain->live, arena),
-                            with_unit(plain->name, plain->wanted, arena)};
-        append_line(out, difference_text(&shown, arena));
+        append_line(out, difference_text(&change->differences.items[i], arena));
     }
     append_deletion(out, &change->deletion, is_table, arena);
     for (size_t i = 0; i < change->note_count; i++) {
@@ -76,7 +54,7 @@ static void append_change(Buffer *out, const Change *change, bool is_table, Aren
     }
 }
 
-Status changes_print_prose(const ChangeSet *changes, Error *error) {
+static Status print_prose(const ChangeSet *changes, Error *error) {
     Arena arena = {0};
     Buffer text = {0};
     for (size_t i = 0; i < changes->topic_count; i++) {
@@ -121,7 +99,7 @@ Status changes_print(const ChangeSet *changes, OutputFormat format, Error *error
     static const char *const columns[] = {"kind",         "name",  "action", "differences",
                                           "would_delete", "notes", "refusal"};
     if (format == OUTPUT_TABLE) {
-        return changes_print_prose(changes, error);
+        return print_prose(changes, error);
     }
     Printer *printer = printer_new(format, columns, COUNT_OF(columns));
     Status status = STATUS_OK;

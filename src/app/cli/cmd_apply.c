@@ -26,12 +26,12 @@ static Status open_live_state(const Invocation *call, LiveState *live, Error *er
                : error->status;
 }
 
-static Status check_risks(const Invocation *call, const LiveState *live, Error *error) {
+static Status check_risks(const Invocation *call, const LiveState *live, Plan *plan, Error *error) {
     PlanSources sources = {
         .settings = call->settings, .stream = live->stream, .catalog = live->catalog};
-    Plan plan = plan_make(&sources, call->arena);
+    *plan = plan_make(&sources, call->arena);
     Findings findings = {0};
-    findings_collect(&plan, call->arena, &findings);
+    findings_collect(plan, call->arena, &findings);
     findings_log(&findings);
     size_t count = findings_error_count(&findings);
     if (count == 0) {
@@ -42,8 +42,17 @@ static Status check_risks(const Invocation *call, const LiveState *live, Error *
     return error_hint(error, "\"varve check\" lists them, each with its fix");
 }
 
-static bool deletes(const Change *change) {
-    return change->deletion.records + change->deletion.held_records > 0;
+/* No refusal, or a topic that fills its allotment could never be given more partitions. */
+static void warn_of_room(const Plan *plan, const ChangeSet *changes) {
+    int64_t allotment_bytes = plan->settings->allotment_bytes;
+    int64_t peak_bytes = sizing_add(plan->max_bytes, apply_waiting_bytes(changes));
+    if (allotment_bytes > 0 && peak_bytes > allotment_bytes) {
+        logging_write(LOG_LEVEL_WARNING, "apply",
+                      "until retention.bytes is lowered the topics may take %s, which is more than "
+                      "the allotment of %s",
+                      peak_bytes == INT64_MAX ? "any room" : units_size_text(peak_bytes).text,
+                      units_size_text(allotment_bytes).text);
+    }
 }
 
 /* A script has said what it wants in the file, and is not asked. What the file leaves unsaid is
@@ -54,16 +63,18 @@ static Status confirm(const Invocation *call, const ChangeSet *changes, bool *ha
     bool is_confirmed = flag_is_set(call, "--yes");
     bool is_attended = isatty(STDIN_FILENO);
     for (size_t i = 0; i < changes->table_count && is_attended; i++) {
-        question = deletes(&changes->tables[i].change) ? "Apply, and delete that?" : question;
+        question =
+            change_deletes(&changes->tables[i].change) ? "Apply, and delete that?" : question;
     }
     for (size_t i = 0; i < changes->topic_count && is_attended; i++) {
-        question = deletes(&changes->topics[i].change) ? "Apply, and delete that?" : question;
+        question =
+            change_deletes(&changes->topics[i].change) ? "Apply, and delete that?" : question;
     }
     for (size_t i = 0; i < changes->topic_count && !flag_is_set(call, "--allow-data-loss"); i++) {
-        if (changes->topics[i].deletes_by_a_default) {
+        if (changes->topics[i].keeps_less_by_default) {
             question = arena_format(call->arena,
                                     "The file leaves out a retention limit of topic \"%s\", and "
-                                    "the default keeps less. Apply, and delete that?",
+                                    "the default keeps less. Apply all the same?",
                                     changes->topics[i].change.name);
         }
     }
@@ -104,9 +115,10 @@ static Status carry_out(const Invocation *call, const LiveState *live, const Cha
 static Status run_apply(const Invocation *call, Error *error) {
     bool allows_loss = flag_is_set(call, "--allow-data-loss");
     LiveState live;
+    Plan plan;
     ChangeSet changes;
     if (open_live_state(call, &live, error) != STATUS_OK ||
-        check_risks(call, &live, error) != STATUS_OK ||
+        check_risks(call, &live, &plan, error) != STATUS_OK ||
         changes_find(&live, call->settings, call->arena, &changes, error) != STATUS_OK ||
         changes_print(&changes, call->format, error) != STATUS_OK ||
         terminal_flush(error) != STATUS_OK) {
@@ -115,6 +127,7 @@ static Status run_apply(const Invocation *call, Error *error) {
     if (apply_check(&changes, allows_loss, error) != STATUS_OK) {
         return error_prefix(error, "nothing was changed");
     }
+    warn_of_room(&plan, &changes);
     if (flag_is_set(call, "--dry-run") || changes_count(&changes) == 0) {
         return STATUS_OK;
     }

@@ -2,6 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
+#include "app/cli/topic_guard.h"
 #include "base/clock.h"
 #include "base/logging.h"
 #include "jobs/plan/repartition.h"
@@ -9,15 +10,8 @@
 #define WAIT_PAUSE_US (500 * US_PER_MS)
 
 static Status open_live_state(const Invocation *call, LiveState *live, Error *error) {
-    const TopicDefinition *configured = settings_find_topic(call->settings, call->arguments[0]);
     *live = (LiveState){0};
-    if (configured != NULL && !configured->is_managed) {
-        error_set(error, STATUS_USAGE,
-                  "topic \"%s\" is marked `managed: false` in %s, so it is never changed",
-                  configured->name, call->settings->file);
-        return error_hint(error, "leave it to its owner, or remove that line");
-    }
-    return workspace_stream(call->workspace, &live->stream, error) == STATUS_OK
+    return topic_open_for_change(call, &live->stream, error) == STATUS_OK
                ? workspace_catalog(call->workspace, &live->catalog, error)
                : error->status;
 }

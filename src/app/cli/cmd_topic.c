@@ -2,6 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
+#include "app/cli/topic_guard.h"
 #include "app/cli/topic_report.h"
 #include "base/logging.h"
 #include "base/units.h"
@@ -52,18 +53,6 @@ static Status read_settings(const Invocation *call, size_t spare_count, StreamSe
     return STATUS_OK;
 }
 
-static Status open_for_change(const Invocation *call, Stream **stream, Error *error) {
-    const TopicDefinition *configured = settings_find_topic(call->settings, call->arguments[0]);
-    if (configured != NULL && !configured->is_managed) {
-        error_set(
-            error, STATUS_USAGE,
-            "topic \"%s\" is marked `managed: false` in %s, so it is never created or changed",
-            configured->name, call->settings->file);
-        return error_hint(error, "leave it to its owner, or remove that line");
-    }
-    return workspace_stream(call->workspace, stream, error);
-}
-
 static Status run_create(const Invocation *call, Error *error) {
     NewTopic topic = {.name = call->arguments[0]};
     int64_t partition_count = 0;
@@ -73,7 +62,7 @@ static Status run_create(const Invocation *call, Error *error) {
     if (flag_integer(call, "--partitions", 1, INT32_MAX, &partition_count, error) != STATUS_OK ||
         flag_integer(call, "--replicas", 1, INT16_MAX, &replica_count, error) != STATUS_OK ||
         read_settings(call, 0, &settings, &topic.settings.count, error) != STATUS_OK ||
-        open_for_change(call, &stream, error) != STATUS_OK) {
+        topic_open_for_change(call, &stream, error) != STATUS_OK) {
         return error->status;
     }
     topic.partition_count = (int32_t)partition_count;
@@ -190,9 +179,11 @@ static Status run_alter(const Invocation *call, Error *error) {
     Alteration alteration;
     Stream *stream;
     if (read_alteration(call, &alteration, error) != STATUS_OK ||
-        open_for_change(call, &stream, error) != STATUS_OK ||
+        topic_open_for_change(call, &stream, error) != STATUS_OK ||
         check_alteration(stream, &alteration, call->arena, error) != STATUS_OK ||
         send_alteration(stream, &alteration, ADMIN_CHECK_ONLY, error) != STATUS_OK ||
+        topic_confirm_edits(call, stream, alteration.old_settings, alteration.changes, error) !=
+            STATUS_OK ||
         (!flag_is_set(call, "--dry-run") &&
          send_alteration(stream, &alteration, ADMIN_APPLY, error) != STATUS_OK)) {
         return error->status;
@@ -287,7 +278,7 @@ static Status run_delete(const Invocation *call, Error *error) {
     const char *topic = call->arguments[0];
     Stream *stream;
     DescribeRetentionResponse retention;
-    if (open_for_change(call, &stream, error) != STATUS_OK ||
+    if (topic_open_for_change(call, &stream, error) != STATUS_OK ||
         stream_describe_retention(stream, topic, call->arena, &retention, error) != STATUS_OK) {
         return error->status;
     }
@@ -360,7 +351,8 @@ const Command topic_alter_command = {
     .max_arguments = 1,
     .summary = "change a topic's settings, or add partitions",
     .details =
-        "Other settings stay as they are. A lower retention deletes at once whatever is not held.",
+        "Other settings stay as they are. A lower retention deletes at once whatever is not held,\n"
+        "read or not. It says how much, and at a terminal asks first.",
     .example = "varve topic alter clicks --set retention.bytes=200MB --unset retention.ms",
     .flags =
         (const Flag[]){
@@ -376,6 +368,7 @@ const Command topic_alter_command = {
              .value = "N",
              .help = "add partitions until there are N; keys then land elsewhere"},
             {.name = "--dry-run", .help = "only show the changes"},
+            {.name = "--yes", .help = "do not ask"},
             {0},
         },
     .run = run_alter,

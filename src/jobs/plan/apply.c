@@ -8,9 +8,9 @@
 #include "base/units.h"
 #include "jobs/plan/change_steps.h"
 #include "jobs/plan/repartition.h"
+#include "jobs/plan/sizing.h"
 
-/* "group a (5), table b (7)" */
-static const char *unread_text(const Deletion *deletion, Arena *arena) {
+const char *unread_text(const Deletion *deletion, Arena *arena) {
     Buffer text = {0};
     for (size_t i = 0; i < deletion->unread_count; i++) {
         const UnreadLoss *loss = &deletion->unread[i];
@@ -71,11 +71,14 @@ static void audit_deletion(const Change *change, Arena *arena) {
     }
 }
 
+static int64_t staged_limit(const TopicChange *topic) {
+    return strtoll(change_find_difference(&topic->change, "retention.bytes")->wanted, NULL, 10);
+}
+
 static Status run_staged(const LiveState *live, const TopicChange *topic, Arena *arena,
                          const char **waits_for, Error *error) {
-    const Difference *limit = change_find_difference(&topic->change, "retention.bytes");
     RepartitionGoal goal = {topic->change.name, topic_wanted_partitions(topic),
-                            strtoll(limit->wanted, NULL, 10)};
+                            staged_limit(topic)};
     RepartitionOutcome outcome;
     if (repartition_run(live, &goal, arena, &outcome, error) != STATUS_OK) {
         return error->status;
@@ -109,6 +112,24 @@ Status apply_topic_change(const LiveState *live, const TopicChange *topic, Arena
     return partitions > topic->live_partitions
                ? stream_grow_topic(live->stream, name, partitions, ADMIN_APPLY, error)
                : STATUS_OK;
+}
+
+int64_t apply_waiting_bytes(const ChangeSet *changes) {
+    int64_t total_bytes = 0;
+    for (size_t i = 0; i < changes->topic_count; i++) {
+        const TopicChange *topic = &changes->topics[i];
+        if (topic->staging.waits_for == NULL) {
+            continue;
+        }
+        int64_t present_bytes = topic_setting_number(topic->live_settings, "retention.bytes");
+        int64_t copies = (int64_t)topic_wanted_partitions(topic) * topic->live_replicas;
+        total_bytes =
+            sizing_add(total_bytes,
+                       present_bytes < 0
+                           ? INT64_MAX
+                           : repartition_total_bytes(present_bytes - staged_limit(topic), copies));
+    }
+    return total_bytes;
 }
 
 void apply_audit_expiry(const TableChange *table) {

@@ -54,14 +54,3 @@ void notes_append_json(Buffer *out, const Change *change) {
     }
     buffer_append_byte(out, ']');
 }
-
-void change_append_json(Buffer *out, const Change *change) {
-    append_text(out, "\"action\":", change_kind_names[change->kind]);
-    buffer_append_string(out, ",\"differences\":");
-    differences_append_json(out, change);
-    buffer_append_string(out, ",\"would_delete\":");
-    deletion_append_json(out, change);
-    buffer_append_string(out, ",\"notes\":");
-    notes_append_json(out, change);
-    append_text(out, ",\"refusal\":", change->refusal != NULL ? change->refusal->message : NULL);
-}

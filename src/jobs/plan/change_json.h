@@ -11,5 +11,3 @@ void differences_append_json(Buffer *out, const Change *change);
 void deletion_append_json(Buffer *out, const Change *change);
 /* An array of sentences. */
 void notes_append_json(Buffer *out, const Change *change);
-/* Members for an object, without its braces: action, differences, would_delete, notes, refusal. */
-void change_append_json(Buffer *out, const Change *change);

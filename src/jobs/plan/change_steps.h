@@ -9,6 +9,8 @@ const Difference *change_find_difference(const Change *change, const char *name)
 void change_add_note(Change *change, const char *note, Arena *arena);
 /* Keeps a copy of `error`, unless the change is refused already. */
 void change_refuse(Change *change, const Error *error, Arena *arena);
+/* "3000000 (3.0 MB)" */
+const char *setting_text(const char *name, const char *value, Arena *arena);
 /* Adds records with these times. */
 void deletion_add(Deletion *deletion, int64_t records, int64_t size_bytes, int64_t from_us,
                   int64_t to_us);
@@ -24,7 +26,7 @@ int32_t topic_wanted_partitions(const TopicChange *topic);
 /* A live setting that is a number; -1 if there is none. */
 int64_t topic_setting_number(TopicSettingValues settings, const char *name);
 
-/* topic_effects.c: what follows from the differences of a managed topic that exists. */
+/* topic_effects.c: what follows from the differences of a managed topic. */
 MUST_CHECK Status topic_find_effects(const LiveState *live, const Settings *settings, Arena *arena,
                                      TopicChange *topic, Error *error);
 

@@ -1,7 +1,9 @@
 #include "jobs/plan/changes.h"
 
+#include <stdlib.h>
 #include <strings.h>
 
+#include "base/clock.h"
 #include "base/instant.h"
 #include "base/units.h"
 #include "jobs/plan/change_steps.h"
@@ -51,6 +53,10 @@ void deletion_add(Deletion *deletion, int64_t records, int64_t size_bytes, int64
         deletion->records += records;
         deletion->size_bytes += size_bytes;
     }
+}
+
+bool change_deletes(const Change *change) {
+    return change->deletion.records + change->deletion.held_records > 0;
 }
 
 static bool does_something(const Change *change) {
@@ -122,8 +128,7 @@ Status changes_find(const LiveState *live, const Settings *settings, Arena *aren
     Status status = changes_compare_topics(live, settings, arena, changes, error);
     for (size_t i = 0; i < changes->topic_count && status == STATUS_OK; i++) {
         TopicChange *topic = &changes->topics[i];
-        if (topic->definition != NULL && topic->definition->is_managed &&
-            topic->live_partitions > 0) {
+        if (live->stream != NULL && topic->definition != NULL && topic->definition->is_managed) {
             status = topic_find_effects(live, settings, arena, topic, error);
         }
     }
@@ -138,11 +143,29 @@ Status changes_find(const LiveState *live, const Settings *settings, Arena *aren
     return status;
 }
 
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+const char *setting_text(const char *name, const char *value, Arena *arena) {
+    int64_t number = value != NULL ? strtoll(value, NULL, 10) : 0;
+    if (number >= 1000 && ends_with(name, ".bytes")) {
+        return arena_format(arena, "%s (%s)", value, units_size_text(number).text);
+    }
+    if (number >= 1000 && number <= INT64_MAX / US_PER_MS && ends_with(name, ".ms")) {
+        return arena_format(arena, "%s (%s)", value, units_duration_text(number * US_PER_MS).text);
+    }
+    return value;
+}
+
 const char *difference_text(const Difference *difference, Arena *arena) {
-    const char *wanted = difference->wanted != NULL ? difference->wanted : "(not set)";
+    const char *name = difference->name;
+    const char *wanted =
+        difference->wanted != NULL ? setting_text(name, difference->wanted, arena) : "(not set)";
     return difference->live == NULL
-               ? arena_format(arena, "%s: %s", difference->name, wanted)
-               : arena_format(arena, "%s: %s -> %s", difference->name, difference->live, wanted);
+               ? arena_format(arena, "%s: %s", name, wanted)
+               : arena_format(arena, "%s: %s -> %s", name,
+                              setting_text(name, difference->live, arena), wanted);
 }
 
 const char *deletion_text(const Deletion *deletion, const char *unit, Arena *arena) {

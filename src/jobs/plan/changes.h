@@ -83,8 +83,8 @@ typedef struct {
     int32_t live_replicas;
     TopicSettingValues live_settings;
     Staging staging;
-    bool ends_repartition;     /* one is under way to values that are not the file's */
-    bool deletes_by_a_default; /* a limit that the file leaves out comes to be lower */
+    bool ends_repartition;      /* one is under way to values that are not the file's */
+    bool keeps_less_by_default; /* a limit that the file leaves out comes to be lower */
 } TopicChange;
 
 typedef struct {
@@ -107,6 +107,13 @@ MUST_CHECK Status changes_find(const LiveState *live, const Settings *settings, 
 MUST_CHECK Status changes_compare_topics(const LiveState *live, const Settings *settings,
                                          Arena *arena, ChangeSet *changes, Error *error);
 
+/* What these edits of a topic, which has the settings `present`, would delete. */
+MUST_CHECK Status changes_foresee_edits(const LiveState *live, const char *name,
+                                        TopicSettingValues present, StreamSettings edits,
+                                        Arena *arena, Change *change, Error *error);
+
+/* At once, or when a hold moves on. */
+bool change_deletes(const Change *change);
 /* Of those that create or alter something. */
 size_t changes_count(const ChangeSet *changes);
 /* NULL if it is not among them. */
@@ -115,7 +122,7 @@ const TableChange *changes_find_table(const ChangeSet *changes, const char *name
 
 /* "none", "create", "alter", "leave" */
 extern const char *const change_kind_names[CHANGE_LEAVE + 1];
-/* "retention.bytes: 3000 -> 1000" */
+/* "retention.bytes: 3000 (3.0 KB) -> 1000 (1.0 KB)" */
 const char *difference_text(const Difference *difference, Arena *arena);
 /* "at most 1,200 records (3.1 MB) from ... to ..."; `unit` is "records" or "rows". */
 const char *deletion_text(const Deletion *deletion, const char *unit, Arena *arena);

@@ -173,9 +173,8 @@ static Status find_wait(const Worker *worker, RepartitionOutcome *outcome, Error
     Repartition *state = &outcome->state;
     const char *waits_for = NULL;
     if (worker->limit_bytes != state->new_limit_bytes &&
-        repartition_find_wait(worker->live, state, &worker->topic,
-                              topic_setting_value(worker->settings, "retention.hold.groups"),
-                              worker->arena, &waits_for, error) != STATUS_OK) {
+        repartition_find_wait(worker->live, state, &worker->topic, worker->settings, worker->arena,
+                              &waits_for, error) != STATUS_OK) {
         return error->status;
     }
     state->waits_for = waits_for;

@@ -7,5 +7,5 @@
 /* `*waits_for` completes "waiting for ...", or is NULL once the limit may be lowered. `topic` need
  * not have its new partitions yet. */
 MUST_CHECK Status repartition_find_wait(const LiveState *live, const Repartition *repartition,
-                                        const TopicState *topic, const char *hold_groups,
+                                        const TopicState *topic, TopicSettingValues settings,
                                         Arena *arena, const char **waits_for, Error *error);

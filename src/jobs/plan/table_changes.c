@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "jobs/archive/archiver.h"
 #include "jobs/plan/change_steps.h"
+#include "jobs/rows/row_builder.h"
 
 static void state_duration(PropertyList *list, const char *name, int64_t duration_us,
                            Arena *arena) {
@@ -137,6 +138,18 @@ static Status find_expiry(Catalog *catalog, const Table *stored, TableChange *ta
     return status;
 }
 
+/* Only building rows checks the columns, rules and time zones. */
+static void check_creation(TableChange *table, Arena *arena) {
+    RowBuilder *rows = NULL;
+    Error error;
+    if (row_builder_new(table->definition, &(Schema){0}, &rows, &error) == STATUS_OK) {
+        row_builder_free(rows);
+    } else {
+        table_definition_blame(table->definition, &error);
+        change_refuse(&table->change, &error, arena);
+    }
+}
+
 static void find_creation(const TopicChange *topic, TableChange *table, Arena *arena) {
     const TableDefinition *wanted = table->definition;
     if (topic->change.kind == CHANGE_LEAVE && topic->live_partitions == 0) {
@@ -151,6 +164,7 @@ static void find_creation(const TopicChange *topic, TableChange *table, Arena *a
     TableDefinition defaults = table_definition_default(arena, wanted->project, wanted->name);
     table->change.kind = CHANGE_CREATE;
     compare(&table->change, &defaults, wanted, arena);
+    check_creation(table, arena);
 }
 
 Status table_find_change(Catalog *catalog, const TopicChange *topic, Arena *arena,

@@ -4,17 +4,23 @@
 #include "jobs/plan/change_steps.h"
 #include "jobs/plan/topic_readers.h"
 
+static bool compacts_more(Keeping present, Keeping wanted) {
+    return wanted.is_compacted &&
+           (!present.is_compacted || wanted.uncompacted_ms < present.uncompacted_ms ||
+            wanted.tombstone_ms < present.tombstone_ms);
+}
+
 static bool keeps_less(Keeping present, Keeping wanted) {
     const char *held = present.hold_groups != NULL ? present.hold_groups : "";
     return limit_is_lower(wanted.limits.size_bytes, present.limits.size_bytes) ||
            limit_is_lower(wanted.limits.age_ms, present.limits.age_ms) ||
-           (wanted.is_compacted && !present.is_compacted) ||
+           compacts_more(present, wanted) ||
            (*held != '\0' && (wanted.hold_groups == NULL || strcmp(held, wanted.hold_groups) != 0));
 }
 
 /* Whether any record at all may go, for all that can be seen. */
 static bool is_unforeseeable(Keeping present, Keeping wanted) {
-    return (wanted.is_compacted && !present.is_compacted) ||
+    return compacts_more(present, wanted) ||
            (wanted.is_tiered &&
             limit_is_lower(wanted.limits.size_bytes, present.limits.size_bytes));
 }
@@ -62,10 +68,27 @@ static void keep_losses(Deletion *deletion, TopicReaders readers, UnreadLoss *lo
     }
 }
 
-Status topic_deletion_find(const LiveState *live, const Settings *settings, const char *topic,
-                           Keeping present, Keeping wanted, Arena *arena, Deletion *deletion,
-                           Error *error) {
-    *deletion = (Deletion){0};
+static void add_notes(Change *change, TopicReaders readers, bool stops_producers, Arena *arena) {
+    if (stops_producers) {
+        change_add_note(change,
+                        "more would be held than retention.hold.bytes allows, so producers are "
+                        "refused until the holders have caught up",
+                        arena);
+    }
+    if (readers.hidden_group != NULL && change_deletes(change)) {
+        change_add_note(change,
+                        arena_format(arena,
+                                     "group %s is rebalancing and has committed nothing, so it "
+                                     "cannot be seen whether it reads this topic",
+                                     readers.hidden_group),
+                        arena);
+    }
+}
+
+Status topic_deletion_find(const LiveState *live, const Settings *settings, Keeping present,
+                           Keeping wanted, Arena *arena, Change *change, Error *error) {
+    const char *topic = change->name;
+    Deletion *deletion = &change->deletion;
     if (!keeps_less(present, wanted)) {
         return STATUS_OK;
     }
@@ -82,17 +105,26 @@ Status topic_deletion_find(const LiveState *live, const Settings *settings, cons
     bool may_take_all = is_unforeseeable(present, wanted);
     RetentionLimits limits = may_take_all ? (RetentionLimits){0, -1} : wanted.limits;
     UnreadLoss *losses = arena_zeroed(arena, readers.count + 1, sizeof *losses);
+    int64_t most_held_bytes = 0;
     for (int32_t p = 0; p < state.partition_count && (size_t)p < retention.partition_count; p++) {
         ForecastSubject subject = {topic, &retention.partitions[p],
                                    may_take_all ? 0
                                                 : live_scan_bytes(live, retention.partition_count)};
+        if (!partition_is_visible(&state, subject.partition)) {
+            return error_set(error, STATUS_UNAVAILABLE,
+                             "cannot tell what the change would delete from topic \"%s\": %s",
+                             topic, subject.partition->problem);
+        }
         Forecast forecast;
         if (stream_forecast_retention(live->stream, &subject, limits, lowest_hold(readers, p),
                                       &forecast, error) != STATUS_OK) {
             return error_prefix(error, "cannot tell what the change would delete");
         }
+        most_held_bytes =
+            MAX_OF(most_held_bytes, forecast.due.size_bytes - forecast.unheld.size_bytes);
         add_partition(deletion, subject.partition, &forecast, readers, losses);
     }
     keep_losses(deletion, readers, losses);
+    add_notes(change, readers, limit_is_lower(wanted.hold_bytes, most_held_bytes), arena);
     return STATUS_OK;
 }

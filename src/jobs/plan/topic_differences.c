@@ -99,16 +99,16 @@ static void compare_unstated(const Stream *stream, TopicChange *topic, Arena *ar
             is_fitted(stream, topic, setting, arena)) {
             continue;
         }
-        /* Its default would start deleting what compaction has been keeping for good. */
-        if (strcmp(setting->name, "cleanup.policy") == 0 && strcmp(setting->value, "delete") != 0) {
+        /* Either policy deletes what the other keeps, and the broker's default may be either. */
+        if (strcmp(setting->name, "cleanup.policy") != 0) {
+            change_add_difference(&topic->change, (Difference){setting->name, setting->value, NULL},
+                                  arena);
+        } else if (strcmp(setting->value, "delete") != 0) {
             change_add_note(&topic->change,
                             arena_format(arena,
                                          "cleanup.policy stays %s until the file gives another",
                                          setting->value),
                             arena);
-        } else {
-            change_add_difference(&topic->change, (Difference){setting->name, setting->value, NULL},
-                                  arena);
         }
     }
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "jobs/plan/change_steps.h"
 #include "jobs/plan/repartition.h"
@@ -34,16 +35,32 @@ static void refuse_counts(TopicChange *topic, Arena *arena) {
     }
 }
 
-static Status ask_broker(Stream *stream, TopicChange *topic, Arena *arena, Error *error) {
+static Status try_creation(Stream *stream, const TopicChange *topic, Arena *arena, Error *error) {
+    NewTopic trial = {.name = topic->change.name,
+                      .partition_count = topic->definition->partitions,
+                      .replica_count = topic->definition->replication_factor,
+                      .settings = stream_settings_of(&topic->definition->kafka, arena),
+                      .only_checks = true};
+    Status status = stream_create_topic(stream, &trial, error);
+    return status == STATUS_EXISTS ? STATUS_OK : status;
+}
+
+static Status try_alteration(Stream *stream, const TopicChange *topic, Arena *arena, Error *error) {
     const char *name = topic->change.name;
     StreamSettings edits = topic_edits(topic, arena);
     int32_t partitions = topic_wanted_partitions(topic);
     Status status = edits.count == 0
                         ? STATUS_OK
                         : stream_alter_topic(stream, name, edits, ADMIN_CHECK_ONLY, error);
-    if (status == STATUS_OK && partitions > topic->live_partitions) {
-        status = stream_grow_topic(stream, name, partitions, ADMIN_CHECK_ONLY, error);
-    }
+    return status == STATUS_OK && partitions > topic->live_partitions
+               ? stream_grow_topic(stream, name, partitions, ADMIN_CHECK_ONLY, error)
+               : status;
+}
+
+static Status ask_broker(Stream *stream, TopicChange *topic, Arena *arena, Error *error) {
+    Status status = topic->change.kind == CHANGE_CREATE
+                        ? try_creation(stream, topic, arena, error)
+                        : try_alteration(stream, topic, arena, error);
     if (status == STATUS_OK || status == STATUS_UNAVAILABLE) {
         return status;
     }
@@ -69,7 +86,11 @@ static Keeping keeping_of(const TopicChange *topic, RetentionLimits defaults, bo
         .limits = {number_or(value_of(topic, "retention.bytes", is_wanted), defaults.size_bytes),
                    number_or(value_of(topic, "retention.ms", is_wanted), defaults.age_ms)},
         .hold_groups = value_of(topic, "retention.hold.groups", is_wanted),
+        .hold_bytes = number_or(value_of(topic, "retention.hold.bytes", is_wanted), -1),
         .is_compacted = policy != NULL && strstr(policy, "compact") != NULL,
+        .uncompacted_ms = number_or(value_of(topic, "min.compaction.lag.ms", is_wanted), 0),
+        .tombstone_ms =
+            number_or(value_of(topic, "delete.retention.ms", is_wanted), US_PER_DAY / US_PER_MS),
         .is_tiered = tiering != NULL && strcmp(tiering, "true") == 0,
     };
     if (policy != NULL && strstr(policy, "delete") == NULL) {
@@ -143,20 +164,47 @@ static Status find_staging(const LiveState *live, TopicChange *topic, int64_t wa
     return STATUS_OK;
 }
 
+static Status find_defaults(Stream *stream, const TopicChange *topic, RetentionLimits *defaults,
+                            Error *error) {
+    *defaults = (RetentionLimits){-1, -1};
+    return is_reset(topic, "retention.bytes") || is_reset(topic, "retention.ms")
+               ? stream_default_limits(stream, topic->change.name, defaults, error)
+               : STATUS_OK;
+}
+
+/* It may delete nothing today, and then everything that nobody meant to give up. */
+static void note_lower_default(TopicChange *topic, const char *name, int64_t present,
+                               int64_t wanted, Arena *arena) {
+    if (is_reset(topic, name) && limit_is_lower(wanted, present)) {
+        topic->keeps_less_by_default = true;
+        change_add_note(
+            &topic->change,
+            arena_format(arena,
+                         "the file leaves out %s, and its default, %s, keeps less; to "
+                         "keep as much as now, write %s: %" PRId64,
+                         name, setting_text(name, arena_format(arena, "%" PRId64, wanted), arena),
+                         name, present),
+            arena);
+    }
+}
+
 Status topic_find_effects(const LiveState *live, const Settings *settings, Arena *arena,
                           TopicChange *topic, Error *error) {
     Change *change = &topic->change;
-    refuse_counts(topic, arena);
-    if (change->refusal == NULL && ask_broker(live->stream, topic, arena, error) != STATUS_OK) {
-        return error->status;
+    if (change->kind == CHANGE_CREATE) {
+        return ask_broker(live->stream, topic, arena, error);
     }
-    RetentionLimits defaults = {-1, -1};
-    if ((is_reset(topic, "retention.bytes") || is_reset(topic, "retention.ms")) &&
-        stream_default_limits(live->stream, change->name, &defaults, error) != STATUS_OK) {
+    refuse_counts(topic, arena);
+    RetentionLimits defaults;
+    if ((change->refusal == NULL && ask_broker(live->stream, topic, arena, error) != STATUS_OK) ||
+        find_defaults(live->stream, topic, &defaults, error) != STATUS_OK) {
         return error->status;
     }
     Keeping present = keeping_of(topic, defaults, false);
     Keeping wanted = keeping_of(topic, defaults, true);
+    note_lower_default(topic, "retention.bytes", present.limits.size_bytes,
+                       wanted.limits.size_bytes, arena);
+    note_lower_default(topic, "retention.ms", present.limits.age_ms, wanted.limits.age_ms, arena);
     int64_t wanted_bytes = number_or(value_of(topic, "retention.bytes", true), defaults.size_bytes);
     if (change->refusal == NULL &&
         find_staging(live, topic, wanted_bytes, arena, error) != STATUS_OK) {
@@ -165,15 +213,22 @@ Status topic_find_effects(const LiveState *live, const Settings *settings, Arena
     if (topic->staging.waits_for != NULL && wanted.limits.size_bytes >= 0) {
         wanted.limits.size_bytes = topic_setting_number(topic->live_settings, "retention.bytes");
     }
-    if (topic_deletion_find(live, settings, change->name, present, wanted, arena, &change->deletion,
-                            error) != STATUS_OK) {
-        return error->status;
+    return topic_deletion_find(live, settings, present, wanted, arena, change, error);
+}
+
+Status changes_foresee_edits(const LiveState *live, const char *name, TopicSettingValues present,
+                             StreamSettings edits, Arena *arena, Change *change, Error *error) {
+    TopicChange topic = {.change.name = name, .live_settings = present};
+    for (size_t i = 0; i < edits.count; i++) {
+        const StreamSetting *edit = &edits.items[i];
+        change_add_difference(
+            &topic.change,
+            (Difference){edit->name, topic_setting_value(present, edit->name), edit->value}, arena);
     }
-    topic->deletes_by_a_default =
-        change->deletion.records + change->deletion.held_records > 0 &&
-        ((is_reset(topic, "retention.bytes") &&
-          limit_is_lower(wanted.limits.size_bytes, present.limits.size_bytes)) ||
-         (is_reset(topic, "retention.ms") &&
-          limit_is_lower(wanted.limits.age_ms, present.limits.age_ms)));
-    return STATUS_OK;
+    *change = topic.change;
+    RetentionLimits defaults;
+    return find_defaults(live->stream, &topic, &defaults, error) == STATUS_OK
+               ? topic_deletion_find(live, NULL, keeping_of(&topic, defaults, false),
+                                     keeping_of(&topic, defaults, true), arena, change, error)
+               : error->status;
 }

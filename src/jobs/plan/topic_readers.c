@@ -108,6 +108,10 @@ static Status add_group(Search *search, const char *name, Arena *scratch, Error 
                 MAX_OF(partition->offset, 0);
         }
     }
+    if (status == STATUS_OK && group.partition_count == 0 && group.member_count > 0 &&
+        strstr(group.state, "Rebalance") != NULL) {
+        search->readers->hidden_group = name;
+    }
     return status == STATUS_NOT_FOUND ? STATUS_OK : status;
 }
 

@@ -14,6 +14,8 @@ typedef struct {
     TopicReader *items;
     size_t count;
     size_t capacity;
+    /* A group that has committed nothing and is rebalancing does not show what it reads. */
+    const char *hidden_group;
 } TopicReaders;
 
 /* A group counts if it has an offset or a member on the topic, or is among `hold_groups`, which is

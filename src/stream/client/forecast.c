@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "stream/client/forecast_walk.h"
-#include "stream/client/request.h"
+#include "stream/client/segment_list.h"
 
 enum { GUESSED_RECORD_BYTES = 1024 };
 
@@ -15,6 +15,14 @@ typedef struct {
     BatchWalk walk;
     Forecast *forecast;
 } Forecaster;
+
+static bool has_known_size(const RetentionPartition *partition) {
+    return partition->size_bytes > 0 && !partition->has_estimated_size;
+}
+
+static bool is_surely_within(const RetentionPartition *partition, int64_t size_bytes) {
+    return has_known_size(partition) && partition->size_bytes <= size_bytes;
+}
 
 static void take_segment(Forecaster *forecaster, const SegmentFacts *segment) {
     Forecast *forecast = forecaster->forecast;
@@ -31,14 +39,10 @@ static bool is_due(const Forecaster *forecaster, const SegmentFacts *segment) {
 
 /* STATUS_END once a segment stays, or none is left. */
 static Status take_listed_segments(Forecaster *forecaster, Arena *arena, Error *error) {
-    const char *topic = forecaster->subject->topic;
-    ListSegmentsRequest request = {topic, forecaster->partition->index,
-                                   forecaster->forecast->due.next_offset};
     SegmentListing listing;
-    if (request_send(forecaster->walk.stream,
-                     (StreamCall){API_LIST_SEGMENTS, ANY_NODE, &request, &listing}, arena,
-                     error) != STATUS_OK ||
-        request_outcome(listing.error_code, NULL, "topic", topic, error) != STATUS_OK) {
+    if (stream_list_segments(forecaster->walk.stream, forecaster->subject->topic,
+                             forecaster->partition->index, forecaster->forecast->due.next_offset,
+                             arena, &listing, error) != STATUS_OK) {
         return error->status;
     }
     size_t taken = 0;
@@ -65,7 +69,7 @@ static Status forecast_by_reading(Forecaster *forecaster, Error *error) {
     int64_t scan_bytes = forecaster->subject->scan_bytes;
     int64_t limit_bytes = forecaster->limits.size_bytes;
     if (limit_bytes >= 0 &&
-        (partition->size_bytes <= 0 || partition->size_bytes - limit_bytes > scan_bytes)) {
+        (!has_known_size(partition) || partition->size_bytes - limit_bytes > scan_bytes)) {
         return STATUS_LIMIT;
     }
     BatchWalk *walk = &forecaster->walk;
@@ -156,22 +160,20 @@ static Status bound_by_age(Forecaster *forecaster, LogHead *head, Error *error) 
                               error) != STATUS_OK) {
         return error->status;
     }
-    if (offset < head->next_offset) {
-        /* That record may go by size, and older ones follow it. */
-        batch_walk_seek(walk, head->next_offset, partition->end_offset);
-        if (batch_walk_next(walk, error) == STATUS_OK &&
-            walk->batch.max_timestamp_ms >= cutoff_ms) {
-            return STATUS_OK;
-        }
+    /* That record may go by size with older ones after it, and the search stops at an open
+     * transaction. */
+    offset = MAX_OF(offset, head->next_offset);
+    batch_walk_seek(walk, offset, partition->end_offset);
+    if (batch_walk_next(walk, error) != STATUS_OK || walk->batch.max_timestamp_ms < cutoff_ms) {
         offset = partition->end_offset;
     }
     Stretch kept = {0};
-    if (offset > partition->start_offset) {
+    if (offset > head->next_offset) {
         if (measure(walk, offset, partition->end_offset, forecaster->subject->scan_bytes, &kept,
                     error) != STATUS_OK) {
             return error->status;
         }
-        head->next_offset = MIN_OF(offset, partition->end_offset);
+        head->next_offset = offset;
         head->size_bytes = MAX_OF(head->size_bytes, partition->size_bytes - kept.size_bytes);
     }
     return STATUS_OK;
@@ -190,8 +192,7 @@ static Status forecast_by_bounds(Forecaster *forecaster, Error *error) {
     const RetentionPartition *partition = forecaster->partition;
     RetentionLimits limits = forecaster->limits;
     LogHead head = {.next_offset = partition->start_offset};
-    bool is_over = limits.size_bytes >= 0 &&
-                   (partition->size_bytes <= 0 || partition->size_bytes > limits.size_bytes);
+    bool is_over = limits.size_bytes >= 0 && !is_surely_within(partition, limits.size_bytes);
     if ((is_over && bound_by_size(forecaster, &head, error) != STATUS_OK) ||
         (limits.age_ms >= 0 && bound_by_age(forecaster, &head, error) != STATUS_OK)) {
         return error->status;
@@ -209,11 +210,6 @@ Status stream_forecast_retention(Stream *stream, const ForecastSubject *subject,
     const RetentionPartition *partition = subject->partition;
     LogHead nothing = {.next_offset = partition->start_offset, .max_timestamp_ms = -1};
     *forecast = (Forecast){.due = nothing, .unheld = nothing};
-    if (partition->start_offset < 0 || partition->end_offset < 0) {
-        return error_set(error, STATUS_UNAVAILABLE,
-                         "partition %d of topic \"%s\" cannot be seen: %s", partition->index,
-                         subject->topic, partition->problem);
-    }
     Forecaster forecaster = {.subject = subject,
                              .partition = partition,
                              .limits = limits,
@@ -246,12 +242,10 @@ Status stream_tail_fits(Stream *stream, const ForecastSubject *subject, int64_t 
     const RetentionPartition *partition = subject->partition;
     int64_t most_bytes = MIN_OF(size_bytes, subject->scan_bytes);
     offset = MAX_OF(offset, partition->start_offset);
-    *fits = partition->end_offset >= 0 &&
-            (offset >= partition->end_offset ||
-             (partition->size_bytes > 0 && partition->size_bytes <= size_bytes));
+    *fits = offset >= partition->end_offset || is_surely_within(partition, size_bytes);
     /* This is asked again and again, so a tail that is clearly too long is not read. */
     double likely_bytes = (double)(partition->end_offset - offset) * bytes_per_offset(partition);
-    if (*fits || partition->end_offset < 0 || likely_bytes > 2 * (double)most_bytes) {
+    if (*fits || likely_bytes > 2 * (double)most_bytes) {
         return STATUS_OK;
     }
     BatchWalk walk;

@@ -10,9 +10,16 @@
 
 typedef struct {
     const char *topic;
-    const RetentionPartition *partition; /* from stream_describe_retention */
+    const RetentionPartition *partition; /* from stream_describe_retention, and visible */
     int64_t scan_bytes;                  /* about the most that may be read of it */
 } ForecastSubject;
+
+/* One that is damaged or has no leader is not: it may look empty, and hold anything. */
+static inline bool partition_is_visible(const TopicState *topic,
+                                        const RetentionPartition *partition) {
+    return partition->error_code == 0 && (partition->index >= topic->partition_count ||
+                                          !topic->partitions[partition->index].is_stopped);
+}
 
 /* A partition's records before `next_offset`. */
 typedef struct {
