@@ -17,4 +17,7 @@ function(embed_files target)
   target_sources(${target} PRIVATE ${source})
 endfunction()
 
-embed_files(varve_core openapi.json)
+file(GLOB_RECURSE console_files RELATIVE ${CMAKE_CURRENT_LIST_DIR} CONFIGURE_DEPENDS
+     ${CMAKE_CURRENT_LIST_DIR}/console/*.html ${CMAKE_CURRENT_LIST_DIR}/console/*.css
+     ${CMAKE_CURRENT_LIST_DIR}/console/*.js ${CMAKE_CURRENT_LIST_DIR}/console/*.svg)
+embed_files(varve_core openapi.json ${console_files})
