@@ -13,7 +13,7 @@ bool api_is_cancelled(void *call) {
     int64_t now_us = clock_steady_us();
     if (!own->has_client_left && now_us - own->looked_us >= LOOK_EVERY_US) {
         own->looked_us = now_us;
-        own->has_client_left = http_channel_peer_has_left(own->channel);
+        own->has_client_left = peer_has_left(own->peer);
     }
     return own->has_client_left || !*own->is_serving || api_is_out_of_time(own);
 }

@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 
 #include "app/http/answer.h"
-#include "app/http/channel.h"
 #include "app/http/guard.h"
+#include "app/http/peer.h"
 #include "app/http/producer_pool.h"
 #include "app/http/service.h"
 
@@ -16,7 +16,7 @@ typedef struct {
     const HttpService *service;
     ProducerPool *producers;
     const atomic_bool *is_serving;
-    const Channel *channel;
+    const Peer *peer;
     Caller caller;
     const HttpRequest *request;
     Slice body;

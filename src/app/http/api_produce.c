@@ -11,6 +11,7 @@
 #include "jobs/archive/import_send.h"
 
 #define BODY_NAME "body"
+#define MAX_UNPACKED_BYTES (256 * MIB)
 
 typedef struct {
     ApiCall *call;
@@ -24,6 +25,7 @@ typedef struct {
     int64_t keyless_count;
     int64_t malformed_count;
     const char *first_problem;
+    size_t unpacked_bytes;
     size_t largest_bytes;
     int64_t largest_line;
 } Upload;
@@ -90,6 +92,13 @@ static Status inspect(Upload *upload, const InputRecord *record, Slice key, Erro
         upload->largest_bytes = size_bytes;
         upload->largest_line = record->line;
     }
+    upload->unpacked_bytes += record->value.size;
+    if (upload->unpacked_bytes > MAX_UNPACKED_BYTES) {
+        upload->call->code = CODE_TOO_LARGE;
+        error_set(error, STATUS_LIMIT, "nothing was written, as the body unpacks to over %zu MiB",
+                  MAX_UNPACKED_BYTES / MIB);
+        return error_hint(error, "send it in pieces, or use `varve produce`");
+    }
     return api_check_cancelled(upload->call, error);
 }
 
@@ -110,8 +119,7 @@ static Status check_body(Upload *upload, Error *error) {
                   "nothing was written, as most of the body cannot be read: %s",
                   upload->first_problem);
         return error_hint(error,
-                          "send a JSON object on each line (curl -d drops line breaks; "
-                          "--data-binary keeps them), or give input_format=json, csv or raw");
+                          "send a JSON object on each line, or give input_format=json, csv or raw");
     }
     if (upload->key.step_count > 0 && upload->keyless_count == upload->record_count) {
         return error_set(error, STATUS_USAGE,

@@ -24,10 +24,10 @@ static const char SAFETY_HEADERS[] =
 
 /* Waits for `ending`, and gives the bytes before it without taking them. STATUS_LIMIT if it is not
  * within `max_bytes`, and STATUS_END if it does not come. */
-static Status await(Channel *channel, const char *ending, size_t max_bytes, int64_t deadline_us,
+static Status await(Peer *peer, const char *ending, size_t max_bytes, int64_t deadline_us,
                     Slice *before) {
     for (;;) {
-        Slice input = http_channel_input(channel);
+        Slice input = peer_input(peer);
         const uint8_t *end =
             memmem(input.data, MIN_OF(input.size, max_bytes), ending, strlen(ending));
         if (end != NULL) {
@@ -37,73 +37,86 @@ static Status await(Channel *channel, const char *ending, size_t max_bytes, int6
         if (input.size >= max_bytes) {
             return STATUS_LIMIT;
         }
-        if (!http_channel_receive(channel, deadline_us)) {
+        if (!peer_receive(peer, deadline_us)) {
             return STATUS_END;
         }
     }
 }
 
+/* With the ends of its lines, but without the empty one. A first line that ends in a bare LF is
+ * given alone, to be refused at once. */
+static Status await_head(Peer *peer, Slice *head) {
+    int64_t deadline_us = clock_steady_us() + PEER_PATIENCE_US;
+    Status status = await(peer, "\n", MAX_HEAD_BYTES, deadline_us, head);
+    /* Some clients send an empty line after a body. */
+    if (status == STATUS_OK && slice_is(*head, "\r")) {
+        peer_take(peer, 2);
+        status = await(peer, "\n", MAX_HEAD_BYTES, deadline_us, head);
+    }
+    if (status != STATUS_OK) {
+        return status;
+    }
+    if (head->size == 0 || head->data[head->size - 1] != '\r') {
+        head->size++;
+        return STATUS_OK;
+    }
+    status = await(peer, "\r\n\r\n", MAX_HEAD_BYTES, deadline_us, head);
+    head->size += 2;
+    return status;
+}
+
 bool exchange_read_head(Exchange *exchange, HttpReply *refusal) {
-    Channel *channel = exchange->channel;
-    int64_t deadline_us = clock_steady_us() + CHANNEL_PATIENCE_US;
+    Peer *peer = exchange->peer;
     Slice head;
     Error error;
-    Status status = await(channel, "\r", MAX_HEAD_BYTES, deadline_us, &head);
-    /* Some clients send an empty line after a body. */
-    if (status == STATUS_OK && head.size == 0 &&
-        await(channel, "\r\n", 2, deadline_us, &head) == STATUS_OK) {
-        http_channel_take(channel, 2);
-    }
-    status = status == STATUS_END ? status
-                                  : await(channel, "\r\n\r\n", MAX_HEAD_BYTES, deadline_us, &head);
+    Status status = await_head(peer, &head);
     if (status == STATUS_LIMIT) {
         error_set(&error, status, "the request's address and headers are longer than %zu KiB",
                   MAX_HEAD_BYTES / KIB);
         *refusal = http_error_reply(CODE_HEAD_TOO_LARGE, &error);
-    } else if (status == STATUS_OK &&
-               request_head_parse(slice_of(head.data, head.size + 2), &exchange->arena,
-                                  &exchange->request, &error) != STATUS_OK) {
+    } else if (status == STATUS_OK && request_head_parse(head, &exchange->arena, &exchange->request,
+                                                         &error) != STATUS_OK) {
         *refusal = http_error_reply(CODE_BAD_REQUEST, &error);
     } else if (status == STATUS_OK) {
-        http_channel_take(channel, head.size + 4);
+        peer_take(peer, head.size + 2);
         exchange->is_whole = !exchange->request.is_chunked && exchange->request.body_bytes == 0;
     }
     return status != STATUS_END;
 }
 
-static Status read_bytes(Channel *channel, size_t size_bytes, int64_t deadline_us, Buffer *body) {
+static Status read_bytes(Peer *peer, size_t size_bytes, int64_t deadline_us, Buffer *body) {
     for (;;) {
-        Slice input = http_channel_input(channel);
+        Slice input = peer_input(peer);
         size_t taken_bytes = MIN_OF(input.size, size_bytes);
         buffer_append(body, input.data, taken_bytes);
-        http_channel_take(channel, taken_bytes);
+        peer_take(peer, taken_bytes);
         size_bytes -= taken_bytes;
         if (size_bytes == 0) {
             return STATUS_OK;
         }
-        if (!http_channel_receive(channel, deadline_us)) {
+        if (!peer_receive(peer, deadline_us)) {
             return STATUS_END;
         }
     }
 }
 
 /* The line is valid until more is read. */
-static Status read_line(Channel *channel, int64_t deadline_us, Slice *line) {
-    Status status = await(channel, "\r\n", MAX_CHUNK_LINE_BYTES, deadline_us, line);
+static Status read_line(Peer *peer, int64_t deadline_us, Slice *line) {
+    Status status = await(peer, "\r\n", MAX_CHUNK_LINE_BYTES, deadline_us, line);
     if (status != STATUS_OK) {
         return status == STATUS_LIMIT ? STATUS_INVALID : status;
     }
-    http_channel_take(channel, line->size + 2);
+    peer_take(peer, line->size + 2);
     return memchr(line->data, '\n', line->size) == NULL &&
                    memchr(line->data, '\r', line->size) == NULL
                ? STATUS_OK
                : STATUS_INVALID;
 }
 
-static Status read_chunk_size(Channel *channel, size_t max_bytes, int64_t deadline_us,
+static Status read_chunk_size(Peer *peer, size_t max_bytes, int64_t deadline_us,
                               size_t *size_bytes) {
     Slice line;
-    Status status = read_line(channel, deadline_us, &line);
+    Status status = read_line(peer, deadline_us, &line);
     if (status != STATUS_OK) {
         return status;
     }
@@ -118,10 +131,10 @@ static Status read_chunk_size(Channel *channel, size_t max_bytes, int64_t deadli
                                                                            : STATUS_INVALID;
 }
 
-static Status skip_trailers(Channel *channel, int64_t deadline_us) {
+static Status skip_trailers(Peer *peer, int64_t deadline_us) {
     for (size_t size_bytes = 0; size_bytes < MAX_HEAD_BYTES;) {
         Slice line;
-        Status status = read_line(channel, deadline_us, &line);
+        Status status = read_line(peer, deadline_us, &line);
         if (status != STATUS_OK || line.size == 0) {
             return status;
         }
@@ -130,16 +143,16 @@ static Status skip_trailers(Channel *channel, int64_t deadline_us) {
     return STATUS_INVALID;
 }
 
-static Status read_chunks(Channel *channel, size_t max_bytes, int64_t deadline_us, Buffer *body) {
+static Status read_chunks(Peer *peer, size_t max_bytes, int64_t deadline_us, Buffer *body) {
     for (;;) {
         size_t size_bytes = 0;
         Slice rest = {0};
-        Status status = read_chunk_size(channel, max_bytes - body->size, deadline_us, &size_bytes);
+        Status status = read_chunk_size(peer, max_bytes - body->size, deadline_us, &size_bytes);
         if (status == STATUS_OK && size_bytes == 0) {
-            return skip_trailers(channel, deadline_us);
+            return skip_trailers(peer, deadline_us);
         }
-        status = status == STATUS_OK ? read_bytes(channel, size_bytes, deadline_us, body) : status;
-        status = status == STATUS_OK ? read_line(channel, deadline_us, &rest) : status;
+        status = status == STATUS_OK ? read_bytes(peer, size_bytes, deadline_us, body) : status;
+        status = status == STATUS_OK ? read_line(peer, deadline_us, &rest) : status;
         if (status != STATUS_OK || rest.size > 0) {
             return status != STATUS_OK ? status : STATUS_INVALID;
         }
@@ -168,17 +181,16 @@ static HttpReply refuse_body(Status status, size_t max_bytes) {
 
 bool exchange_read_body(Exchange *exchange, size_t max_bytes, Buffer *body, HttpReply *refusal) {
     const HttpRequest *request = &exchange->request;
-    Channel *channel = exchange->channel;
+    Peer *peer = exchange->peer;
     int64_t deadline_us = clock_steady_us() + TRANSFER_US;
     Status status = (size_t)request->body_bytes > max_bytes ? STATUS_LIMIT : STATUS_OK;
     if (status == STATUS_OK && !exchange->is_whole) {
         if (request->expects_continue) {
-            http_channel_send(channel, slice_of_string("HTTP/1.1 100 Continue\r\n\r\n"),
-                              deadline_us);
+            peer_send(peer, slice_of_string("HTTP/1.1 100 Continue\r\n\r\n"), deadline_us);
         }
         status = request->is_chunked
-                     ? read_chunks(channel, max_bytes, deadline_us, body)
-                     : read_bytes(channel, (size_t)request->body_bytes, deadline_us, body);
+                     ? read_chunks(peer, max_bytes, deadline_us, body)
+                     : read_bytes(peer, (size_t)request->body_bytes, deadline_us, body);
     }
     exchange->is_whole = status == STATUS_OK;
     if (status != STATUS_OK) {
@@ -216,8 +228,8 @@ bool exchange_finish(Exchange *exchange, HttpReply reply) {
     }
     counter_add(COUNTER_HTTP_RESPONSES, arena_format(&exchange->arena, "%d", reply.code), 1);
     int64_t deadline_us = clock_steady_us() + TRANSFER_US;
-    bool is_sent = http_channel_send(exchange->channel, buffer_slice(&start), deadline_us) &&
-                   http_channel_send(exchange->channel, body, deadline_us);
+    bool is_sent = peer_send(exchange->peer, buffer_slice(&start), deadline_us) &&
+                   peer_send(exchange->peer, body, deadline_us);
     buffer_free(&start);
     http_reply_free(&reply);
     arena_free(&exchange->arena);

@@ -1,13 +1,13 @@
-/* One request and its reply on a channel. The body is not read until it is asked for, so a request
- * that is refused costs no more than its head. */
+/* One request and its reply on a connection. The body is not read until it is asked for, so a
+ * request that is refused costs no more than its head. */
 #pragma once
 
-#include "app/http/channel.h"
 #include "app/http/message.h"
+#include "app/http/peer.h"
 
-/* Set `channel`. */
+/* Set `peer`. */
 typedef struct {
-    Channel *channel;
+    Peer *peer;
     Arena arena;
     HttpRequest request;
     bool is_whole; /* nothing of the request is unread, so another can follow */

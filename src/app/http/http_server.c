@@ -74,7 +74,7 @@ static HttpReply answer_from(const HttpService *service, Visit *visit, Slice bod
         return api_answer(&visit->target, &(ApiCall){.service = service,
                                                      .producers = visit->server->producers,
                                                      .is_serving = &visit->server->is_serving,
-                                                     .channel = visit->exchange.channel,
+                                                     .peer = visit->exchange.peer,
                                                      .caller = visit->caller,
                                                      .request = request,
                                                      .body = body,
@@ -96,7 +96,7 @@ static HttpReply answer_in_lane(Visit *visit, Lane lane) {
     const ApiRoute *route = visit->target.route;
     Error error;
     connection_set_at_work(visit->connection, true);
-    if (!lanes_enter(&server->lanes, lane, visit->exchange.channel)) {
+    if (!lanes_enter(&server->lanes, lane, visit->exchange.peer)) {
         connection_set_at_work(visit->connection, false);
         error_set(&error, STATUS_UNAVAILABLE, "too many requests of this kind are under way");
         return refuse(visit, CODE_UNAVAILABLE, &error);
@@ -172,11 +172,9 @@ static HttpReply answer(Visit *visit) {
                             : answer_caller(visit);
 }
 
-static bool serve_request(HttpServer *server, Connection *connection, Channel *channel) {
-    Visit visit = {.server = server,
-                   .connection = connection,
-                   .exchange.channel = channel,
-                   .lane = LANE_COUNT};
+static bool serve_request(HttpServer *server, Connection *connection, Peer *peer) {
+    Visit visit = {
+        .server = server, .connection = connection, .exchange.peer = peer, .lane = LANE_COUNT};
     HttpReply reply = {0};
     if (!exchange_read_head(&visit.exchange, &reply)) {
         return false;
@@ -191,19 +189,14 @@ static bool serve_request(HttpServer *server, Connection *connection, Channel *c
 
 static void serve_connection(void *context, Connection *connection, int descriptor) {
     HttpServer *server = context;
-    Channel channel = {.descriptor = descriptor};
-    if (server->has_tls) {
-        pthread_mutex_lock(&server->mutex);
-        channel.tls = SSL_new(http_guard_tls(server->guard));
-        pthread_mutex_unlock(&server->mutex);
-        channel.has_failed = channel.tls == NULL || SSL_set_fd(channel.tls, descriptor) != 1;
+    pthread_mutex_lock(&server->mutex);
+    SSL *tls = server->has_tls ? memory_checked(SSL_new(http_guard_tls(server->guard))) : NULL;
+    pthread_mutex_unlock(&server->mutex);
+    Peer peer = {0};
+    channel_open(&peer.channel, descriptor, tls);
+    while (serve_request(server, connection, &peer)) {
     }
-    if (channel.tls != NULL) {
-        SSL_set_accept_state(channel.tls);
-    }
-    while (!channel.has_failed && serve_request(server, connection, &channel)) {
-    }
-    http_channel_end(&channel);
+    peer_end(&peer);
 }
 
 Status http_server_prepare_guard(const HttpServer *server, const Settings *settings,

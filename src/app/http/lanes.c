@@ -32,13 +32,13 @@ static bool is_turn_of(const Lanes *lanes, Lane lane, const LaneWaiter *waiter) 
            lanes->queues[lane].running < limits[lane].running;
 }
 
-static bool wait_for_turn(Lanes *lanes, Lane lane, const Channel *channel) {
+static bool wait_for_turn(Lanes *lanes, Lane lane, const Peer *peer) {
     LaneWaiter self = {0};
     *link_to(&lanes->queues[lane].first, NULL) = &self;
     lanes->queues[lane].waiting++;
     int64_t deadline_us = clock_steady_us() + MAX_WAIT_US;
     while (!is_turn_of(lanes, lane, &self) && clock_steady_us() < deadline_us &&
-           !http_channel_peer_has_left(channel)) {
+           !peer_has_left(peer)) {
         thread_wait_for(&lanes->changed, &lanes->mutex, LOOK_EVERY_US);
     }
     bool is_turn = is_turn_of(lanes, lane, &self);
@@ -50,11 +50,11 @@ static bool wait_for_turn(Lanes *lanes, Lane lane, const Channel *channel) {
     return is_turn;
 }
 
-bool lanes_enter(Lanes *lanes, Lane lane, const Channel *channel) {
+bool lanes_enter(Lanes *lanes, Lane lane, const Peer *peer) {
     pthread_mutex_lock(&lanes->mutex);
     bool has_entered =
         lanes->queues[lane].running + lanes->queues[lane].waiting < limits[lane].places &&
-        wait_for_turn(lanes, lane, channel);
+        wait_for_turn(lanes, lane, peer);
     lanes->queues[lane].running += has_entered;
     pthread_mutex_unlock(&lanes->mutex);
     return has_entered;

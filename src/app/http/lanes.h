@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "app/http/channel.h"
+#include "app/http/peer.h"
 
 typedef enum { LANE_METRICS, LANE_LOOKUP, LANE_QUERY, LANE_PRODUCE, LANE_JOB, LANE_COUNT } Lane;
 
@@ -24,5 +24,5 @@ typedef struct {
     { .mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER }
 
 /* Waits for its turn. False if too many are waiting, the wait is too long or the client leaves. */
-bool lanes_enter(Lanes *lanes, Lane lane, const Channel *channel);
+bool lanes_enter(Lanes *lanes, Lane lane, const Peer *peer);
 void lanes_leave(Lanes *lanes, Lane lane);

@@ -1,161 +1,44 @@
 #include "stream/broker/channel.h"
 
-#include <errno.h>
-#include <openssl/err.h>
-#include <sys/sendfile.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include "base/clock.h"
-
-enum { DECRYPTED_BYTES_PER_TURN = 256 << 10, PIECE_COPY_BYTES = 64 << 10 };
-
-void channel_open(Channel *channel, int descriptor, SSL *tls) {
-    *channel = (Channel){.descriptor = descriptor, .tls = tls, .progress_us = clock_steady_us()};
-    if (tls != NULL) {
-        ASSERT(SSL_set_fd(tls, descriptor) == 1);
-        SSL_set_mode(tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-        SSL_set_accept_state(tls);
-    }
-}
-
-void channel_close(Channel *channel) {
-    if (channel->tls != NULL && !channel->has_ended && SSL_is_init_finished(channel->tls)) {
-        (void)SSL_shutdown(channel->tls);
-        ERR_clear_error();
-    }
-    SSL_free(channel->tls);
-    close(channel->descriptor);
-    *channel = (Channel){.descriptor = -1, .has_ended = true};
-}
-
-/* Takes what a call on the socket returned, and gives the bytes that moved. */
-static size_t transferred(Channel *channel, ssize_t result) {
-    if (result > 0) {
-        channel->progress_us = clock_steady_us();
-        return (size_t)result;
-    }
-    channel->has_ended |= result == 0 || (errno != EAGAIN && errno != EINTR);
-    return 0;
-}
-
-/* The same for a call on TLS. */
-static size_t tls_transferred(Channel *channel, int result, bool is_reading) {
-    if (result > 0) {
-        return transferred(channel, result);
-    }
-    int outcome = SSL_get_error(channel->tls, result);
-    if (outcome == SSL_ERROR_WANT_WRITE) {
-        channel->needs_room |= is_reading;
-    } else if (outcome != SSL_ERROR_WANT_READ || !is_reading) {
-        const char *failure = tls_take_failure();
-        channel->failure = outcome == SSL_ERROR_SSL ? failure : NULL;
-        channel->has_ended = true;
-    }
-    return 0;
-}
-
-bool channel_is_shaking_hands(const Channel *channel) {
-    /* The library's own test holds again whenever the keys are being renewed. */
-    return channel->tls != NULL && !channel->has_shaken_hands;
-}
-
-void channel_shake_hands(Channel *channel) {
-    channel->needs_room = false;
-    channel->has_shaken_hands = tls_transferred(channel, SSL_do_handshake(channel->tls), true) > 0;
-}
-
-size_t channel_receive(Channel *channel, uint8_t *into, size_t room_bytes) {
-    if (channel->tls == NULL) {
-        return transferred(channel, recv(channel->descriptor, into, room_bytes, 0));
-    }
-    /* What is left of a record has a turn to itself. The next one then waits for the socket's
-     * event, as other connections do. */
-    size_t left_bytes = (size_t)SSL_pending(channel->tls);
-    room_bytes = MIN_OF(room_bytes, left_bytes > 0 ? left_bytes : DECRYPTED_BYTES_PER_TURN);
-    channel->needs_room = false;
-    size_t total = 0;
-    for (size_t count = 1; count > 0 && total < room_bytes; total += count) {
-        count = tls_transferred(
-            channel, SSL_read(channel->tls, into + total, (int)(room_bytes - total)), true);
-    }
-    /* Requests that came with the end, as those of acks=0 may, are still carried out. */
-    if (total > 0 && channel->has_ended && channel->failure == NULL) {
-        channel->has_ended = false;
-        (void)shutdown(channel->descriptor, SHUT_RD);
-    }
-    return total;
-}
-
-bool channel_has_buffered(const Channel *channel) {
-    return channel->tls != NULL && SSL_pending(channel->tls) > 0;
-}
-
-/* After a short count, the next call must begin with the bytes that were left. */
-static size_t send_encrypted(Channel *channel, const uint8_t *bytes, size_t size) {
-    size_t total = 0;
-    for (size_t count = 1; count > 0 && total < size; total += count) {
-        count = tls_transferred(channel,
-                                SSL_write(channel->tls, bytes + total, (int)(size - total)), false);
-    }
-    return total;
-}
-
-static size_t send_bytes(Channel *channel, const Request *request, size_t end) {
+static size_t send_bytes(Channel *channel, const Request *request, size_t end,
+                         ReplyProgress *progress) {
     const Request *next = request->next;
-    bool has_more = channel->sent_pieces < request->piece_count ||
+    bool has_more = progress->sent_pieces < request->piece_count ||
                     (next != NULL && next->is_finished && next->reply.size > 0);
-    const uint8_t *bytes = request->reply.data + channel->sent_bytes;
-    size_t size = end - channel->sent_bytes;
-    size_t sent = channel->tls != NULL
-                      ? send_encrypted(channel, bytes, size)
-                      : transferred(channel, send(channel->descriptor, bytes, size,
-                                                  MSG_NOSIGNAL | (has_more ? MSG_MORE : 0)));
-    channel->sent_bytes += sent;
+    size_t sent = channel_send(
+        channel, slice_of(request->reply.data + progress->sent_bytes, end - progress->sent_bytes),
+        has_more);
+    progress->sent_bytes += sent;
     return sent;
 }
 
-/* The range is in the page cache, as it is for sendfile. */
-static size_t send_file_encrypted(Channel *channel, int file, off_t position, size_t size) {
-    uint8_t bytes[PIECE_COPY_BYTES];
-    size = MIN_OF(size, sizeof bytes);
-    if (pread(file, bytes, size, position) != (ssize_t)size) {
-        channel->has_ended = true;
-        return 0;
-    }
-    return send_encrypted(channel, bytes, size);
-}
-
-static size_t send_piece(Channel *channel, const LogRange *range) {
-    off_t position = (off_t)(range->position + channel->sent_piece_bytes);
-    size_t size = range->size_bytes - channel->sent_piece_bytes;
-    size_t sent = channel->tls != NULL
-                      ? send_file_encrypted(channel, range->descriptor, position, size)
-                      : transferred(channel, sendfile(channel->descriptor, range->descriptor,
-                                                      &position, size));
-    channel->sent_piece_bytes += sent;
-    if (channel->sent_piece_bytes == range->size_bytes) {
-        channel->sent_piece_bytes = 0;
-        channel->sent_pieces++;
+static size_t send_piece(Channel *channel, const LogRange *range, ReplyProgress *progress) {
+    size_t sent = channel_send_file(channel, range->descriptor,
+                                    (off_t)(range->position + progress->sent_piece_bytes),
+                                    range->size_bytes - progress->sent_piece_bytes);
+    progress->sent_piece_bytes += sent;
+    if (progress->sent_piece_bytes == range->size_bytes) {
+        progress->sent_piece_bytes = 0;
+        progress->sent_pieces++;
     }
     return sent;
 }
 
-bool channel_send_reply(Channel *channel, const Request *request) {
+bool reply_send(Channel *channel, const Request *request, ReplyProgress *progress) {
     while (!channel->has_ended) {
-        const FilePiece *piece = channel->sent_pieces < request->piece_count
-                                     ? &request->pieces[channel->sent_pieces]
+        const FilePiece *piece = progress->sent_pieces < request->piece_count
+                                     ? &request->pieces[progress->sent_pieces]
                                      : NULL;
         size_t end = piece != NULL ? piece->splice.position : request->reply.size;
-        if (piece == NULL && channel->sent_bytes == end) {
+        if (piece == NULL && progress->sent_bytes == end) {
             break;
         }
-        size_t sent = channel->sent_bytes < end ? send_bytes(channel, request, end)
-                                                : send_piece(channel, &piece->range);
+        size_t sent = progress->sent_bytes < end ? send_bytes(channel, request, end, progress)
+                                                 : send_piece(channel, &piece->range, progress);
         if (sent == 0 && !channel->has_ended) {
             return false;
         }
     }
-    channel->sent_bytes = channel->sent_pieces = channel->sent_piece_bytes = 0;
+    *progress = (ReplyProgress){0};
     return true;
 }

@@ -44,6 +44,7 @@ typedef struct Connection {
     Peer peer;
     char *client_id; /* of its first request, if it is local; or NULL */
     Channel channel; /* once it is closed, the rest stays until its requests have finished */
+    ReplyProgress reply_progress;
     Guest guest;
     struct event *readable;
     struct event *writable;
@@ -179,7 +180,7 @@ static void hang_up_if_ended(Connection *connection) {
 static void send_replies(Connection *connection) {
     while (connection->first != NULL && connection->first->is_finished) {
         Request *request = connection->first;
-        if (!channel_send_reply(&connection->channel, request)) {
+        if (!reply_send(&connection->channel, request, &connection->reply_progress)) {
             if (connection->blocked_since_us == 0) {
                 connection->blocked_since_us = connection->channel.progress_us = clock_steady_us();
             }
