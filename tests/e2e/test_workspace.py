@@ -53,7 +53,7 @@ def test_what_is_configured_is_created_when_first_needed(varve):
     [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n"), ("cp1252", "\r")],
 )
 def test_the_file_may_be_saved_in_any_usual_way(varve, encoding, newline):
-    varve.configure(SETTINGS.replace("\n", newline).encode(encoding))
+    varve.write("varve.yaml", SETTINGS.replace("\n", newline).encode(encoding))
     [table] = varve.rows("table", "describe", "events")
     assert table["reject"] == [{"when": "speed < 0", "reason": "vitesse négative"}]
 
