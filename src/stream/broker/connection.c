@@ -8,12 +8,12 @@
 
 #include "base/clock.h"
 #include "base/logging.h"
-#include "stream/broker/channel.h"
 #include "stream/broker/dispatch.h"
 #include "stream/broker/handlers.h"
 #include "stream/broker/lobby.h"
 #include "stream/broker/login.h"
 #include "stream/broker/loop.h"
+#include "stream/broker/reply_sending.h"
 
 enum {
     /* A frame claims its memory only when so much of it has come: announcing one costs nothing. */

@@ -1,4 +1,4 @@
-#include "stream/broker/channel.h"
+#include "stream/broker/reply_sending.h"
 
 static size_t send_bytes(Channel *channel, const Request *request, size_t end,
                          ReplyProgress *progress) {
