@@ -1,4 +1,4 @@
-# Spark, in the virtual environment, and its Iceberg runtime, in build/spark. Uses peers.sh.
+# Spark, in the virtual environment, and Iceberg's jars, in build/spark. Uses peers.sh.
 # shellcheck shell=bash
 
 # The 4.1 is the version of Spark in tests/requirements-spark.txt.
@@ -13,12 +13,14 @@ install_spark() {
         "$VENV/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements-spark.txt
         cp tests/requirements-spark.txt "$VENV"
     fi
-    if [[ ! -f build/spark/$ICEBERG_RUNTIME-$ICEBERG_VERSION.jar ]]; then
-        step "fetching Spark's Iceberg runtime into build/spark"
-        rm -rf build/spark
+    local jar
+    for jar in "$ICEBERG_RUNTIME" iceberg-aws-bundle; do
+        [[ ! -f build/spark/$jar-$ICEBERG_VERSION.jar ]] || continue
+        step "fetching $jar into build/spark"
+        rm -f build/spark/"${jar%-*}"-*.jar
         mvn --batch-mode --quiet -Dmaven.repo.local="$PEERS/cache/maven" \
             org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
-            -Dartifact="org.apache.iceberg:$ICEBERG_RUNTIME:$ICEBERG_VERSION" \
+            -Dartifact="org.apache.iceberg:$jar:$ICEBERG_VERSION" \
             -DoutputDirectory="$PWD/build/spark"
-    fi
+    done
 }

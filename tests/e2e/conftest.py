@@ -9,7 +9,7 @@ from s3_server import S3Server
 def pytest_configure(config):
     for marker in (
         "both_drivers: `varve` is on one machine, and then on Kafka, S3 and PostgreSQL",
-        "one_machine: an exception to both_drivers, being about local files or the embedded log",
+        "one_machine: an exception to both_drivers, for a test or case that gains nothing there",
     ):
         config.addinivalue_line("markers", marker)
 
@@ -23,8 +23,10 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    for item in items:
-        if "[servers" in item.name and not item.name.startswith(REPRESENTATIVE):
+    for item in [item for item in items if "[servers" in item.name]:
+        if item.get_closest_marker("one_machine"):
+            items.remove(item)
+        elif not item.name.startswith(REPRESENTATIVE):
             item.add_marker(pytest.mark.slow)
             item.add_marker(pytest.mark.timeout(1800))
 

@@ -22,12 +22,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, what, seconds=60):
+def wait_until(condition, what, seconds=60, pause_seconds=0.03):
     """Return the condition's first true result. The time limit only ends a hang."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.03)
+        time.sleep(pause_seconds)
     return result
 
 

@@ -95,11 +95,11 @@ class Spark:
     def __init__(self, directory):
         from pyspark.sql import SparkSession  # installed by --long only
 
-        [runtime] = (ROOT / "build" / "spark").glob("iceberg-spark-runtime-*.jar")
+        jars = (ROOT / "build" / "spark").glob("iceberg-*.jar")
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         settings = {
             "spark.master": "local[2]",
-            "spark.jars": str(runtime),
+            "spark.jars": ",".join(map(str, jars)),
             "spark.driver.host": "127.0.0.1",
             "spark.ui.enabled": "false",
             "spark.local.dir": str(directory),

@@ -1,29 +1,25 @@
 """Varve on Kafka, S3 and PostgreSQL, for the tests that are marked `both_drivers`."""
 
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from cluster import settings_for
+from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 from harness import Varve, wait_until
 from storage_paths import S3Path
 
 # Parts of the ids of those that every run has on servers. The others are left to --long.
 REPRESENTATIVE = (
-    "test_a_kill_at_each_step[servers-flush.written]",
     "test_a_kill_at_each_step[servers-catalog.commit.reply]",
     "test_a_stale_worker_commits_nothing[servers-flush.written]",
     "test_a_past_day_becomes_one_sorted_part",
-    "test_a_stalled_merge_cannot_commit",
     "test_retired_parts_and_orphans_wait",
-    "test_a_flush_between_upload_and_commit",
     "test_lost_data_is_archived_again[servers-missing",
-    "test_a_part_is_given_up_last",
     "test_a_dry_run_then_a_replay_then_nothing",
     "test_where_and_older_incarnations_first",
     "test_the_rebuilt_catalog_is_the_same",
-    "test_a_killed_rebuild_leaves_no_catalog",
-    "test_a_retype_exchanges_values",
     "test_drop_removes_a_table_and_its_topic",
 )
 
@@ -36,13 +32,26 @@ class VarveOnServers(Varve):
         self.storage = self.locate(s3.new_location())
         self.catalog = postgres.new_catalog()
         self.environment = s3.environment(s3_endpoint)
-        client = {
-            "bootstrap.servers": kafka.address,
-            "session.timeout.ms": 6000,
-            "heartbeat.interval.ms": 500,
-        }
-        self.driver_settings = settings_for(client, self.storage, self.catalog.url)
-        self.configure("")
+        self.use()
+
+    def use(self, catalog=None, session_ms=6000):
+        client = {"bootstrap.servers": self.kafka_address, "session.timeout.ms": session_ms}
+        self.driver_settings = settings_for(client, self.storage, catalog or self.catalog.url)
+        self.configure(self.settings)
+
+    @cached_property
+    def admin(self):
+        return AdminClient({"bootstrap.servers": self.kafka_address, "log_level": 0})
+
+    def shares(self):
+        """How many partitions each worker on the one table has, or None while Kafka cannot say."""
+        try:
+            [table] = self.catalog.rows("SELECT project, name, uuid FROM tables")
+            group = "varve.{project}.{name}.workers-{uuid:.8}".format(**table)
+            members = self.admin.describe_consumer_groups([group])[group].result().members
+        except KafkaException:
+            return None
+        return [len(member.assignment.topic_partitions) for member in members]
 
     def locate(self, text):
         return S3Path(PurePosixPath(self.s3.key_of(text)), self.s3)

@@ -93,6 +93,15 @@ class PostgresServer:
             self.process.send_signal(how)
             self.process.wait()
 
+    @contextmanager
+    def stopped(self, how=signal.SIGINT):
+        self.stop(how)
+        yield
+        self.start()
+
+    def copy_data(self, source, target):
+        subprocess.run(("cp", "-a", source, target), cwd=self.home, check=True)
+
     def url(self, schema=None, user=USER, database=USER, port=None):
         options = f"?options=-csearch_path%3D{schema}" if schema else ""
         address = f"127.0.0.1:{port or self.port}"

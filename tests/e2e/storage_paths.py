@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 
 @dataclass(frozen=True, order=True)
@@ -62,6 +63,13 @@ class S3Path:
 
     def exists(self):
         return self.is_file() or bool(self.server.objects(str(self)))
+
+    def tags(self):
+        """The ETag of each object below, which is its MD5."""
+        _, body = self.server.request("GET", query={"list-type": "2", "prefix": f"{self.key}/"})
+        page = ElementTree.fromstring(body)
+        assert page.findtext("{*}IsTruncated") == "false"
+        return {e.findtext("{*}Key"): e.findtext("{*}ETag") for e in page.iterfind("{*}Contents")}
 
     def _below(self):
         files = [PurePosixPath(path) for path in self.server.objects(str(self))]

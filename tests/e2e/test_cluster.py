@@ -1,11 +1,8 @@
-"""Three Kafka nodes, S3 and PostgreSQL together."""
+"""Three workers on three Kafka nodes, S3 and PostgreSQL, while each of them fails."""
 
 import json
-import os
-import re
+import random
 import signal
-import socket
-import subprocess
 import threading
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -13,9 +10,8 @@ from contextlib import ExitStack, closing
 import pytest
 from archive_helpers import TIME, has_stopped, part_folders, stored_rows
 from cluster import three_servers
-from confluent_kafka import KafkaException, Producer
-from confluent_kafka.admin import AdminClient
-from harness import ROOT, faults, wait_until
+from confluent_kafka import Producer
+from harness import faults, wait_until
 from on_servers import VarveOnServers
 from published import published_values, referenced_names
 from s3_proxy import S3Proxy
@@ -37,6 +33,8 @@ class Traffic(threading.Thread):
         settings = {"enable.idempotence": True, "message.timeout.ms": 0, "log_level": 0}
         self.producer = Producer({"bootstrap.servers": address} | settings)
         self.sent = 0
+        self.fraction = 0
+        self.values = {}  # of "v", by the record's number
         self.places = {}  # of each acknowledged record, by its number
         self.ends = dict.fromkeys(range(PARTITIONS), 0)
         self.is_over = threading.Event()
@@ -50,7 +48,8 @@ class Traffic(threading.Thread):
         while not self.is_over.wait(0.05):
             for partition in range(PARTITIONS):
                 n, self.sent = self.sent, self.sent + 1
-                value = json.dumps({"t": TIME, "n": n, f"f{n // 1000}": n})
+                self.values[n] = n + self.fraction
+                value = json.dumps({"t": TIME, "n": n, "v": self.values[n], f"f{n // 1000}": n})
                 self.producer.produce("events", value, str(n), partition, on_delivery=self.note)
             self.producer.poll(0)
 
@@ -60,36 +59,74 @@ class Traffic(threading.Thread):
 
 
 class Fleet:
-    def __init__(self, varve, traffic):
+    """Three workers, and the things that go wrong around them."""
+
+    def __init__(self, varve, traffic, kafka, postgres, seed):
         self.varve = varve
         self.traffic = traffic
-        self.admin = AdminClient({"bootstrap.servers": varve.kafka_address, "log_level": 0})
+        self.kafka = kafka
+        self.postgres = postgres
+        self.chance = random.Random(seed)
         self.workers = [varve.serve() for _ in range(3)]
-
-    def shares(self):
-        """How many partitions each member of the table's group has."""
-        try:
-            [asked] = self.admin.describe_consumer_groups(["varve.default.events"]).values()
-            return [len(member.assignment.topic_partitions) for member in asked.result().members]
-        except KafkaException:
-            return None
 
     def has_archived(self, ends):
         sql = "SELECT partition_id AS p, max(next_offset) AS next FROM ledger GROUP BY 1"
         archived = Counter({row["p"]: row["next"] for row in self.varve.catalog.rows(sql)})
         return all(archived[partition] >= end for partition, end in ends.items())
 
+    def wait_until(self, condition, what):
+        def holds():
+            for worker in self.workers:
+                assert worker.process.poll() is None, worker.log()
+            return condition()
+
+        wait_until(holds, what, PATIENCE_SECONDS, pause_seconds=0.25)
+
     def carries_on(self, worker_count=3):
         """Wait until the work is shared evenly, and each partition has newer records archived."""
         even = [PARTITIONS // worker_count] * worker_count
-        wait_until(lambda: self.shares() == even, f"{worker_count} workers", PATIENCE_SECONDS)
+        self.wait_until(lambda: self.varve.shares() == even, f"{worker_count} workers")
         ends = {partition: end + 1 for partition, end in self.traffic.ends.items()}
-        wait_until(lambda: self.has_archived(ends), "every partition to move", PATIENCE_SECONDS)
+        self.wait_until(lambda: self.has_archived(ends), "every partition to move")
 
-    def replace(self, number, rules=""):
-        self.workers[number].kill()
-        self.workers[number] = self.varve.serve(env=faults(rules))
-        return self.workers[number].process
+    def replace_a_worker(self, rules=""):
+        self.workers.pop(self.chance.randrange(3)).kill()
+        self.workers.append(self.varve.serve(env=faults(rules)))
+        return self.workers[-1].process
+
+    def kill_workers(self):
+        """One at no particular moment, and its successor between upload and commit."""
+        doomed = self.replace_a_worker("flush.written=kill")
+        assert doomed.wait(PATIENCE_SECONDS) == -signal.SIGKILL
+        self.workers[-1] = self.varve.serve()
+
+    def thaw_after_its_session(self, process):
+        self.wait_until(lambda: has_stopped(process), "the worker to freeze")
+        self.carries_on(worker_count=2)
+        process.send_signal(signal.SIGCONT)
+
+    def freeze_a_worker_before_its_commit(self):
+        self.thaw_after_its_session(self.replace_a_worker("flush.written=stop"))
+
+    def freeze_a_worker_anywhere(self):
+        """It may hold a lease, or the catalog's lock."""
+        process = self.chance.choice(self.workers).process
+        process.send_signal(signal.SIGSTOP)
+        self.thaw_after_its_session(process)
+
+    def kill_a_broker(self):
+        self.chance.choice(self.kafka.nodes).kill()
+
+    def crash_postgres(self):
+        """It stays away long enough for a command to fail."""
+        with self.postgres.stopped(signal.SIGQUIT):
+            self.varve.run("table", "list", code=1)
+
+    def widen_a_column(self):
+        self.traffic.fraction = 0.5
+
+    def vacuum_with_no_grace(self):
+        self.varve.run("vacuum", "partitions")
 
 
 def check_every_record_once(varve, traffic):
@@ -98,6 +135,7 @@ def check_every_record_once(varve, traffic):
     assert len(rows) == traffic.sent
     assert {row["n"]: (row["_partition"], row["_offset"]) for row in rows} == traffic.places
     assert all(row[f"f{row['n'] // 1000}"] == row["n"] for row in rows)
+    assert {row["n"]: row["v"] for row in rows} == traffic.values
     assert published_values(varve) == list(range(traffic.sent))
     varve.run("verify")
 
@@ -112,8 +150,25 @@ def check_nothing_unreferenced(varve):
     assert varve.catalog.rows("SELECT * FROM reservations") == []
 
 
-@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3))])
-def test_three_workers_archive_every_record_once_whatever_fails(tmp_path, seed):
+TROUBLES = (
+    Fleet.kill_workers,
+    Fleet.freeze_a_worker_before_its_commit,
+    Fleet.kill_a_broker,
+    Fleet.crash_postgres,
+)
+MORE_TROUBLES = (Fleet.freeze_a_worker_anywhere, Fleet.widen_a_column, Fleet.vacuum_with_no_grace)
+
+
+def shuffled(seed):
+    troubles = [*TROUBLES, *MORE_TROUBLES]
+    random.Random(seed).shuffle(troubles)
+    return pytest.param(seed, troubles, marks=pytest.mark.slow, id=f"shuffled-{seed}")
+
+
+@pytest.mark.parametrize(
+    ("seed", "troubles"), [pytest.param(0, TROUBLES, id="in order"), shuffled(1), shuffled(2)]
+)
+def test_three_workers_archive_every_record_once_whatever_fails(tmp_path, seed, troubles):
     with ExitStack() as stack:
         kafka, s3, postgres = stack.enter_context(three_servers(tmp_path))
         proxy = stack.enter_context(S3Proxy(s3))
@@ -123,71 +178,25 @@ def test_three_workers_archive_every_record_once_whatever_fails(tmp_path, seed):
         varve.run("archive", "--once")
         traffic = stack.enter_context(closing(Traffic(kafka.address)))
         traffic.start()
-        fleet = Fleet(varve, traffic)
+        fleet = Fleet(varve, traffic, kafka, postgres, seed)
         fleet.carries_on()
         proxy.chaos(seed, rate=0.1)
-
-        # One is killed at no particular moment, and its successor between upload and commit.
-        doomed = fleet.replace(0, "flush.written=kill")
-        assert doomed.wait(PATIENCE_SECONDS) == -signal.SIGKILL
-
-        # The next freezes with a flush in hand, until the others have taken over its partitions.
-        frozen = fleet.replace(0, "flush.written=stop")
-        wait_until(lambda: has_stopped(frozen), "the worker to freeze", PATIENCE_SECONDS)
-        fleet.carries_on(worker_count=2)
-        frozen.send_signal(signal.SIGCONT)
-        fleet.carries_on()
-
-        kafka.nodes[seed % 3].kill()
-        fleet.carries_on()
-
-        postgres.stop(signal.SIGQUIT)
-        postgres.start()
-        fleet.carries_on()
+        for trouble in troubles:
+            trouble(fleet)
+            fleet.carries_on()
 
         traffic.close()
         assert traffic.producer.flush(PATIENCE_SECONDS) == 0
-        wait_until(lambda: fleet.has_archived(traffic.ends), "the last records", PATIENCE_SECONDS)
+        fleet.wait_until(lambda: fleet.has_archived(traffic.ends), "the last records")
         proxy.calm()
         assert proxy.fault_count > 10
         for worker in fleet.workers:
             worker.stop()
 
-        assert "orphan" in {finding["kind"] for finding in varve.rows("vacuum")}
+        findings = Counter(finding["kind"] for finding in varve.rows("vacuum"))
+        print(f"{traffic.sent} records, {proxy.fault_count} S3 faults, vacuum: {findings}")
+        assert "orphan" in findings or Fleet.vacuum_with_no_grace in troubles
+        assert findings.keys() <= {"orphan", "retired"}
         check_nothing_unreferenced(varve)
         check_every_record_once(varve, traffic)
         assert not varve.data.exists()
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def test_the_script_starts_a_cluster_on_which_its_example_works(tmp_path):
-    def script(action, code=0):
-        command = (ROOT / "scripts/cluster", action, "my cluster")
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == code, done.stderr
-        return done.stdout + done.stderr
-
-    directory = tmp_path / "my cluster"
-    directory.mkdir()
-    (directory / "varve.yaml").write_text("mine")
-    assert "is in the way" in script("up", code=1)
-    assert "no cluster" in script("down")
-    (directory / "varve.yaml").unlink()
-    try:
-        said = script("up")
-        ports = [int(port) for port in re.findall(r"127\.0\.0\.1:(\d+)", said)]
-        assert [is_listening(port) for port in ports] == [True] * 5
-        assert "already running" in script("up")
-        example = "\n".join(line for line in said.splitlines() if line.startswith("  "))
-        env = {"PATH": os.environ["PATH"]}
-        done = subprocess.run(["bash", "-ec", example], cwd=tmp_path, env=env, capture_output=True)
-        assert done.returncode == 0, done.stderr
-        assert b" 88" in done.stdout
-    finally:
-        script("down")
-    assert not any(is_listening(port) for port in ports)
-    assert list(directory.iterdir()) == []

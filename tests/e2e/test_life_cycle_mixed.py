@@ -69,6 +69,7 @@ def test_a_dry_run_tries_a_changed_definition_and_does_not_store_it(varve):
 @pytest.mark.parametrize(
     "deletion", [("delete", "events", "--where", "n = 1"), ("alter", "events", "--drop", "secret")]
 )
+@pytest.mark.one_machine
 def test_what_was_deleted_does_not_come_back_with_a_lost_part_unasked(varve, deletion):
     copy_back = lose_first_part(varve)
     varve.run("table", *deletion, "--yes")
@@ -83,6 +84,7 @@ def test_what_was_deleted_does_not_come_back_with_a_lost_part_unasked(varve, del
     assert faults_found(varve, code=0) == []
 
 
+@pytest.mark.one_machine
 def test_a_part_restored_from_before_a_retype_keeps_its_values(varve):
     copy_back = lose_first_part(varve)
     varve.run("table", "alter", "events", "--retype", "n=string", "--yes")
@@ -211,6 +213,7 @@ def test_a_copied_data_directory_is_published_again_and_leaves_the_original_alon
 
 
 @pytest.mark.parametrize("setting", ["", "infer: false"])
+@pytest.mark.one_machine
 def test_a_dropped_column_stays_out_of_a_part_that_is_archived_again(varve, setting):
     configure(varve)
     first = {"n": 0, "secret": "a", "gone": {"x": 1}, "half": {"x": 1, "y": 2}, "back": 1}

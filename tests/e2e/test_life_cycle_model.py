@@ -171,9 +171,10 @@ class Model:
         assert files_below(varve.storage / "_rejects") == []
 
 
-@pytest.mark.parametrize(
-    "seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3, 4))]
-)
+MORE_SEEDS = [pytest.param(n, marks=[pytest.mark.slow, pytest.mark.one_machine]) for n in (2, 3, 4)]
+
+
+@pytest.mark.parametrize("seed", [1, *MORE_SEEDS])
 def test_the_table_always_equals_the_model(varve, seed):
     model = Model(varve, seed)
     model.flush(None)

@@ -85,6 +85,7 @@ def test_a_past_day_becomes_one_sorted_part_across_partitions_and_schemas(varve)
     assert files(varve) == written
 
 
+@pytest.mark.one_machine
 def test_the_target_bounds_a_merge(varve):
     three_parts(varve)
     size = max((folder / "data.parquet").stat().st_size for folder in part_folders(varve))
@@ -95,6 +96,7 @@ def test_the_target_bounds_a_merge(varve):
     assert stored(varve, "n") == [0, 1, 2]
 
 
+@pytest.mark.one_machine
 def test_a_day_that_is_not_over_waits_for_more_parts(varve):
     configure(varve)
     for n in range(2):

@@ -69,6 +69,7 @@ def test_an_index_or_a_manifest_comes_back_byte_for_byte(varve, name, damage):
     check_whole(varve, rows)
 
 
+@pytest.mark.one_machine
 def test_a_manifest_that_would_differ_makes_a_new_part(varve):
     folder, rows = two_parts(varve)
     configure(varve, "aggregation.window-seconds: 7", INDEX)
@@ -134,6 +135,7 @@ def replayed_among_its_neighbour(varve):
 
 
 @pytest.mark.parametrize("lost", [[0], [1], [0, 1]])
+@pytest.mark.one_machine
 def test_rows_of_other_parts_among_its_offsets_stay_out(varve, lost):
     folders, rows = replayed_among_its_neighbour(varve)
     for position in lost:
@@ -142,6 +144,7 @@ def test_rows_of_other_parts_among_its_offsets_stay_out(varve, lost):
     check_whole(varve, rows)
 
 
+@pytest.mark.one_machine
 def test_rules_that_have_changed_since_do_not_change_the_rows(varve):
     configure(varve, "reject: [{when: n = 1, reason: old}]", INDEX)
     archive(varve, [at(n, n) for n in range(4)])
@@ -152,6 +155,7 @@ def test_rules_that_have_changed_since_do_not_change_the_rows(varve):
     check_whole(varve, rows)
 
 
+@pytest.mark.one_machine
 def test_deleted_rows_are_never_brought_back(varve):
     configure(varve, "", INDEX)
     archive(varve, [at(n, n) for n in range(4)])
@@ -236,6 +240,7 @@ def test_a_rebuilt_catalog_remembers_a_lost_part(varve):
     check_whole(varve, rows)
 
 
+@pytest.mark.one_machine
 def test_a_backup_with_other_bytes_is_not_adopted(varve):
     folder, backup, _ = lose_first_part(varve)
     flip_bit(copy_tree(backup, folder) / "data.parquet")
@@ -243,6 +248,7 @@ def test_a_backup_with_other_bytes_is_not_adopted(varve):
     assert summary(vacuum(varve, env=hours_later(48))) == [("orphan", "deleted")]
 
 
+@pytest.mark.one_machine
 def test_an_adopted_part_catches_up_with_a_retyped_column(varve):
     folder, backup, _ = lose_first_part(varve)
     archive(varve, [at(40, 5) | {"n": 5.5}])
@@ -268,7 +274,14 @@ def test_it_stops_rather_than_give_up_many_parts(varve):
     assert len(all_rows(varve)) == 1
 
 
-@pytest.mark.parametrize("point", ["store.list@events/data", "file.open@data.parquet", "store.get"])
+@pytest.mark.parametrize(
+    "point",
+    [
+        "store.list@events/data",
+        "store.get",
+        pytest.param("file.open@data.parquet", marks=pytest.mark.one_machine),
+    ],
+)
 def test_an_error_is_never_taken_for_a_loss(varve, point):
     _, rows = two_parts(varve)
     forget_topic(varve)

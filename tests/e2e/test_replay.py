@@ -97,6 +97,7 @@ def test_a_failure_at_each_step(fixed, fault):
     check_replayed_once(fixed)
 
 
+@pytest.mark.one_machine
 def test_the_vacuum_goes_by_the_first_rejection(fixed):
     def after(days):
         return {"VARVE_TEST_CLOCK_SHIFT": str(days * 86400)}
@@ -133,6 +134,7 @@ def test_a_column_widens_under_a_replay(fixed):
     assert fixed.value("SELECT sum(n) FROM events") == 6.5
 
 
+@pytest.mark.one_machine
 def test_records_stay_whole_and_as_old_as_they_were(varve):
     configure(varve, STRICT, top="topics: {events: {partitions: 2}}")
     server = varve.serve()
@@ -161,6 +163,7 @@ def test_records_stay_whole_and_as_old_as_they_were(varve):
     assert "bad line" in reasons(varve)
 
 
+@pytest.mark.one_machine
 def test_times_that_needed_a_format(varve):
     configure(varve)
     archive(varve, [{"t": "01/02/2025 10:00", "v": 0.5, "car": {"w": 1}}, {"v": 1, "t": None}])
@@ -174,6 +177,7 @@ def test_times_that_needed_a_format(varve):
 
 
 @pytest.mark.slow
+@pytest.mark.one_machine
 def test_more_than_memory_holds_with_a_widening_at_the_end(varve):
     configure(varve, STRICT)
     bulk = [{"n": 1 + 3 * (i % 2), "v": i, "pad": f"{i}" + "x" * 100_000} for i in range(240)]

@@ -66,6 +66,7 @@ def test_records_come_back_exactly_and_in_order(varve, raw):
     assert messages(server, "again") == messages(server, "events")
 
 
+@pytest.mark.one_machine
 def test_values_are_rebuilt_from_columns_and_rest(varve):
     index = [
         "{name: tile, type: heretile, zoom: 10, lat: lat, lon: lon}",
@@ -86,6 +87,7 @@ def test_values_are_rebuilt_from_columns_and_rest(varve):
     assert restored(varve) == [{"t": TIME} | record for record in records]
 
 
+@pytest.mark.one_machine
 def test_random_records(varve):
     rng = random.Random(7)
 
@@ -104,6 +106,7 @@ def test_random_records(varve):
     assert restored(varve) == [{"t": TIME} | record for record in records]
 
 
+@pytest.mark.one_machine
 def test_doubles_come_back_as_they_were_spelled(varve):
     rng = random.Random(3)
     numbers = [round(rng.uniform(-1, 1) * 10 ** rng.randrange(-5, 12), n % 9) for n in range(3000)]
@@ -113,6 +116,7 @@ def test_doubles_come_back_as_they_were_spelled(varve):
     assert values(varve) == [f'{{"t":"{TIME}","v":{number!r}}}' for number in numbers]
 
 
+@pytest.mark.one_machine
 def test_the_documented_coercions(varve):
     configure(varve)
     archive(varve, [{"n": 1, "s": "x"}, {"t": 1736935200, "n": "2", "s": 3, "gone": None}])
@@ -136,6 +140,7 @@ def test_the_documented_coercions(varve):
         ),
     ],
 )
+@pytest.mark.one_machine
 def test_a_time_comes_back_in_its_configured_spelling(varve, spelling, times):
     configure(varve, timewindow=f"{{name: t, type: timewindow, duration: 10m, {spelling}}}")
     records = [{"t": time} for time in times]

@@ -72,6 +72,7 @@ def test_a_retype_exchanges_values_with_rest_and_back(varve):
     assert rests(varve)[:4] == [None, {"v": "007", "_key": 1}, {"v": "true"}, {"v": [1]}]
 
 
+@pytest.mark.one_machine
 def test_a_nested_column_is_retyped_in_its_place(varve):
     configure(varve)
     archive(varve, [{"d": {"a": 1, "b": 1}}, {"d": {"a": "x", "b": "y"}}, {"d": {"a": "z"}}])
@@ -82,6 +83,7 @@ def test_a_nested_column_is_retyped_in_its_place(varve):
     assert rests(varve) == [{"d": {"a": 1}}, {"d": {"a": "x", "b": "y"}}, {"d": {"a": "z"}}]
 
 
+@pytest.mark.one_machine
 def test_no_number_is_rounded_and_no_time_cut_short(varve):
     configure(varve)
     fine = "2025-01-15T10:00:00.123456789Z"
@@ -93,6 +95,7 @@ def test_no_number_is_rounded_and_no_time_cut_short(varve):
     assert stored(varve, "v") == [2**53 + 1, 2**62]
 
 
+@pytest.mark.one_machine
 def test_a_dropped_column_leaves_the_files_and_rest(varve):
     configure(varve)
     archive(varve, [{"n": 1, "d": {"a": 1}}, {"n": 2, "d": {"a": "x"}}])
@@ -105,6 +108,7 @@ def test_a_dropped_column_leaves_the_files_and_rest(varve):
     assert [row["d"] for row in varve.query("SELECT d FROM events")] == [None, None, "anew"]
 
 
+@pytest.mark.one_machine
 def test_what_cannot_be_altered_is_refused(varve):
     configure(varve, "columns: {v: long}")
     archive(varve, [{"v": 1, "speed": 1, "d": {"a": 1}}])
@@ -171,6 +175,7 @@ def test_delete_rewrites_only_the_parts_with_such_rows(varve):
     assert untouched in part_folders(varve)
 
 
+@pytest.mark.one_machine
 def test_a_bad_condition_deletes_nothing(varve):
     configure(varve)
     archive(varve, [{"n": 1}])

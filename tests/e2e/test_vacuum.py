@@ -318,6 +318,7 @@ def test_verify_accounts_for_every_offset_and_changes_nothing(varve):
         ("UPDATE parts SET max_time_us = max_time_us + 1", "damaged", "the times in data.parquet"),
     ],
 )
+@pytest.mark.one_machine
 def test_verify_holds_the_catalog_against_the_files(varve, sql, kind, detail):
     configure(varve)
     archive(varve, [{"n": 0}, "broken", {"n": 1}])
@@ -325,6 +326,7 @@ def test_verify_holds_the_catalog_against_the_files(varve, sql, kind, detail):
     assert any(row["kind"] == kind and detail in row["detail"] for row in faults_found(varve))
 
 
+@pytest.mark.one_machine
 def test_verify_holds_the_index_against_the_data(varve):
     configure(varve, index=["{name: kind, type: string}"])
     archive(varve, [{"kind": "a"}])

@@ -3,6 +3,7 @@
 import hashlib
 
 from archive_helpers import configure
+from storage_paths import S3Path
 
 FILES = ("data.parquet", "index.parquet", "manifest.json")
 ONE_SNAPSHOT = "snapshots: {max_count: 1}\n"
@@ -19,6 +20,8 @@ def hours_later(hours):
 
 def fingerprint(folder):
     """Every name below the folder, with a hash of each file's bytes."""
+    if isinstance(folder, S3Path):
+        return folder.tags()
     return {
         path: hashlib.sha256(path.read_bytes()).digest() if path.is_file() else None
         for path in folder.rglob("*")
