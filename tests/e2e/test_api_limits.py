@@ -73,6 +73,10 @@ def test_a_file_is_never_cut_short_in_silence(api):
 def test_time_is_limited(api):
     status, message = api.refusal("POST", "/v1/query", ENDLESS, timeout="50ms")
     assert (status, "50ms" in message) == (504, True)
+    few_slow_steps = (
+        f"{NUMBERS} SELECT n FROM c WHERE length(randomblob(1e7)) + n > 1e7 + 200 LIMIT 1"
+    )
+    assert api.refusal("POST", "/v1/query", few_slow_steps, timeout="50ms")[0] == 504
     assert api.refusal("POST", "/v1/query", "SELECT 1", timeout="11m")[0] == 400
 
 

@@ -9,6 +9,8 @@ import pytest
 from api_client import FULL, READ, TOKENS, Api
 from certificates import Authority
 from harness import ROOT, Server, free_port, json_lines, wait_until
+from pyiceberg.catalog.rest import RestCatalog
+from pyiceberg.exceptions import UnauthorizedError
 
 CONSOLE = ROOT / "src/app/http/console"
 TLS = "    tls: {certificate: server.pem, key: server.key}\n"
@@ -218,3 +220,11 @@ def test_sql_cannot_write_attach_or_read_files(varve):
             assert api.refusal("GET", f"/v1/tables/t/{route}", where=where)[0] == 400, where
     assert not made.exists()
     assert api.post("/v1/query", "SELECT n FROM t")["rows"] == [{"n": 1}]
+
+
+def test_an_iceberg_client_sends_its_token(varve):
+    varve.configure("tables: {t: {}}" + TOKENS)
+    uri = f"http://{varve.serve().http}/iceberg"
+    assert RestCatalog("varve", uri=uri, token=READ).list_tables("default") == [("default", "t")]
+    with pytest.raises(UnauthorizedError):
+        RestCatalog("varve", uri=uri, token="wrong-0123456789abcdef")

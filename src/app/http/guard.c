@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #include "base/counters.h"
+#include "base/logging.h"
 #include "base/text.h"
 #include "base/tls.h"
 
@@ -84,6 +85,11 @@ Status http_guard_new(const SecuritySettings *security, const Address *address, 
     if (status != STATUS_OK) {
         http_guard_free(made);
         return status;
+    }
+    if (!is_on_loopback && http->token_count > 0 && made->tls == NULL) {
+        logging_write(LOG_LEVEL_WARNING, "http",
+                      "without security.http.tls, tokens and records reach %s unencrypted",
+                      address_text(address, &made->arena));
     }
     copy_settings(made, http, address->host);
     /* A server on a network goes by names that it cannot know, and no other page has its tokens. */

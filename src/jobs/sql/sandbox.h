@@ -10,7 +10,7 @@ enum {
     SQL_MAX_TEXT_BYTES = 1 << 20,
     SQL_MAX_VALUE_BYTES = 128 << 20,
     SQL_MAX_MEMORY_BYTES = 1 << 30, /* of all queries together: see query_memory.h */
-    SQL_STEPS_BETWEEN_CHECKS = 10000,
+    SQL_STEPS_BETWEEN_CHECKS = 250, /* few, as a step on a large value is slow */
 };
 
 /* What the connection's owner knows. Any of the functions may be NULL. */
