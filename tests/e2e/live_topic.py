@@ -1,16 +1,17 @@
 """One configured topic on either stream driver, looked at through librdkafka rather than Varve."""
 
 import uuid
+from contextlib import ExitStack
 
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource
 from harness import wait_until
-from kafka_cluster import ON_KAFKA
+from kafka_cluster import ON_KAFKA, use_kafka
+from on_servers import topics_removed_afterwards
 
 MIB = 1 << 20
-KAFKA = pytest.param("kafka", marks=ON_KAFKA)
-BOTH_STREAMS = ["embedded", KAFKA]
+BOTH_STREAMS = ["embedded", pytest.param("kafka", marks=ON_KAFKA)]
 
 
 class LiveTopic:
@@ -18,18 +19,22 @@ class LiveTopic:
         self.varve = varve
         self.name = uuid.uuid4().hex[:12]
         self.is_on_kafka = stream == "kafka"
-        self.head = ""
         self.server = None
         if self.is_on_kafka:
-            self.address = request.getfixturevalue("apache_kafka").address
-            self.head = f'kafka: {{bootstrap.servers: "{self.address}"}}\n'
+            kafka = request.getfixturevalue("apache_kafka")
+            self.address = kafka.address
+            if varve.kafka_address is None:
+                use_kafka(varve, kafka.address)
+                cleanup = ExitStack()
+                cleanup.enter_context(topics_removed_afterwards(kafka))
+                request.addfinalizer(cleanup.close)
         else:
             self.server = varve.serve()
             self.address = self.server.address
         self.client = {"bootstrap.servers": self.address, "log_level": 0}
 
     def configure(self, settings, rest=""):
-        self.varve.configure(f"{self.head}topics: {{{self.name}: {{{settings}}}}}\n{rest}")
+        self.varve.configure(f"topics: {{{self.name}: {{{settings}}}}}\n{rest}")
 
     def apply(self, *flags, **options):
         """The topic's row."""
@@ -65,9 +70,6 @@ class LiveTopic:
 
     def starts(self):
         return [start for start, _ in self.ranges()]
-
-    def ends(self):
-        return [end for _, end in self.ranges()]
 
     def setting(self, name):
         admin = AdminClient(self.client)

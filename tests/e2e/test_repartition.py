@@ -11,7 +11,7 @@ from archive_helpers import has_stopped
 from confluent_kafka import Producer
 from harness import faults, free_port, json_lines, wait_until
 from kafka_wire import Connection
-from live_topic import KAFKA, MIB, LiveTopic
+from live_topic import BOTH_STREAMS, MIB, LiveTopic
 
 REPARTITION = ("topic", "repartition", "t", "--partitions", "3")
 
@@ -188,7 +188,9 @@ class Load:
         self.is_running = True
         quick = {"topic.metadata.refresh.interval.ms": 200}
         quick |= {"reconnect.backoff.max.ms": 200, "retry.backoff.max.ms": 200}
-        self.producer = Producer(topic.client | quick | {"enable.idempotence": True})
+        self.producer = Producer(
+            topic.client | quick | {"enable.idempotence": True, "batch.size": 50_000}
+        )
         self.consumer = topic.consumer(
             "slow",
             **quick,
@@ -204,8 +206,6 @@ class Load:
     def send(self, count):
         for n in range(self.sent, self.sent + count):
             self.producer.produce(self.topic.name, b"%4000d" % n, key=str(n))
-            if n % 10 == 9:
-                self.producer.flush(60)
         assert self.producer.flush(60) == 0
         self.sent += count
 
@@ -223,8 +223,9 @@ class Load:
                 time.sleep(0.03)
 
 
-@pytest.mark.parametrize("stream", ["embedded", KAFKA])
-def test_a_slow_consumer_loses_nothing_though_every_step_is_killed(varve, request, stream):
+@pytest.mark.parametrize("stream", BOTH_STREAMS)
+def test_a_slow_consumer_loses_nothing_though_every_step_is_killed(request, stream):
+    varve = request.getfixturevalue("varve_on_servers" if stream == "kafka" else "varve")
     topic = LiveTopic(varve, request, stream)
     topic.configure("retention.bytes: 12MiB, segment.bytes: 1MiB")
     varve.run("apply")

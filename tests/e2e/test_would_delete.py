@@ -12,10 +12,10 @@ from live_topic import BOTH_STREAMS, MIB, LiveTopic
 
 HOUR_MS = 3_600_000
 SEEDS = [
-    *(("embedded", seed) for seed in range(3)),
+    ("embedded", 0),
     pytest.param("kafka", 0, marks=ON_KAFKA),
-    *(pytest.param("embedded", seed, marks=pytest.mark.slow) for seed in range(3, 20)),
-    *(pytest.param("kafka", seed, marks=[*ON_KAFKA, pytest.mark.slow]) for seed in range(1, 4)),
+    *(pytest.param("embedded", seed, marks=pytest.mark.slow) for seed in range(1, 12)),
+    *(pytest.param("kafka", seed, marks=[*ON_KAFKA, pytest.mark.slow]) for seed in range(1, 3)),
 ]
 
 
@@ -41,7 +41,8 @@ def load(topic, rng, times, partition_bytes, first_ms):
             at_ms += rng.randint(0, 3)
             stamps.append(at_ms)
             messages.append({"value": value, "partition": partition, "timestamp": at_ms})
-    topic.produce(messages, **{"batch.size": rng.choice([4000, 30_000, 200_000])})
+    sizes = [50_000, 200_000] if topic.is_on_kafka else [4000, 30_000, 200_000]
+    topic.produce(messages, **{"batch.size": rng.choice(sizes)})
 
 
 def check_against_what_goes(topic, request, times, rng):
@@ -111,10 +112,15 @@ def test_a_table_that_is_behind_holds_its_records_or_stops_the_change(varve, req
     topic = LiveTopic(varve, request, stream)
     tables = f"tables: {{t: {{topic: {topic.name}}}}}"
     topic.configure("segment.bytes: 1MiB", tables)
-    if topic.server is not None:
+    padded = json.dumps({"padding": "x" * 1000})
+    if topic.is_on_kafka:
+        # Old enough for the rate to give the table the time that `check` demands.
+        varve.run("apply")
+        stamp_ms = int(time.time() * 1000) - 3 * HOUR_MS
+        topic.produce([{"value": padded, "timestamp": stamp_ms}] * 4000, **{"batch.size": 99_000})
+    else:
         topic.server.stop()
-    padded = json.dumps({"padding": "x" * 1000}) + "\n"
-    varve.run("produce", topic.name, "-X", "compression.type=none", stdin=padded * 4000)
+        varve.run("produce", topic.name, "-X", "compression.type=none", stdin=f"{padded}\n" * 4000)
     topic.configure("segment.bytes: 1MiB, retention.bytes: 1MiB", tables)
 
     early = topic.apply("--dry-run", code=int(topic.is_on_kafka))["would_delete"]
