@@ -81,13 +81,12 @@ static double peak_bytes_at(const SizingInput *input, double rate) {
                                seconds_of(input->habits.delete_delay_ms));
 }
 
-/* A broker that checks on each write passes the limit by that one batch, and gives a batch that is
- * larger than a segment one of its own. Any other refuses such a batch. */
+/* The broker that makes room before each write gives a batch that is larger than a segment one of
+ * its own. Any other refuses such a batch. */
 static void add_bound(const SizingInput *input, Sizing *sizing) {
     const LogHabits *habits = &input->habits;
     if (habits->checks_size_on_write) {
         sizing->segment_bytes = MAX_OF(input->segment_bytes, input->max_batch_bytes);
-        sizing->late_bytes = input->max_batch_bytes;
     } else {
         sizing->segment_bytes = input->segment_bytes;
         sizing->late_bytes = whole_bytes(

@@ -139,13 +139,21 @@ static bool takes(const Round *round, const Segment *segment, size_t size_bytes,
            now_ms - segment->first_arrival_ms < round->settings.segment_ms;
 }
 
-static Status open_tail(Round *round, size_t size_bytes, int64_t now_ms, Error *error) {
+static bool last_segment_takes(const Round *round, size_t size_bytes, int64_t now_ms) {
     const Partition *partition = round->partition;
-    if (partition->segment_count > 0 &&
-        takes(round, &partition->segments[partition->segment_count - 1], size_bytes, now_ms)) {
-        return tail_continue(&round->tail, error);
+    return partition->segment_count > 0 &&
+           takes(round, &partition->segments[partition->segment_count - 1], size_bytes, now_ms);
+}
+
+static Status open_tail(Round *round, size_t size_bytes, int64_t now_ms, Error *error) {
+    Partition *partition = round->partition;
+    Incoming incoming = {(int64_t)size_bytes, last_segment_takes(round, size_bytes, now_ms)};
+    if (retention_is_near(partition, incoming.size_bytes)) {
+        retention_make_room(partition, incoming);
     }
-    return tail_begin_segment(&round->tail, partition->end_offset, error);
+    return incoming.joins_last_segment
+               ? tail_continue(&round->tail, error)
+               : tail_begin_segment(&round->tail, partition->end_offset, error);
 }
 
 /* Saves the batches before a failed write, and takes away the part of it that reached the file. If
@@ -190,7 +198,8 @@ static AppendOutcome take_append(Round *round, LogAppend *append) {
     note_newcomer(round, append->batch, now_ms);
     if (round->tail.file != NULL &&
         (!takes(round, &round->tail.segment, append->batch.size, now_ms) ||
-         retention_is_near(round->partition, round->tail.added_bytes))) {
+         retention_is_near(round->partition,
+                           round->tail.added_bytes + (int64_t)append->batch.size))) {
         if (commit(round, &append->error) != STATUS_OK) {
             return APPEND_STORAGE_ERROR;
         }

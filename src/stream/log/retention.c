@@ -27,8 +27,10 @@ static bool is_due(const TopicSettings *settings, const Segment *oldest, int64_t
                            size_bytes - oldest->size_bytes, now_ms - oldest->last_arrival_ms);
 }
 
+static const Incoming nothing_incoming = {0};
+
 /* Needs the topic's lock. A damaged partition keeps its bytes. */
-static Plan make_plan(const Partition *partition) {
+static Plan make_plan(const Partition *partition, Incoming incoming) {
     Plan plan = {.start_offset = partition->start_offset};
     if (partition->topic->is_deleted ||
         (partition->stop != NULL && partition->stop->status == STATUS_CORRUPT)) {
@@ -36,9 +38,9 @@ static Plan make_plan(const Partition *partition) {
     }
     PartitionHolds holds = holds_of(partition);
     int64_t now_ms = clock_wall_us() / US_PER_MS;
-    int64_t size_bytes = partition->size_bytes;
+    int64_t size_bytes = partition->size_bytes + incoming.size_bytes;
     /* A stopped partition's last segment may have a tail that recovery has yet to take in. */
-    size_t kept_count = partition->stop != NULL ? 1 : 0;
+    size_t kept_count = partition->stop != NULL || incoming.joins_last_segment ? 1 : 0;
     for (size_t i = 0; i + kept_count < partition->segment_count; i++) {
         const Segment *segment = &partition->segments[i];
         if (!is_due(&partition->topic->settings, segment, size_bytes, now_ms)) {
@@ -83,10 +85,10 @@ static Status delete_below(Partition *partition, int64_t offset, Error *error) {
 }
 
 /* For the writer, with holds that were just collected. */
-static void apply_plan(Partition *partition) {
+static void apply_plan(Partition *partition, Incoming incoming) {
     LogTopic *topic = partition->topic;
     pthread_mutex_lock(&topic->mutex);
-    Plan plan = make_plan(partition);
+    Plan plan = make_plan(partition, incoming);
     note_held(partition, &plan);
     pthread_mutex_unlock(&topic->mutex);
     Error error;
@@ -106,9 +108,9 @@ bool retention_is_near(Partition *partition, int64_t unsynced_bytes) {
     return is_near;
 }
 
-void retention_after_append(Partition *partition) {
+void retention_make_room(Partition *partition, Incoming incoming) {
     pthread_mutex_lock(&partition->topic->mutex);
-    Plan plan = make_plan(partition);
+    Plan plan = make_plan(partition, incoming);
     /* While a hold stands, asking again is left to the timer. */
     bool is_still_held = partition->held_bytes > 0 && plan.start_offset == partition->start_offset;
     if (is_still_held) {
@@ -117,13 +119,17 @@ void retention_after_append(Partition *partition) {
     pthread_mutex_unlock(&partition->topic->mutex);
     if (plan.is_anything_due && !is_still_held) {
         holds_collect(partition->topic);
-        apply_plan(partition);
+        apply_plan(partition, incoming);
     }
+}
+
+void retention_after_append(Partition *partition) {
+    retention_make_room(partition, nothing_incoming);
 }
 
 static void apply_as_writer(Partition *partition) {
     pthread_mutex_lock(&partition->writer_mutex);
-    apply_plan(partition);
+    apply_plan(partition, nothing_incoming);
     pthread_mutex_unlock(&partition->writer_mutex);
 }
 
@@ -140,7 +146,8 @@ void retention_apply_if_due(LogTopic *topic) {
     for (int32_t i = 0, count = topic->partition_count; i < count; i++) {
         Partition *partition = topic_partition(topic, i);
         pthread_mutex_lock(&topic->mutex);
-        bool has_work = make_plan(partition).is_anything_due || partition->held_bytes > 0;
+        bool has_work =
+            make_plan(partition, nothing_incoming).is_anything_due || partition->held_bytes > 0;
         pthread_mutex_unlock(&topic->mutex);
         if (!has_work) {
             continue;
@@ -196,7 +203,7 @@ Status log_delete_records(LogTopic *topic, int32_t partition, int64_t offset, in
     pthread_mutex_unlock(&topic->mutex);
     if (status == STATUS_OK && offset > target->start_offset) {
         status = delete_below(target, offset, error);
-        apply_plan(target);
+        apply_plan(target, nothing_incoming);
     }
     *start_offset = target->start_offset;
     pthread_mutex_unlock(&target->writer_mutex);

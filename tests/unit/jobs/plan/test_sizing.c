@@ -21,7 +21,7 @@ static int count_file(const char *path, const struct stat *facts, int kind) {
     return 0;
 }
 
-/* A batch is synced before it makes anything go, so every peak is seen here. */
+/* Every batch is synced before anything goes again, so every peak is seen here. */
 static void measure_disk(const File *file) {
     (void)file;
     counted_bytes = 0;
@@ -120,7 +120,8 @@ static void run_load(const char *directory, Random *random, const Load *load) {
             Sending sending = {.partition = p, .value_bytes = size - BATCH_OVERHEAD_BYTES};
             assert_int_equal(rig_send(&rig, sending).error.status, STATUS_OK);
             PartitionFacts facts = rig_facts(&rig, p);
-            double age = (double)(clock_wall_us() / US_PER_MS - facts.oldest_arrival_ms) / 1000;
+            double age =
+                (double)(clock_wall_us() - facts.oldest_arrival_ms * US_PER_MS) / US_PER_SECOND;
             youngest = facts.start_offset > 0 ? fmin(youngest, age) : youngest;
             oldest = fmax(oldest, age);
         }
