@@ -2,6 +2,7 @@
 topics:
   telemetry:
     partitions: 3
+    retention.bytes: 2GB                    # for each partition; the table keeps the history
 
 tables:
   telemetry:

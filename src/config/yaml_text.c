@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <iconv.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/logging.h"
+#include "base/map.h"
 #include "base/text.h"
 
 static Status read_bytes(const char *path, size_t max_bytes, Buffer *bytes, Error *error) {
@@ -93,7 +96,8 @@ static Slice without_paste_marks(uint8_t *text, size_t size) {
     return slice_of(text, kept);
 }
 
-Status yaml_text_read(const char *path, size_t max_bytes, Arena *arena, Slice *text, Error *error) {
+static Status read_text(const char *path, size_t max_bytes, Arena *arena, Slice *text,
+                        Error *error) {
     Buffer bytes = {0};
     Status status = read_bytes(path, max_bytes, &bytes, error);
     const char *encoding = status == STATUS_OK ? encoding_of(buffer_slice(&bytes)) : NULL;
@@ -113,6 +117,31 @@ Status yaml_text_read(const char *path, size_t max_bytes, Arena *arena, Slice *t
     }
     buffer_free(&bytes);
     return status;
+}
+
+/* Each environment, and each reload, reads the file anew. A pipe would be empty by then, and pass
+ * for a file with no settings, so its text is kept. */
+Status yaml_text_read(const char *path, size_t max_bytes, Arena *arena, Slice *text, Error *error) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static Arena kept;
+    static Map texts;
+    struct stat facts;
+    if (stat(path, &facts) != 0 || S_ISREG(facts.st_mode)) {
+        return read_text(path, max_bytes, arena, text, error);
+    }
+    pthread_mutex_lock(&mutex);
+    Slice *known = map_get(&texts, slice_of_string(path));
+    if (known == NULL && read_text(path, max_bytes, &kept, text, error) == STATUS_OK) {
+        known = arena_zeroed(&kept, 1, sizeof *known);
+        *known = *text;
+        map_put(&texts, slice_of_string(arena_string(&kept, path)), known);
+    }
+    pthread_mutex_unlock(&mutex);
+    if (known == NULL) {
+        return error->status;
+    }
+    *text = *known;
+    return STATUS_OK;
 }
 
 Slice yaml_text_line(Slice text, size_t line) {

@@ -83,6 +83,28 @@ static void append_risk(Buffer *text, const Findings *findings, const Risk *risk
     buffer_append_byte(text, '\n');
 }
 
+/* ", going by what is live for test, and by the file alone for acceptance, production" */
+static void append_bases(Buffer *text, Observations observations) {
+    const char *previous = NULL;
+    for (size_t i = 0; i < observations.count; i++) {
+        const Observation *each = &observations.items[i];
+        const char *name = each->settings.environment;
+        const char *basis = plan_basis_text(each);
+        if (each->plan.topic_count == 0) {
+            continue;
+        }
+        bool is_same = previous != NULL && strcmp(previous, basis) == 0;
+        if (!is_same) {
+            buffer_append_format(text, "%s %s", previous == NULL ? ", going by" : ", and by",
+                                 basis);
+        }
+        if (name != NULL) {
+            buffer_append_format(text, "%s %s", is_same ? "," : " for", name);
+        }
+        previous = basis;
+    }
+}
+
 static Status print_for_people(Observations observations, const Findings *findings, Arena *arena,
                                Error *error) {
     Buffer text = {0};
@@ -94,15 +116,7 @@ static Status print_for_people(Observations observations, const Findings *findin
         }
     }
     buffer_append_format(&text, "Found %s", findings_summary(findings, arena));
-    for (size_t i = 0; i < observations.count; i++) {
-        const Observation *each = &observations.items[i];
-        const char *name = each->settings.environment;
-        if (each->plan.topic_count > 0) {
-            buffer_append_format(&text, "%s%s%sfrom %s", i == 0 ? ": " : "; ",
-                                 name != NULL ? name : "", name != NULL ? " " : "",
-                                 plan_basis_text(each));
-        }
-    }
+    append_bases(&text, observations);
     buffer_append_string(&text, ".\n");
     Status status = terminal_write(buffer_slice(&text), error);
     buffer_free(&text);

@@ -1,9 +1,11 @@
 #include "app/cli/commands.h"
 #include "app/cli/observing.h"
+#include "app/cli/paragraph.h"
 #include "app/cli/plan_text.h"
 #include "app/cli/terminal.h"
 #include "app/service/plan_rows.h"
-#include "base/units.h"
+#include "jobs/plan/apply.h"
+#include "jobs/plan/wording.h"
 
 static Status print_rows(const Invocation *call, Observations observations, Error *error) {
     Printer *printer = printer_for(call->format, plan_columns);
@@ -13,6 +15,40 @@ static Status print_rows(const Invocation *call, Observations observations, Erro
         status = plan_rows_put(&each->plan, each->changes, printer_sink(printer), error);
     }
     return printer_finish(printer, status, error);
+}
+
+static void append_check_line(Buffer *text, const Findings *findings, Arena *arena) {
+    buffer_append_format(text, "\"varve check\" finds %s", findings_summary(findings, arena));
+    for (size_t i = 0; i < findings->count; i++) {
+        size_t first = 0;
+        while (strcmp(findings->items[first].code, findings->items[i].code) != 0) {
+            first++;
+        }
+        if (first == i) {
+            buffer_append_format(text, "%s%s", i == 0 ? ": " : ", ", findings->items[i].code);
+        }
+    }
+    buffer_append_string(text, ".\n");
+}
+
+static void append_apply_line(Buffer *text, const ChangeSet *changes, const Findings *findings,
+                              Arena *arena) {
+    size_t count = changes != NULL ? changes_count(changes) : 0;
+    Error refusal;
+    if (changes == NULL) {
+        buffer_append_string(
+            text, "What would change or be deleted is unknown without a look at what is live.\n");
+    } else if (count > 0 && findings_error_count(findings) > 0) {
+        buffer_append_string(text, "\"varve apply\" would refuse, until the errors are mended.\n");
+    } else if (apply_check(changes, false, &refusal) != STATUS_OK) {
+        paragraph_append(text, "", 0,
+                         arena_format(arena, "\"varve apply\" would refuse: %s.", refusal.message));
+    } else if (count == 0) {
+        buffer_append_string(text, "There is nothing to apply.\n");
+    } else {
+        buffer_append_format(text, "\"varve apply\" would make %s.\n",
+                             spoken_count((int64_t)count, "change", arena));
+    }
 }
 
 static Status print_for_people(const Invocation *call, Observations observations, Error *error) {
@@ -29,8 +65,11 @@ static Status print_for_people(const Invocation *call, Observations observations
         plan_text_append(&text, &observations.items[0], call->arena);
     }
     Findings findings = findings_of(observations, call->arena);
-    buffer_append_format(&text, "\n\"varve check\" finds %s.\n",
-                         findings_summary(&findings, call->arena));
+    buffer_append_byte(&text, '\n');
+    append_check_line(&text, &findings, call->arena);
+    if (observations.count == 1) {
+        append_apply_line(&text, observations.items[0].changes, &findings, call->arena);
+    }
     Status status = terminal_write(buffer_slice(&text), error);
     buffer_free(&text);
     return status;

@@ -97,8 +97,20 @@ static const char *keys_text(const View *view) {
     const TablePlan *table = view->table;
     return table->key_source == FIGURES_UNKNOWN
                ? "unknown"
-               : arena_format(view->arena, "%s x %s", spoken_number(table->keys_per_window).text,
-                              spoken_number(table->rows_per_key).text);
+               : arena_format(view->arena, "%s%s",
+                              table->key_source == FIGURES_EXPECTED &&
+                                      table->definition->index.count > 1
+                                  ? "at least "
+                                  : "",
+                              spoken_number(table->keys_per_window).text);
+}
+
+static const char *key_rows_text(const View *view) {
+    const TablePlan *table = view->table;
+    return table->key_source == FIGURES_UNKNOWN
+               ? "unknown"
+               : arena_format(view->arena, "%s %s", spoken_number(table->rows_per_key).text,
+                              figure_source_name(table->key_source));
 }
 
 static const char *parts_text(const View *view) {
@@ -129,7 +141,7 @@ static const char *allotment_text(const View *view) {
                ? "none"
                : arena_format(view->arena, "%s (%.0f%%%s)", units_size_text(allotment_bytes).text,
                               100 * (double)plan->max_bytes / (double)allotment_bytes,
-                              plan->max_bytes > allotment_bytes ? ", TOO MUCH" : "");
+                              plan->max_bytes > allotment_bytes ? ", too much" : "");
 }
 
 static const Figure heading_figures[] = {
@@ -141,11 +153,10 @@ static const Figure topic_figures[] = {{"change", topic_change_text},
                                        {"actual retention", retention_text},
                                        {"disk at most", bound_text},
                                        {0}};
-static const Figure table_figures[] = {{"change", table_change_text},
-                                       {"keys per window x rows", keys_text},
-                                       {"parts a day -> merged", parts_text},
-                                       {"growth a day", growth_text},
-                                       {0}};
+static const Figure table_figures[] = {
+    {"change", table_change_text},   {"keys per window", keys_text},
+    {"rows per key", key_rows_text}, {"parts a day -> merged", parts_text},
+    {"growth a day", growth_text},   {0}};
 static const Figure total_figures[] = {
     {"disk at most", total_text}, {"allotment", allotment_text}, {0}};
 

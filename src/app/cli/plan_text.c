@@ -31,7 +31,8 @@ static void say_deletion(Writer *writer, const Deletion *deletion, const char *u
     }
     writer->label = "deletes";
     if (deletion->records > 0) {
-        say(writer, "now: %s", deletion_text(deletion, unit, writer->arena));
+        say(writer, "%s: %s", strcmp(unit, "rows") == 0 ? "at the next merge" : "now",
+            deletion_text(deletion, unit, writer->arena));
     }
     if (deletion->held_records > 0) {
         say(writer, "once its hold moves on: %s %s (%s)",
@@ -40,8 +41,8 @@ static void say_deletion(Writer *writer, const Deletion *deletion, const char *u
     }
     for (size_t i = 0; i < deletion->unread_count; i++) {
         const UnreadLoss *loss = &deletion->unread[i];
-        say(writer, "%s %s has not read %s of them", loss->kind, loss->name,
-            units_count_text(loss->records).text);
+        say(writer, "%s %s has not read %s%s of them", loss->kind, loss->name,
+            deletion->is_upper_bound ? "up to " : "", units_count_text(loss->records).text);
     }
 }
 
@@ -56,8 +57,8 @@ static void say_change(Writer *writer, const char *kind, const char *name, const
     if (change == NULL) {
         return;
     }
-    writer->label = "change";
-    for (size_t i = 0; change->kind == CHANGE_ALTER && i < change->differences.count; i++) {
+    writer->label = change->kind == CHANGE_CREATE ? "with" : "change";
+    for (size_t i = 0; i < change->differences.count; i++) {
         say(writer, "%s", difference_text(&change->differences.items[i], writer->arena));
     }
     say_deletion(writer, &change->deletion, unit);
@@ -96,6 +97,9 @@ static void say_traffic(Writer *writer, const TopicPlan *topic) {
                               units_size_text(expected).text);
     }
     say(writer, "%s/s%s, %s", spoken_size(traffic->bytes_per_second).text, records, source);
+    if (traffic_may_be_burst(traffic)) {
+        say(writer, "that is short enough to be a burst, which would inflate the figures below");
+    }
     if (traffic->busiest_share * topic->input.partitions > 1.25) {
         say(writer, "one partition takes %.0f%% of it, and so keeps records the shortest time",
             100 * traffic->busiest_share);
@@ -109,13 +113,10 @@ static void say_bound(Writer *writer, const TopicPlan *topic) {
     Arena *arena = writer->arena;
     UnitText delay = spoken_duration(
         ((double)habits->check_interval_ms + (double)habits->delete_delay_ms) / 1000);
-    const char *late =
-        habits->checks_size_on_write
-            ? arena_format(arena, " + %s batch", units_size_text(sizing->late_bytes).text)
-        : sizing->lacks_late_bytes
-            ? ""
-            : arena_format(arena, " + %s in %s until deletion",
-                           units_size_text(sizing->late_bytes).text, delay.text);
+    const char *late = sizing->late_bytes == 0
+                           ? ""
+                           : arena_format(arena, " + %s that arrive in the %s until deletion",
+                                          units_size_text(sizing->late_bytes).text, delay.text);
     say(writer, "at most %s%s", units_size_text(sizing->max_bytes).text,
         sizing->lacks_late_bytes
             ? arena_format(arena, ", plus what arrives in the %s that Kafka may take to delete",
@@ -126,9 +127,15 @@ static void say_bound(Writer *writer, const TopicPlan *topic) {
         spoken_count(input->replicas, "replica", arena),
         units_size_text(input->retention_bytes).text, units_size_text(sizing->segment_bytes).text,
         late, units_size_text(sizing->index_bytes).text);
+    if (input->segment_bytes > 0 && sizing->segment_bytes > input->segment_bytes * 11 / 10) {
+        say(writer,
+            "one batch can make a segment that large; \"max.message.bytes: %lld\" would keep it to "
+            "segment.bytes",
+            (long long)input->segment_bytes);
+    }
 }
 
-static void say_disk(Writer *writer, const TopicPlan *topic) {
+static void say_disk(Writer *writer, const TopicPlan *topic, int64_t deleted_bytes) {
     const Sizing *sizing = &topic->sizing;
     writer->label = "disk";
     if (sizing->max_bytes != SIZING_NONE) {
@@ -138,10 +145,16 @@ static void say_disk(Writer *writer, const TopicPlan *topic) {
             topic->only_compacts ? "it is only compacted" : "it has no retention.bytes");
     }
     if (sizing->full_bytes != SIZING_NONE && sizing->limited_by == LIMITED_BY_TIME) {
-        say(writer, "%s when full at this rate", units_size_text(sizing->full_bytes).text);
+        say(writer, "%s once it is full, at this rate", units_size_text(sizing->full_bytes).text);
     }
     if (topic->is_live) {
-        say(writer, "%s now", spoken_size((double)topic->size_bytes * topic->input.replicas).text);
+        double replicas = topic->input.replicas;
+        int64_t staying_bytes = topic->size_bytes - topic->held_bytes - deleted_bytes;
+        bool is_above = sizing->max_bytes != SIZING_NONE &&
+                        (double)staying_bytes * replicas > (double)sizing->max_bytes;
+        say(writer, "%s now%s", spoken_size((double)topic->size_bytes * replicas).text,
+            is_above ? "; the bound holds once what was written under the earlier limits has gone"
+                     : "");
     }
     if (topic->holders == NULL) {
         return;
@@ -151,9 +164,9 @@ static void say_disk(Writer *writer, const TopicPlan *topic) {
         say(writer, "%s is past its limits now, and kept only by a hold",
             units_size_text(topic->held_bytes).text);
     }
-    say(writer, "what %s has not read is kept beyond the limits, %s", topic->holders,
+    say(writer, "records stay beyond the limits while unread by %s: %s", topic->holders,
         topic->hold_bytes < 0 ? "until the disk runs low"
-                              : arena_format(writer->arena, "by up to %s for each partition",
+                              : arena_format(writer->arena, "up to %s more for each partition",
                                              units_size_text(topic->hold_bytes).text));
 }
 
@@ -177,28 +190,25 @@ static void say_retention(Writer *writer, const TopicPlan *topic) {
     }
     say(writer, "%s, limited by %s%s", spoken_duration(sizing->retention_seconds).text,
         limited_by_name(sizing->limited_by), detail);
-    say(writer, "once it is full, the oldest record is %s to %s old",
-        spoken_duration(sizing->retention_seconds).text,
-        spoken_duration(sizing->oldest_seconds).text);
+    UnitText least = spoken_duration(sizing->retention_seconds);
+    UnitText most = spoken_duration(sizing->oldest_seconds);
+    bool is_range = strcmp(least.text, most.text) != 0;
+    say(writer, "once it is full, the oldest record is %s%s%s old", least.text,
+        is_range ? " to " : "", is_range ? most.text : "");
     if (sizing->bytes_for_time != SIZING_NONE) {
-        say(writer, "%s takes \"retention.bytes: %s\"", budget.text,
-            written_size(sizing->bytes_for_time).text);
+        UnitText needed = written_size(sizing->bytes_for_time);
+        if (sizing->limited_by == LIMITED_BY_BYTES) {
+            say(writer, "to keep %s, set \"retention.bytes: %s\"", budget.text, needed.text);
+        } else {
+            say(writer, "\"retention.bytes: %s\" is the least that keeps %s at this rate",
+                needed.text, budget.text);
+        }
     }
 }
 
 static void say_topic(Writer *writer, const TopicPlan *topic, const ChangeSet *changes) {
     const TopicChange *change = changes != NULL ? changes_find_topic(changes, topic->name) : NULL;
     say_change(writer, "topic", topic->name, change != NULL ? &change->change : NULL, "records");
-    if (change != NULL && change->staging.is_staged) {
-        writer->label = "staged";
-        say(writer, "the lower retention.bytes follows the new partitions%s%s",
-            change->staging.waits_for != NULL ? ", and waits for " : "",
-            change->staging.waits_for != NULL ? change->staging.waits_for : "");
-        if (change->staging.extra_bytes > 0) {
-            say(writer, "meanwhile it needs %s more",
-                units_size_text(change->staging.extra_bytes).text);
-        }
-    }
     if (!topic->is_managed) {
         writer->label = "owner";
         say(writer, "someone else's, and not in the total%s",
@@ -206,7 +216,7 @@ static void say_topic(Writer *writer, const TopicPlan *topic, const ChangeSet *c
     }
     say_traffic(writer, topic);
     if (topic->is_known) {
-        say_disk(writer, topic);
+        say_disk(writer, topic, change != NULL ? change->change.deletion.size_bytes : 0);
         say_retention(writer, topic);
     }
 }
@@ -222,7 +232,7 @@ static void say_table(Writer *writer, const TablePlan *table, const ChangeSet *c
     if (table->key_source == FIGURES_UNKNOWN) {
         say(writer, "unknown until it has rows, or its topic expects a rate and record_bytes");
     } else {
-        say(writer, "%s%s per %s window, with %s%s rows each, %s", is_estimate ? "at least " : "",
+        say(writer, "%s%s per %s window; rows per key: %s%s, %s", is_estimate ? "at least " : "",
             spoken_number(table->keys_per_window).text, window.text, is_estimate ? "up to " : "",
             spoken_number(table->rows_per_key).text, figure_source_name(table->key_source));
     }
@@ -237,11 +247,14 @@ static void say_table(Writer *writer, const TablePlan *table, const ChangeSet *c
     writer->label = "storage";
     if (table->source != FIGURES_UNKNOWN) {
         double days = definition->ttl_us > 0 ? (double)definition->ttl_us / US_PER_DAY : 365;
-        say(writer, "%s a day, %s: %s %s", spoken_size(table->bytes_per_day).text,
+        say(writer, "grows by %s a day, %s: %s %s", spoken_size(table->bytes_per_day).text,
             figure_source_name(table->source), spoken_size(table->bytes_per_day * days).text,
             definition->ttl_us > 0 ? arena_format(writer->arena, "at its ttl of %s",
                                                   units_duration_text(definition->ttl_us).text)
-                                   : "a year, with no ttl");
+                                   : "in a year, with no ttl");
+    }
+    if (table->source == FIGURES_UNKNOWN) {
+        say(writer, "growth unknown until it has a minute of rows, or its topic has a rate");
     }
     if (table->is_live) {
         say(writer, "%s now", units_size_text(table->size_bytes).text);
@@ -256,8 +269,9 @@ static void say_total(Writer *writer, const Plan *plan) {
     if (plan->unbounded_count == 0) {
         say(writer, "at most %s", units_size_text(plan->max_bytes).text);
     } else {
-        say(writer, "no bound, because of %s%s",
+        say(writer, "no bound, since %s %s none%s",
             spoken_count((int64_t)plan->unbounded_count, "topic", arena),
+            plan->unbounded_count == 1 ? "has" : "have",
             plan->max_bytes == 0 ? ""
                                  : arena_format(arena, "; the others take at most %s",
                                                 units_size_text(plan->max_bytes).text));
@@ -265,10 +279,12 @@ static void say_total(Writer *writer, const Plan *plan) {
     if (allotment_bytes > 0) {
         writer->label = "allotment";
         int64_t spare_bytes = allotment_bytes - plan->max_bytes;
-        say(writer, "%s: %.0f%% is spoken for, %s %s", units_size_text(allotment_bytes).text,
+        say(writer, "%s: %s can take %.0f%% of it, with %s %s",
+            units_size_text(allotment_bytes).text,
+            plan->unbounded_count == 0 ? "they" : "those with a bound",
             100 * (double)plan->max_bytes / (double)allotment_bytes,
             units_size_text(spare_bytes < 0 ? -spare_bytes : spare_bytes).text,
-            spare_bytes < 0 ? "TOO MUCH" : "to spare");
+            spare_bytes < 0 ? "too much" : "to spare");
     }
 }
 

@@ -93,12 +93,11 @@ static void open_store(Look *look) {
 static void note_unset_variables(Look *look) {
     const Settings *settings = look->sources.settings;
     Buffer text = {0};
-    buffer_append_string(&text, "nothing live was looked at, and values that need ");
     for (size_t i = 0; i < settings->unset_variable_count; i++) {
         buffer_append_format(&text, "%s${%s}", i > 0 ? ", " : "", settings->unset_variables[i]);
     }
-    buffer_append_format(&text, " were not judged: %s not set",
-                         settings->unset_variable_count == 1 ? "it is" : "they are");
+    buffer_append_format(&text, " %s not set, so only the rest of the file was looked at",
+                         settings->unset_variable_count == 1 ? "is" : "are");
     plan_add_gap(&look->gaps, buffer_string(&text), NULL, look->arena);
     buffer_free(&text);
 }

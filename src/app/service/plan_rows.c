@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "jobs/plan/change_json.h"
+
 #define SIZING_NAMES                                                                               \
     "max_bytes", "retention_seconds", "limited_by", "oldest_seconds", "full_bytes",                \
         "bytes_for_hours", "budgeted_seconds", "retention_bytes", "partitions", "replicas"
-#define CHANGE_NAMES "change", "differences", "would_delete", "notes", "refusal"
+#define CHANGE_NAMES "action", "differences", "would_delete", "notes", "refusal"
 
 static const char *const sizing_names[] = {SIZING_NAMES};
 enum { CHANGE_CELLS = COUNT_OF(((const char *[]){CHANGE_NAMES})) };
@@ -68,56 +70,25 @@ static void fill_sizing(Cell *cells, const SizingInput *input, const Sizing *siz
     memcpy(cells, own, sizeof own);
 }
 
-static Cell deletion_cell(const Deletion *deletion, Arena *arena) {
-    static const char *const reader_names[] = {"kind", "name", "records"};
-    static const char *const names[] = {"records", "bytes",        "from",       "to",
-                                        "at_most", "held_records", "held_bytes", "unread"};
-    Section unread = {.columns = reader_names, .column_count = COUNT_OF(reader_names)};
-    for (size_t i = 0; i < deletion->unread_count; i++) {
-        const UnreadLoss *loss = &deletion->unread[i];
-        section_add_row(
-            &unread,
-            (Cell[]){cell_string(loss->kind), cell_string(loss->name), cell_integer(loss->records)},
-            arena);
-    }
-    Cell cells[COUNT_OF(names)] = {
-        cell_integer(deletion->records),
-        cell_size(deletion->size_bytes),
-        deletion->records > 0 ? cell_instant(deletion->from_us) : cell_null(),
-        deletion->records > 0 ? cell_instant(deletion->to_us) : cell_null(),
-        cell_bool(deletion->is_upper_bound),
-        cell_integer(deletion->held_records),
-        cell_size(deletion->held_bytes),
-        section_json(&unread, arena)};
+static Cell change_cell(void (*append)(Buffer *out, const Change *change), const Change *change,
+                        Arena *arena) {
     Buffer json = {0};
-    append_object(&json, names, cells, COUNT_OF(names));
+    append(&json, change);
     return finish_json(&json, arena);
 }
 
 /* `cells` come as nulls. What the file does not name has no change. */
 static void fill_change(Cell *cells, const ChangeSet *changes, const Change *change, Arena *arena) {
-    static const char *const names[] = {"name", "live", "wanted"};
-    static const char *const note_names[] = {"note"};
     if (changes == NULL) {
         return;
     }
     const Change none = {.kind = CHANGE_NONE};
     change = change != NULL ? change : &none;
-    Section differences = {.columns = names, .column_count = COUNT_OF(names)};
-    for (size_t i = 0; i < change->differences.count; i++) {
-        const Difference *each = &change->differences.items[i];
-        section_add_row(
-            &differences,
-            (Cell[]){cell_string(each->name), cell_string(each->live), cell_string(each->wanted)},
-            arena);
-    }
-    Section notes = {.columns = note_names, .column_count = 1};
-    for (size_t i = 0; i < change->note_count; i++) {
-        section_add_row(&notes, (Cell[]){cell_string(change->notes[i])}, arena);
-    }
     const Cell own[CHANGE_CELLS] = {
-        cell_string(change_kind_names[change->kind]), section_json(&differences, arena),
-        deletion_cell(&change->deletion, arena), section_json(&notes, arena),
+        cell_string(change_kind_names[change->kind]),
+        change_cell(differences_append_json, change, arena),
+        change_cell(deletion_append_json, change, arena),
+        change_cell(notes_append_json, change, arena),
         cell_string(change->refusal != NULL ? change->refusal->message : NULL)};
     memcpy(cells, own, sizeof own);
 }

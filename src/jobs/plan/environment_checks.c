@@ -67,7 +67,11 @@ static const char *plain_location(const char *location, Arena *arena) {
         location += strlen("file://");
     }
     bool is_local = strstr(location, "://") == NULL;
-    const char *plain = is_local && location[0] != '/' ? "." : "";
+    const char *plain = "";
+    if (is_local && location[0] != '/') {
+        plain = ".";
+        location = arena_format(arena, "./%s", location);
+    }
     while (*location != '\0') {
         size_t size = strcspn(location, "/");
         const char *slash = strrchr(plain, '/');
@@ -127,29 +131,45 @@ static const char *shared_stream(const Settings *a, const Settings *b, Arena *ar
     return NULL;
 }
 
+/* Two archivers of one name are one consumer group, and would each get only some partitions. */
+static bool share_an_archiver(const Settings *a, const Settings *b, const char *topic) {
+    for (size_t i = 0; i < a->table_count && strcmp(a->project, b->project) == 0; i++) {
+        const TableDefinition *twin = settings_find_table(b, a->tables[i].name);
+        if (twin != NULL && strcmp(a->tables[i].topic, topic) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void check_shared_topics(const Checker *checker, const Plan *a, const Plan *b) {
     Arena *arena = checker->arena;
     const char *place = shared_stream(a->settings, b->settings, arena);
     for (size_t i = 0; place != NULL && i < a->topic_count; i++) {
         const TopicPlan *topic = &a->topics[i];
         const TopicPlan *twin = plan_find_topic(b, topic->name);
-        if (twin == NULL || (!topic->is_managed && !twin->is_managed)) {
+        bool is_only_read = twin != NULL && !topic->is_managed && !twin->is_managed;
+        if (twin == NULL ||
+            (is_only_read && !share_an_archiver(a->settings, b->settings, topic->name))) {
             continue;
         }
-        checker_add(
-            checker,
-            (Risk){"environment-shared", SEVERITY_ERROR,
-                   .subject = arena_string(arena, topic->name),
-                   .message = arena_format(
-                       arena,
-                       "%s and %s share topic \"%s\" in %s, so one's records and retention "
-                       "are the other's too",
-                       a->settings->environment, b->settings->environment, topic->name, place),
-                   .fix = a->settings->uses_kafka
-                              ? "give each its own kafka.bootstrap.servers, or a topic of "
-                                "another name under its own \"topics\""
-                              : "give each its own data_dir, or set data_dir only at the "
-                                "top level, where each gets a folder in it"});
+        const char *outcome = "one's records and retention are the other's too";
+        const char *fix = "give each its own data_dir, or set data_dir only at the top level, "
+                          "where each gets a folder in it";
+        if (a->settings->uses_kafka && is_only_read) {
+            outcome = "their archivers are one consumer group, and each gets only part of it";
+            fix = "give each its own project, which is part of the group's name";
+        } else if (a->settings->uses_kafka) {
+            fix = "give each its own kafka.bootstrap.servers, or a topic of another name under "
+                  "its own \"topics\"";
+        }
+        checker_add(checker, (Risk){"environment-shared", SEVERITY_ERROR,
+                                    .subject = arena_string(arena, topic->name),
+                                    .message = arena_format(
+                                        arena, "%s and %s share topic \"%s\" in %s, so %s",
+                                        a->settings->environment, b->settings->environment,
+                                        topic->name, place, outcome),
+                                    .fix = fix});
     }
 }
 

@@ -29,6 +29,9 @@ typedef struct {
     double measured_seconds; /* how far back the measurement goes */
 } Traffic;
 
+/* Measured over so short a time that it may be one import's. */
+bool traffic_may_be_burst(const Traffic *traffic);
+
 typedef struct {
     const char *name;
     const TopicDefinition *definition; /* NULL if the file does not name it */
@@ -62,6 +65,7 @@ typedef struct {
     const char *path;
     int64_t count;
     const char *column_type; /* NULL if the table has no such column */
+    const char *better_type; /* that would take the values as well; NULL if none would */
 } RescuedField;
 
 /* An index with more rows to a key: one attribute changed, or left out. */

@@ -49,6 +49,10 @@ static bool parse_count(ProducerClient client, const char *text, int64_t *value)
     return units_parse_integer(text, 0, INT32_MAX, value, &(Error){0}) == STATUS_OK;
 }
 
+static bool parse_positive(ProducerClient client, const char *text, int64_t *value) {
+    return parse_count(client, text, value) && *value > 0;
+}
+
 static bool parse_switch(ProducerClient client, const char *text, int64_t *value) {
     static const char *const words[] = {"false", "true", "f", "t", "0", "1"};
     size_t position = 0;
@@ -93,7 +97,7 @@ static void read_choices(Judgement *judgement) {
         read_choice(judgement, "acks", "request.required.acks", parse_acks, ACKS_FROM_ALL);
     judgement->retries =
         read_choice(judgement, "retries", "message.send.max.retries", parse_count, INT32_MAX);
-    judgement->in_flight = read_choice(judgement, IN_FLIGHT, "max.in.flight", parse_count,
+    judgement->in_flight = read_choice(judgement, IN_FLIGHT, "max.in.flight", parse_positive,
                                        is_librdkafka ? LIBRDKAFKA_IN_FLIGHT : IDEMPOTENT_IN_FLIGHT);
     judgement->idempotence =
         read_choice(judgement, "enable.idempotence", NULL, parse_switch, !is_librdkafka);
@@ -104,17 +108,19 @@ static void read_choices(Judgement *judgement) {
     }
 }
 
+static bool has_too_many_in_flight(const Judgement *judgement) {
+    return judgement->in_flight.is_set && judgement->in_flight.value > IDEMPOTENT_IN_FLIGHT;
+}
+
 /* What rules idempotence out, or NULL. */
 static const char *obstacle(const Judgement *judgement, Arena *arena) {
+    if (has_too_many_in_flight(judgement)) {
+        return arena_format(arena, IN_FLIGHT "=%lld", (long long)judgement->in_flight.value);
+    }
     if (judgement->acks.value != ACKS_FROM_ALL) {
         return arena_format(arena, "acks=%lld", (long long)judgement->acks.value);
     }
-    if (judgement->retries.value == 0) {
-        return "retries=0";
-    }
-    return judgement->in_flight.is_set && judgement->in_flight.value > IDEMPOTENT_IN_FLIGHT
-               ? arena_format(arena, IN_FLIGHT "=%lld", (long long)judgement->in_flight.value)
-               : NULL;
+    return judgement->retries.value == 0 ? "retries=0" : NULL;
 }
 
 /* Why a producer that starts is not idempotent; NULL if it is, or if it does not start. */
@@ -129,9 +135,9 @@ static const char *settle_idempotence(const Judgement *judgement) {
     if (conflict == NULL) {
         return NULL;
     }
-    bool gives_way = client == CLIENT_VARVE || judgement->acks.value != ACKS_FROM_ALL ||
-                     judgement->retries.value == 0;
-    if (!judgement->idempotence.is_set && gives_way) {
+    /* Java does not give way to too many requests in flight. */
+    if (!judgement->idempotence.is_set &&
+        (client == CLIENT_VARVE || !has_too_many_in_flight(judgement))) {
         return arena_format(arena, "%s turns it off unasked", conflict);
     }
     add(judgement, "producer-invalid", SEVERITY_ERROR,
@@ -145,10 +151,7 @@ static const char *settle_idempotence(const Judgement *judgement) {
 static const char *idempotence_fix(const Judgement *judgement) {
     return arena_format(judgement->checker->arena, "set enable.idempotence=true%s%s",
                         judgement->acks.value != ACKS_FROM_ALL ? " and acks=all" : "",
-                        judgement->in_flight.is_set &&
-                                judgement->in_flight.value > IDEMPOTENT_IN_FLIGHT
-                            ? " and " IN_FLIGHT "=5"
-                            : "");
+                        has_too_many_in_flight(judgement) ? " and " IN_FLIGHT "=5" : "");
 }
 
 static void judge_retries(const Judgement *judgement, const char *why_not_idempotent) {
@@ -206,26 +209,28 @@ void check_producer(const Checker *checker, const ProducerUnderCheck *producer) 
     }
 }
 
+static const char *choice_text(const char *name, const char *value, Choice choice, Arena *arena) {
+    return arena_format(arena, "%s=%s%s", name,
+                        value != NULL ? value
+                                      : arena_format(arena, "%lld", (long long)choice.value),
+                        choice.is_set ? "" : " (default)");
+}
+
 const char *producer_describe(const ProducerUnderCheck *producer, Arena *arena) {
     Judgement judgement = {.checker = &(Checker){NULL, &(Findings){0}, arena},
                            .producer = producer,
                            .who = producer->subject};
     read_choices(&judgement);
-    const struct {
-        const char *name;
-        Choice choice;
-    } settings[] = {{"acks", judgement.acks},
-                    {"retries", judgement.retries},
-                    {IN_FLIGHT, judgement.in_flight},
-                    {"enable.idempotence", judgement.idempotence}};
-    const char *defaults = NULL;
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        if (!settings[i].choice.is_set) {
-            defaults = defaults == NULL ? settings[i].name
-                                        : arena_format(arena, "%s, %s", defaults, settings[i].name);
-        }
+    bool is_idempotent = settle_idempotence(&judgement) == NULL;
+    if (producer->client == CLIENT_LIBRDKAFKA && is_idempotent && !judgement.in_flight.is_set) {
+        judgement.in_flight.value = IDEMPOTENT_IN_FLIGHT;
     }
-    return arena_format(
-        arena, "judging %s for %s%s%s", producer->subject, client_names[producer->client],
-        defaults != NULL ? ", with its defaults for " : "", defaults != NULL ? defaults : "");
+    return arena_format(arena, "for %s, %s means %s, %s, %s, %s", client_names[producer->client],
+                        producer->subject,
+                        choice_text("acks", judgement.acks.value == ACKS_FROM_ALL ? "all" : NULL,
+                                    judgement.acks, arena),
+                        choice_text("retries", NULL, judgement.retries, arena),
+                        choice_text(IN_FLIGHT, NULL, judgement.in_flight, arena),
+                        choice_text("enable.idempotence", is_idempotent ? "true" : "false",
+                                    judgement.idempotence, arena));
 }

@@ -18,5 +18,6 @@ typedef struct {
 
 /* No value is quoted but those of the few settings that are judged, so no secret is. */
 void check_producer(const Checker *checker, const ProducerUnderCheck *producer);
-/* Which of the settings that are judged the file gives, so that a wrong file or client shows. */
+/* The values that are judged, and which of them are defaults, so that a wrong file or client shows.
+ */
 const char *producer_describe(const ProducerUnderCheck *producer, Arena *arena);

@@ -1,5 +1,7 @@
 #include "jobs/plan/properties_file.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "config/yaml_text.h"
 
@@ -63,6 +65,21 @@ static const char *take_word(const char **text, const char *stops, Arena *arena)
     return copy;
 }
 
+/* KAFKA_ENABLE_IDEMPOTENCE, enable-idempotence and Spring's properties[enable.idempotence] are all
+ * meant as the dotted name. */
+static const char *dotted(const char *name, Arena *arena) {
+    char *plain = arena_zeroed(arena, strlen(name) + 1, 1);
+    size_t size = 0;
+    for (; *name != '\0'; name++) {
+        if (strchr("._-[", *name) == NULL && *name != ']') {
+            plain[size++] = (char)tolower((unsigned char)*name);
+        } else if (*name != ']' && size > 0 && plain[size - 1] != '.') {
+            plain[size++] = '.';
+        }
+    }
+    return plain;
+}
+
 /* A producer's own setting beats one for all of an application's clients, wherever each stands. */
 static const char *without_prefix(const char *name, bool *is_producers_own) {
     static const char *const prefixes[] = {"spring.",   "kafka.",      "producer.",
@@ -79,7 +96,9 @@ static const char *without_prefix(const char *name, bool *is_producers_own) {
 
 static void add_line(const char *line, PropertyList *shared, PropertyList *own, Arena *arena) {
     bool is_producers_own = false;
-    const char *name = without_prefix(take_word(&line, BLANKS "=:", arena), &is_producers_own);
+    line += strncmp(line, "export ", strlen("export ")) == 0 ? strlen("export ") : 0;
+    const char *name =
+        without_prefix(dotted(take_word(&line, BLANKS "=:", arena), arena), &is_producers_own);
     line += strspn(line, BLANKS);
     line += *line == '=' || *line == ':';
     /* No setting that is judged has a "#" in its value, so that starts a remark. */
@@ -89,6 +108,22 @@ static void add_line(const char *line, PropertyList *shared, PropertyList *own, 
     }
 }
 
+/* Puts each member of JSON's objects on a line, where it reads like a property. */
+static const char *json_as_lines(const char *json, Arena *arena) {
+    char *text = arena_zeroed(arena, strlen(json) + 1, 1);
+    bool is_quoted = false;
+    bool is_escaped = false;
+    for (size_t i = 0; json[i] != '\0'; i++) {
+        text[i] = json[i];
+        if (!is_quoted && strchr("{,}", json[i]) != NULL) {
+            text[i] = '\n';
+        }
+        is_quoted ^= json[i] == '"' && !is_escaped;
+        is_escaped = json[i] == '\\' && !is_escaped;
+    }
+    return text;
+}
+
 Status properties_file_read(const char *path, Arena *arena, PropertyList *properties,
                             Error *error) {
     Slice content;
@@ -96,10 +131,13 @@ Status properties_file_read(const char *path, Arena *arena, PropertyList *proper
         return error->status;
     }
     const char *text = arena_copy(arena, content);
-    if (strlen(text) != content.size) {
-        error_set(error, STATUS_USAGE, "%s is not a properties file: it is not text", path);
+    char first = text[strspn(text, BLANKS "\n")];
+    if (strlen(text) != content.size || first == '<') {
+        error_set(error, STATUS_USAGE, "%s is not a properties file: it is %s", path,
+                  first == '<' ? "XML" : "not text");
         return error_hint(error, "give a file with lines such as acks=all");
     }
+    text = first == '{' ? json_as_lines(text, arena) : text;
     PropertyList own = {0};
     Buffer line = {0};
     *properties = (PropertyList){0};

@@ -89,12 +89,12 @@ static void check_index(const Checker *checker, const TablePlan *table) {
         (Risk){"index-too-fine", SEVERITY_WARNING, .subject = definition->name,
                .message = arena_format(
                    arena,
-                   "table \"%s\" has %s rows to a key, and %s keys in each %s window (%s): its "
-                   "index is nearly as long as its data",
+                   "table \"%s\" has %s rows to a key, and %s keys in each %s window (%s): with "
+                   "fewer than %d, the index costs more than it saves",
                    definition->name, spoken_number(table->rows_per_key).text,
                    spoken_number(table->keys_per_window).text,
                    units_duration_text(definition->index.attributes[0].duration_us).text,
-                   figure_source_name(table->key_source)),
+                   figure_source_name(table->key_source), FEW_ROWS_PER_KEY),
                .fix = arena_format(arena, "use %s, which gives %s rows to a key%s",
                                    coarsening_text(&table->coarser, arena),
                                    spoken_number(table->coarser.rows_per_key).text,
@@ -155,12 +155,11 @@ static const char *shell_word(const char *text, Arena *arena) {
 static const char *rescue_fix(const Checker *checker, const Plan *plan,
                               const TableDefinition *table, const RescuedField *field) {
     Arena *arena = checker->arena;
-    const char *type = field->column_type;
-    if (type == NULL || strcmp(type, "struct") == 0 || strcmp(type, "json") == 0) {
+    const char *wider = field->better_type;
+    if (wider == NULL) {
         return "no other type would take them: have the producer send the field once, in one shape "
                "and under a plain name of its own, or read it with json_extract(_rest, ...)";
     }
-    const char *wider = strcmp(type, "string") == 0 ? "json" : "string";
     bool is_in_file = settings_find_table(plan->settings, table->name) != NULL;
     const char *first = "";
     for (size_t i = 0; is_in_file && i < table->column_count; i++) {

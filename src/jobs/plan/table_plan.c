@@ -4,6 +4,7 @@
 
 #include "base/instant.h"
 #include "jobs/plan/key_census.h"
+#include "jobs/plan/rescue_sample.h"
 #include "table/catalog/life_cycle.h"
 
 enum { SAMPLE_DAYS = 9, SECONDS_PER_DAY = 86400 };
@@ -106,8 +107,9 @@ static Status measure_parts(TablePlan *table, const PlanSources *sources, const 
                : key_census_measure(table, &stored->definition.index, sources->store, parts, error);
 }
 
-static Status list_rescues(TablePlan *table, Catalog *catalog, int64_t table_id, Arena *arena,
-                           Error *error) {
+static Status list_rescues(TablePlan *table, const PlanSources *sources, int64_t table_id,
+                           Arena *arena, Error *error) {
+    Catalog *catalog = sources->catalog;
     RescueCountList counts;
     Schema schema = {0};
     if (catalog_load_rescues(catalog, table_id, arena, &counts, error) != STATUS_OK ||
@@ -122,11 +124,12 @@ static Status list_rescues(TablePlan *table, Catalog *catalog, int64_t table_id,
         int32_t position = schema_find_path(&schema, count->path);
         bool has_column =
             position != FIELD_NONE && strcmp(schema.fields[position].path, count->path) == 0;
-        fields[table->rescue_count++] =
-            (RescuedField){count->path, count->count,
-                           has_column ? column_type_name(schema.fields[position].type) : NULL};
+        fields[table->rescue_count++] = (RescuedField){
+            count->path, count->count,
+            .column_type = has_column ? column_type_name(schema.fields[position].type) : NULL};
     }
     schema_free(&schema);
+    rescue_sample_judge(sources, table->definition->name, fields, table->rescue_count);
     return STATUS_OK;
 }
 
@@ -135,7 +138,7 @@ Status table_plan_measure(TablePlan *table, const PlanSources *sources, const Ta
     TableTotals totals;
     table->is_live = true;
     if (catalog_load_totals(sources->catalog, stored->id, &totals, error) != STATUS_OK ||
-        list_rescues(table, sources->catalog, stored->id, arena, error) != STATUS_OK) {
+        list_rescues(table, sources, stored->id, arena, error) != STATUS_OK) {
         return error->status;
     }
     table->size_bytes = (int64_t)totals.size_bytes;

@@ -10,8 +10,6 @@ enum {
     PARTITION_BYTES_PER_SECOND = 10000000,
     /* Where the consumers are unknown, how many times what the rate calls for is still sensible. */
     SPARE_PARTITION_FACTOR = 4,
-    /* A rate that was measured over less may be one import's. */
-    SUSTAINED_SECONDS = 600,
     TOO_MANY_COPIES = 3,
 };
 
@@ -73,8 +71,9 @@ static void check_bound(const Checker *checker, const Plan *plan, const TopicPla
     }
     Arena *arena = checker->arena;
     const char *outlook = "and no time limit either, so it grows until the disk is full";
-    const char *fix = "set retention.bytes, which counts for each partition; with \"expect: {rate: "
-                      "...}\", \"varve plan\" says how much";
+    const char *fix =
+        "set retention.bytes to the disk that each partition may take, such as \"retention.bytes: "
+        "10GB\"; given an expected rate, plan says how long that lasts";
     bool defeats_allotment =
         plan->settings->allotment_bytes > 0 && topic->definition != NULL && !topic->only_compacts;
     if (topic->only_compacts) {
@@ -105,7 +104,19 @@ static void check_bound(const Checker *checker, const Plan *plan, const TopicPla
                        .fix = fix});
 }
 
-static void check_hours(const Checker *checker, const TopicPlan *topic) {
+/* Of disk, once `topic` has the bound `max_bytes`. */
+static const char *cost_text(const Plan *plan, const TopicPlan *topic, int64_t max_bytes,
+                             Arena *arena) {
+    int64_t allotment_bytes = plan->settings->allotment_bytes;
+    int64_t total_bytes =
+        sizing_add(plan->max_bytes, MAX_OF(max_bytes - topic->sizing.max_bytes, 0));
+    bool fits = !topic->is_managed || allotment_bytes == 0 || total_bytes <= allotment_bytes;
+    return arena_format(arena, "up to %s of disk%s%s", units_size_text(max_bytes).text,
+                        fits ? "" : " and an allotment of ",
+                        fits ? "" : written_size(total_bytes).text);
+}
+
+static void check_hours(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
     const Sizing *sizing = &topic->sizing;
     if (!topic->has_chosen_time || sizing->limited_by != LIMITED_BY_BYTES ||
         sizing->bytes_for_time == SIZING_NONE) {
@@ -119,20 +130,22 @@ static void check_hours(const Checker *checker, const TopicPlan *topic) {
     }
     checker_add(
         checker,
-        (Risk){"bytes-before-hours", SEVERITY_WARNING, .subject = topic->name,
-               .message = arena_format(
-                   arena,
-                   "topic \"%s\" promises %s, but at %s its %s for each partition fill in %s, and "
-                   "older records are deleted",
-                   topic->name, spoken_duration((double)topic->input.retention_ms / 1000).text,
-                   spoken_rate(&topic->traffic, arena),
-                   units_size_text(topic->input.retention_bytes).text,
-                   spoken_duration(sizing->retention_seconds).text),
-               .fix = arena_format(
-                   arena,
-                   "set \"retention.bytes: %s\", for at most %s of disk, or promise less time",
-                   written_size(sizing->bytes_for_time).text,
-                   units_size_text(sizing_compute(&enough).max_bytes).text)});
+        (Risk){
+            "bytes-before-hours", SEVERITY_WARNING, .subject = topic->name,
+            .message = arena_format(
+                arena,
+                "topic \"%s\" promises %s, but at %s its %s for each partition fill in %s, and "
+                "older records are deleted",
+                topic->name, spoken_duration((double)topic->input.retention_ms / 1000).text,
+                spoken_rate(&topic->traffic, arena),
+                units_size_text(topic->input.retention_bytes).text,
+                spoken_duration(sizing->retention_seconds).text),
+            .fix = arena_format(
+                arena,
+                "set \"retention.bytes: %s\", which takes %s; or promise only \"retention.ms: %s\"",
+                written_size(sizing->bytes_for_time).text,
+                cost_text(plan, topic, sizing_compute(&enough).max_bytes, arena),
+                written_duration(sizing->retention_seconds).text)});
 }
 
 static const char *consumers_text(const TopicPlan *topic, Arena *arena) {
@@ -177,9 +190,8 @@ static void check_too_many_partitions(const Checker *checker, const TopicPlan *t
 
 static void check_too_few_partitions(const Checker *checker, const TopicPlan *topic) {
     const Traffic *traffic = &topic->traffic;
-    bool is_sustained =
-        traffic->source == FIGURES_EXPECTED || traffic->measured_seconds >= SUSTAINED_SECONDS;
-    int64_t needed = MAX_OF(topic->consumers, is_sustained ? partitions_for_rate(traffic) : 0);
+    int64_t needed =
+        MAX_OF(topic->consumers, traffic_may_be_burst(traffic) ? 0 : partitions_for_rate(traffic));
     int32_t partitions = topic->input.partitions;
     if (needed <= partitions) {
         return;
@@ -310,22 +322,35 @@ static void check_flow(const Checker *checker, const Plan *plan, const TopicPlan
     buffer_free(&names);
 }
 
+/* A topic's producer settings lie over those for all of the cluster's clients. */
+static void check_own_producer(const Checker *checker, const Settings *settings,
+                               const TopicDefinition *topic) {
+    const PropertyList *layers[] = {&settings->kafka, &topic->producer};
+    PropertyList properties = {0};
+    for (size_t i = 0; i < COUNT_OF(layers); i++) {
+        for (size_t n = 0; n < layers[i]->count; n++) {
+            const Property *each = &layers[i]->items[n];
+            properties_set(&properties, each->name, each->value, checker->arena);
+        }
+    }
+    check_producer(checker, &(ProducerUnderCheck){.client = CLIENT_VARVE,
+                                                  .properties = &properties,
+                                                  .subject = topic->name,
+                                                  .is_loss_tolerant = topic->is_loss_tolerant});
+}
+
 void check_topic(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
-    const TopicDefinition *definition = topic->definition;
     check_bound(checker, plan, topic);
-    check_hours(checker, topic);
+    check_hours(checker, plan, topic);
     if (topic->is_managed || topic->is_live) {
         check_too_many_partitions(checker, topic);
         check_too_few_partitions(checker, topic);
+    }
+    if (topic->is_managed || topic->is_live || topic->definition->replication_factor > 0) {
         check_replication(checker, plan, topic);
     }
     check_flow(checker, plan, topic);
-    if (definition != NULL) {
-        check_producer(checker, &(ProducerUnderCheck){
-                                    .client = CLIENT_VARVE,
-                                    .properties = &definition->producer,
-                                    .subject = topic->name,
-                                    .is_loss_tolerant = definition->is_loss_tolerant,
-                                });
+    if (topic->definition != NULL) {
+        check_own_producer(checker, plan->settings, topic->definition);
     }
 }

@@ -7,9 +7,14 @@
 
 /* Less history than this is a burst, and says less than `expect:` does. */
 #define TRUSTED_SECONDS 5.0
+#define SUSTAINED_SECONDS 600.0
 #define SHORTEST_SECONDS 1.0
 /* Those of the archiver, which is not what a topic is partitioned for. */
 #define OWN_GROUP_PREFIX "varve."
+
+bool traffic_may_be_burst(const Traffic *traffic) {
+    return traffic->source == FIGURES_MEASURED && traffic->measured_seconds < SUSTAINED_SECONDS;
+}
 
 static double age_seconds(const RetentionPartition *partition, int64_t now_ms) {
     return partition->oldest_arrival_ms < 0

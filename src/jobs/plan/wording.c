@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/clock.h"
+
 UnitText spoken_duration(double seconds) {
     static const struct {
         const char *name;
@@ -55,6 +57,11 @@ const char *spoken_count(int64_t count, const char *noun, Arena *arena) {
 }
 
 const char *spoken_rate(const Traffic *traffic, Arena *arena) {
+    if (traffic_may_be_burst(traffic)) {
+        return arena_format(arena, "%s/s (measured over only %s)",
+                            spoken_size(traffic->bytes_per_second).text,
+                            spoken_duration(traffic->measured_seconds).text);
+    }
     return arena_format(arena, "the %s %s/s", figure_source_name(traffic->source),
                         spoken_size(traffic->bytes_per_second).text);
 }
@@ -70,4 +77,15 @@ UnitText written_size(int64_t size_bytes) {
     (void)snprintf(result.text, sizeof result.text, "%.10g%s",
                    ceil((double)size_bytes * 10 / (double)factor) / 10, names[unit]);
     return result;
+}
+
+UnitText written_duration(double seconds) {
+    static const int64_t steps_us[] = {US_PER_DAY, US_PER_HOUR, US_PER_MINUTE, US_PER_SECOND,
+                                       US_PER_MS};
+    int64_t duration_us = rounded(floor(seconds * US_PER_SECOND));
+    size_t step = 0;
+    while (step + 1 < COUNT_OF(steps_us) && duration_us < 4 * steps_us[step]) {
+        step++;
+    }
+    return units_duration_text(duration_us - duration_us % steps_us[step]);
 }

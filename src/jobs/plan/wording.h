@@ -15,3 +15,5 @@ const char *spoken_count(int64_t count, const char *noun, Arena *arena);
 const char *spoken_rate(const Traffic *traffic, Arena *arena);
 /* Rounded up to what can be written in a few digits: "58GB", "1.5MB". */
 UnitText written_size(int64_t size_bytes);
+/* Rounded down in the same way: "53m", "4h". */
+UnitText written_duration(double seconds);
