@@ -27,6 +27,9 @@ from harness import free_port, wait_until
 from schema_registry import SchemaRegistry
 from vacuum_helpers import all_rows, vacuum
 
+# The schema registry is a server of its own.
+pytestmark = pytest.mark.peers
+
 MILLIS = logical("long", "timestamp-millis")
 T = dt.datetime(2025, 1, 15, 10, 0, 0, 123000, dt.UTC)
 SIMPLE = record(t=MILLIS, n="long")

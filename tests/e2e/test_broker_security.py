@@ -417,7 +417,6 @@ def test_kcat_over_tls(server, varve, authority, mechanism):
             "sasl.mechanism": mechanism,
             "sasl.username": "alice",
             "sasl.password": password,
-            "message.timeout.ms": 1000 if password != PASSWORD else 60000,
             "fetch.wait.max.ms": 10,
         }
         options = [f"-X{name}={value}" for name, value in settings.items()]
@@ -428,6 +427,9 @@ def test_kcat_over_tls(server, varve, authority, mechanism):
     assert kcat(PASSWORD, "-C", "-e").stdout == "first\nfrom kcat\n"
     refused = kcat("wrong guess", "-P")
     assert refused.returncode != 0
+    assert "invalid user name or password" in refused.stderr
+    refused = kcat("wrong guess", "-C", "-e", "-m", "1")
+    assert (refused.returncode, refused.stdout) == (1, "")
     assert varve.run("consume", "t").stdout == "first\nfrom kcat\n"
 
 

@@ -221,6 +221,12 @@ def test_sql_neither_writes_nor_reads_files(varve):
         assert done.returncode in (1, 2), command
         assert done.stderr.startswith("error: ")
         assert "classified" not in done.stdout + done.stderr
+    for condition in functions[:3]:
+        varve.configure(
+            json.dumps({"tables": {"u": {"reject": [{"when": condition, "reason": "r"}]}}})
+        )
+        assert condition.partition("(")[0] in varve.run("archive", "--once", code=2).stderr
+        (varve.directory / "varve.yaml").unlink()
     assert set(varve.directory.iterdir()) == before
     assert varve.value("SELECT sum(n) FROM t") == 3
 
