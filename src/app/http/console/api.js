@@ -2,10 +2,11 @@
 
 const TOKEN_KEY = "varve.token";
 
-export class ApiError extends Error {
-  constructor({ code, message, hint }) {
+/** `answer` is all that the server said, which for a job includes what it had done. */
+class ApiError extends Error {
+  constructor({ message, hint }, answer) {
     super(message);
-    this.code = code;
+    this.answer = answer;
     this.hint = hint;
   }
 }
@@ -31,9 +32,7 @@ function authorization() {
 
 async function failureOf(response) {
   const body = await response.json().catch(() => null);
-  return new ApiError(
-    body?.error ?? { code: "failed", message: `the server answered ${response.status}` },
-  );
+  return new ApiError(body?.error ?? { message: `the server answered ${response.status}` }, body);
 }
 
 /** Parameters that are null or empty are left out. Any answer but a success throws ApiError. */
@@ -47,7 +46,6 @@ export async function request(method, route, parameters = {}, { body, signal } =
   } catch (error) {
     if (signal?.aborted) throw error;
     throw new ApiError({
-      code: "unreachable",
       message: "the server cannot be reached",
       hint: "check that varve serve is running",
     });

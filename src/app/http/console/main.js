@@ -6,7 +6,7 @@ import { signInPage } from "./pages/sign_in.js";
 import { startRouter } from "./router.js";
 import { brand, shell } from "./shell.js";
 import { applyTheme } from "./theme.js";
-import { failure } from "./widgets/messages.js";
+import { failure, loading } from "./widgets/messages.js";
 
 let session = new AbortController();
 
@@ -37,6 +37,7 @@ function signOut() {
 async function start() {
   endSession();
   const { signal } = session;
+  setChildren(document.body, loading());
   try {
     const server = await get("", {}, signal);
     setChildren(document.body, shell(server, signOut));

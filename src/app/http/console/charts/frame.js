@@ -3,7 +3,7 @@
 
 import { html, setChildren, svg } from "../dom.js";
 
-export const MARGIN = { top: 10, right: 12, bottom: 26, left: 58 };
+export const MARGIN = { top: 10, right: 22, bottom: 26, left: 58 };
 
 export function label(x, y, text, anchor = "start", kind = undefined) {
   return svg("text", { x, y, "text-anchor": anchor, class: kind }, text);
@@ -18,7 +18,7 @@ export const box = ({ x, y, width, height }, kind, radius = 0) =>
 export function xAxis(x, bottom, top = bottom) {
   return x.ticks.map((tick) => [
     line(tick.at, top, tick.at, bottom + 4, "grid"),
-    label(tick.at, bottom + 18, tick.label, tick.at > x.to - 22 ? "end" : "middle"),
+    label(tick.at, bottom + 18, tick.label, "middle"),
   ]);
 }
 
@@ -123,7 +123,7 @@ export function chart(description, height, draw) {
     const drawing = draw(Math.max(200, element.clientWidth));
     marks = drawing.marks;
     setChildren(picture, drawing.shapes, cursor);
-    hide();
+    show(current);
   });
   observer.observe(element);
   return element;

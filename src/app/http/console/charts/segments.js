@@ -11,8 +11,8 @@ const READER_ROW = 15;
 const MAX_GROUPS = 6;
 const STATES = {
   free: { name: "Kept by the limits", colour: "teal" },
-  needed: { name: "Needed by the hold", colour: "blue" },
-  held: { name: "Past a limit, but held", colour: "amber" },
+  needed: { name: "Needed by the hold", colour: "sky" },
+  held: { name: "Past a limit, but held", colour: "gold" },
 };
 
 /** Segments with their `state`, and their `start` and `end` along the axis. */
@@ -125,7 +125,8 @@ function drawLane(lane, limits, x) {
   return [
     { shapes },
     ...segments.map((segment) => drawSegment(segment, partition, x, top)),
-    ...readers.map((reader, row) => drawReader(reader, lane, x, top, row)),
+    // The lowest first, so that no stem is drawn over a name.
+    ...readers.map((reader, row) => drawReader(reader, lane, x, top, row)).reverse(),
     {
       shapes: cut !== undefined && [
         line(x(cut), top - 13, x(cut), top + BAR + 2, "limit red"),
@@ -135,12 +136,17 @@ function drawLane(lane, limits, x) {
   ];
 }
 
-/** The age limit is drawn where it falls, unless that would squeeze the segments into a corner. */
+/** Reaches to the present and to the age limit, unless that would squeeze the segments into a
+ * corner. */
 function timeRange(segments, now, limitMs) {
-  const oldest = Math.min(now - 1000, least(segments.map((segment) => segment.start)));
-  const showsLimit = limitMs !== null && limitMs < 3 * (now - oldest);
-  const start = showsLimit ? Math.min(oldest, now - limitMs) : oldest;
-  return { range: [start - (now - start) / 100, now], showsLimit };
+  const oldest = least(segments.map((segment) => segment.start));
+  const newest = greatest(segments.map((segment) => segment.end));
+  const span = Math.max(newest - oldest, 1000);
+  const cut = now - (limitMs ?? Infinity);
+  const end = now - newest < span ? now : oldest + span;
+  const showsLimit = cut > oldest - 2 * span;
+  const start = showsLimit ? Math.min(oldest, cut) : oldest;
+  return { range: [start - span / 100, Math.max(end, cut)], showsLimit };
 }
 
 function ageLimitShapes(limitMs, at, x, bottom) {

@@ -2,7 +2,7 @@ import { get } from "../api.js";
 import { legend } from "../charts/frame.js";
 import { lineChart } from "../charts/lines.js";
 import { CLOCK, COUNT, RATE } from "../charts/scales.js";
-import { html } from "../dom.js";
+import { html, setChildren } from "../dom.js";
 import { Feed, OFTEN_MS, SELDOM_MS } from "../feed.js";
 import { bytes, count, duration, figure, percent, plural, sum, visible } from "../format.js";
 import {
@@ -13,6 +13,7 @@ import {
   meter,
   stats,
   tableLink,
+  topicLink,
 } from "../widgets/data.js";
 import { pageHeader } from "../widgets/headers.js";
 import { badge, empty, footnote } from "../widgets/messages.js";
@@ -43,38 +44,33 @@ function headline({ status, samples }) {
   );
 }
 
-/** `series` are [name, field, colour]; `detail(sample)` is one more value to read. */
-function historyChart(samples, description, unit, series, detail) {
+function historyChart(samples, field, details, look) {
   if (samples.length < 2) {
     return empty("Collecting samples", "The history begins when the server starts.");
   }
   return lineChart({
-    description,
-    unit,
+    ...look,
     xUnit: CLOCK,
     xs: samples.map((sample) => Date.parse(sample.time)),
-    series: series.map(([name, field, colour]) => ({
-      name,
-      colour,
-      values: samples.map((sample) => sample[field]),
-    })),
-    details: (index) => [detail(samples[index])],
+    values: samples.map((sample) => sample[field]),
+    details: (index) => details(samples[index]),
   });
 }
 
+// Archiving comes in bursts, a flush at a time, which as a second line would dwarf the first.
 function throughput({ samples }) {
-  const series = [
-    ["Produced", "records_per_second", "teal"],
-    ["Archived", "archived_per_second", "violet"],
+  const details = (sample) => [
+    ...(sample.bytes_per_second > 0 ? [["Bytes", `${bytes(sample.bytes_per_second)}/s`]] : []),
+    ["Archived", RATE.text(sample.archived_per_second)],
   ];
-  const detail = (sample) => ["Into the log", `${bytes(sample.bytes_per_second)}/s`];
-  return historyChart(samples, "Records a second", RATE, series, detail);
+  const look = { name: "Produced", colour: "teal", unit: RATE };
+  return historyChart(samples, "records_per_second", details, look);
 }
 
 function lag({ samples }) {
-  const series = [["Records", "lag_records", "blue"]];
-  const detail = (sample) => ["Furthest behind", duration(sample.lag_seconds)];
-  return historyChart(samples, "Records not yet archived", COUNT, series, detail);
+  const details = (sample) => [["Furthest behind", duration(sample.lag_seconds)]];
+  const look = { name: "Not yet archived", colour: "blue", unit: COUNT };
+  return historyChart(samples, "lag_records", details, look);
 }
 
 function allotmentNote({
@@ -86,7 +82,27 @@ function allotmentNote({
     allotment === null
       ? "No allotment is set in varve.yaml."
       : `Size limits let topics take ${percent(bound / allotment)} of the allotment.`;
-  return unbounded > 0 ? `${verdict} ${plural(unbounded, "topic")} without a size limit.` : verdict;
+  return unbounded > 0
+    ? `${verdict} There is no size limit on ${plural(unbounded, "topic")}.`
+    : verdict;
+}
+
+function largestTopics({ topics }) {
+  const largest = topics
+    .filter((each) => each.bytes !== null)
+    .toSorted((a, b) => b.bytes - a.bytes)
+    .slice(0, 4);
+  const topicColumns = [
+    column("Topic", (row) => topicLink(row.topic)),
+    bytesColumn("One copy now", "bytes"),
+    column(
+      "At most",
+      (row) => (row.max_bytes === null ? "no bound" : bytes(row.max_bytes)),
+      "number",
+    ),
+    column("Keeps", (row) => duration(row.retention_seconds), "number"),
+  ];
+  return largest.length > 0 && dataTable("Largest topics", topicColumns, largest);
 }
 
 function storage(plan) {
@@ -103,6 +119,7 @@ function storage(plan) {
       [`Now ${bytes(used)}`, "teal"],
       [`At their size limits ${bytes(bound)}`, boundColour],
     ]),
+    largestTopics(plan),
     footnote(allotmentNote(plan), ` Tables take another ${bytes(plan.table_bytes)}.`),
   ];
 }
@@ -131,6 +148,8 @@ function problems({ status }) {
 function risks({ findings, gaps }) {
   const isError = (finding) => finding.severity === "error";
   return [
+    findings.length > 2 &&
+      footnote(`${plural(findings.length, "risk")} in the settings, errors first`),
     findingList(findings.toSorted((a, b) => isError(b) - isError(a))) ||
       footnote(badge("clear", "good"), " varve check finds no risk in the settings."),
     gaps.map((gap) => footnote(`Not checked: ${visible(gap.message)}`)),
@@ -154,8 +173,7 @@ function tableHealth({ status }) {
   return status.tables.length > 0 ? dataTable("Tables", tableColumns, status.tables) : noTables();
 }
 
-function verdict(feed, status) {
-  if (feed.error) return null;
+function healthBadge({ status }) {
   return status.healthy
     ? badge("Healthy", "good")
     : badge(plural(status.problems.length, "problem"), "bad");
@@ -175,7 +193,7 @@ export function overviewPage({ signal: pageSignal }) {
   // Not a `live` view: that would go on saying "Healthy" of a server that no longer answers.
   const health = html("div");
   now.addEventListener("change", () => {
-    health.replaceChildren((now.data && verdict(now, now.data.status)) ?? "");
+    setChildren(health, now.data && !now.error && healthBadge(now.data));
   });
   return [
     pageHeader("Overview", { actions: health }),

@@ -27,7 +27,7 @@ function reasonTable(reasons, choose) {
       "text",
     ),
     countColumn("Rejects", "count"),
-    column("Share", (row) => meter(percent(row.count / total), total, [[row.count, "amber"]])),
+    column("Share", (row) => meter(percent(row.count / total), total, [[row.count, "gold"]])),
     timeColumn("Last", "last_time"),
   ];
   return dataTable("Rejects by reason", columns, reasons);

@@ -13,16 +13,25 @@ function headline(topic) {
   const limits = limitsOf(topic);
   const ages = topic.partitions.flatMap((partition) => partition.oldest_age_seconds ?? []);
   const problems = new Set(topic.partitions.flatMap((partition) => partition.problem ?? []));
+  const holders = new Set(
+    topic.partitions.flatMap((each) => (each.held_bytes > 0 ? each.holder : [])),
+  );
   const held = sum(topic.partitions, "held_bytes");
   const tables = topic.tables.map(({ table }, index) => [index > 0 && ", ", tableLink(table)]);
   return [
     [...problems].map((problem) => notice("bad", `Producers are refused: ${visible(problem)}`)),
     stats(
-      ["Records", count(topic.records), `in ${plural(topic.partitions.length, "partition")}`],
+      [
+        "Records",
+        count(topic.records),
+        tables.length > 0 ? ["archived in ", tables] : "in no table",
+      ],
       [
         "Size",
         bytes(topic.bytes),
-        limits.bytes === null ? "no size limit" : `limit ${bytes(limits.bytes)} a partition`,
+        limits.bytes === null
+          ? "no size limit"
+          : `limit ${bytes(limits.bytes)} × ${plural(topic.partitions.length, "partition")}`,
       ],
       [
         "Oldest record",
@@ -32,7 +41,7 @@ function headline(topic) {
       [
         "Held past a limit",
         bytes(held),
-        tables.length > 0 ? ["archived in ", tables] : "not archived",
+        held > 0 ? `for ${visible([...holders].join(", "))}` : "nothing is overdue",
       ],
     ),
   ];

@@ -1,24 +1,29 @@
 import { get } from "../api.js";
 import { html } from "../dom.js";
 import { Feed } from "../feed.js";
-import { count } from "../format.js";
+import { count, plural } from "../format.js";
 import { field, form, pageButton, select, submitButton, textInput } from "../widgets/controls.js";
 import { column, countColumn, dataTable, timeColumn, userValue } from "../widgets/data.js";
 import { empty, footnote } from "../widgets/messages.js";
 import { live, panel } from "../widgets/panel.js";
 
 const PAGE_SIZE = 50;
+const KEY_ROOM = 36;
 
-const headerLines = ({ headers }) =>
-  headers.map((each) => html("div", {}, userValue(each, "key"), ": ", userValue(each, "value")));
+function headersCell({ headers }) {
+  const line = (each) => html("div", {}, userValue(each, "key"), ": ", userValue(each, "value"));
+  const summary = html("summary", {}, plural(headers.length, "header"));
+  return headers.length > 0 && html("details", {}, summary, html("pre", {}, headers.map(line)));
+}
 
 function recordTable(records) {
   const columns = [
     countColumn("Partition", "partition"),
     countColumn("Offset", "offset"),
     timeColumn("Timestamp", "timestamp"),
-    column("Key", (record) => userValue(record, "key"), "code"),
-    records.some((record) => record.headers.length > 0) && column("Headers", headerLines, "code"),
+    column("Key", (record) => userValue(record, "key", KEY_ROOM), "code brief"),
+    records.some((record) => record.headers.length > 0) &&
+      column("Headers", headersCell, "code brief"),
     column("Value", (record) => userValue(record, "value"), "code fill"),
   ];
   return records.length > 0

@@ -113,7 +113,8 @@ function warnings(plan) {
       plan.bytes_for_hours !== null &&
       notice(
         "warning",
-        `The size limit cuts ${duration(plan.budgeted_seconds)} short. To keep that long, a partition needs ${bytes(plan.bytes_for_hours)}.`,
+        `The size limit comes first. Keeping ${duration(plan.budgeted_seconds)} takes ` +
+          `${bytes(plan.bytes_for_hours)} a partition.`,
       ),
     allotment !== null &&
       total > allotment &&
@@ -128,15 +129,16 @@ function curves(plan) {
   function curve(title, unit, name, colour, limitName, limit) {
     const values = plan.curve.map((point) => point[name]);
     // A limit far above the curve would flatten it.
-    const isNear = limit !== null && limit <= 4 * Math.max(...values);
+    const isNear = limit !== null && limit <= 2 * Math.max(...values);
     const picture = lineChart({
-      description: title,
+      name: title,
+      colour,
+      values,
       xs: plan.curve.map((point) => point.seconds),
       xUnit: SECONDS,
       unit,
-      series: [{ name: title, colour, values }],
+
       limit: isNear ? { name: limitName, value: limit } : undefined,
-      height: 230,
     });
     return panel(title, { note: "By time since the topic was empty" }, picture);
   }

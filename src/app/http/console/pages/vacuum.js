@@ -6,7 +6,7 @@ import { confirmFirst } from "../widgets/confirm.js";
 import { checkbox, field, jobButton, select } from "../widgets/controls.js";
 import { bytesColumn, column, dataTable, textColumn, timeColumn } from "../widgets/data.js";
 import { pageHeader } from "../widgets/headers.js";
-import { badge, empty, footnote, notice } from "../widgets/messages.js";
+import { badge, empty, failure, footnote, notice } from "../widgets/messages.js";
 import { live, panel } from "../widgets/panel.js";
 
 const MAX_FINDINGS = 1000;
@@ -17,6 +17,14 @@ const outcomeColumn = column("Outcome", ({ outcome }) =>
 );
 
 const tally = (result) => `${plural(result.count, "finding")}, ${bytes(result.bytes)}`;
+
+// One that fails, as when it finds a part beyond repair, still says what it found.
+function vacuum(parameters) {
+  return post("/vacuum", parameters).catch((error) => {
+    if (error.answer?.findings?.length > 0) return error.answer;
+    throw error;
+  });
+}
 
 function findings(result) {
   const isDamage = (kind) => kind === "missing" || kind === "incomplete";
@@ -29,9 +37,9 @@ function findings(result) {
   const shown = result.findings.slice(0, MAX_FINDINGS);
   const summary = result.count === 0 ? "nothing to do" : tally(result);
   return [
-    result.dry_run
-      ? notice("plain", `Dry run: ${summary}. Nothing was changed.`)
-      : notice("good", `Done: ${summary}.`),
+    result.error && failure(result.error),
+    result.dry_run && notice("plain", `Dry run: ${summary}. Nothing was changed.`),
+    !result.dry_run && !result.error && notice("good", `Done: ${summary}.`),
     shown.length > 0 && dataTable("Findings", columns, shown),
     shown.length < result.count && footnote(`The first ${plural(shown.length, "finding")}.`),
   ];
@@ -47,7 +55,7 @@ function runPanel(server, onRun) {
   const checksums = checkbox("Read every part's checksums");
   const outcome = html("div", { class: "stack", "aria-live": "polite" });
   const choice = () => ({ kind: kind.value, checksums: checksums.input.checked });
-  const dryRun = (parameters) => post("/vacuum", { ...parameters, dry_run: true });
+  const dryRun = (parameters) => vacuum({ ...parameters, dry_run: true });
   async function runForReal() {
     const parameters = choice();
     const plan = await dryRun(parameters);
@@ -56,8 +64,10 @@ function runPanel(server, onRun) {
       {},
       `A dry run has ${tally(plan)}. What is deleted cannot be brought back.`,
     );
-    const isAgreed = plan.count > 0 && (await confirmFirst("Run the vacuum?", warning, "Vacuum"));
-    return findings(isAgreed ? await post("/vacuum", parameters).finally(onRun) : plan);
+    // Giving up a part is left to the command line.
+    const isAgreed =
+      plan.count > 0 && !plan.error && (await confirmFirst("Run the vacuum?", warning, "Vacuum"));
+    return findings(isAgreed ? await vacuum(parameters).finally(onRun) : plan);
   }
   return panel(
     "Run now",

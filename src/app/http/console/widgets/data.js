@@ -4,7 +4,7 @@ import { path } from "../api.js";
 import { html } from "../dom.js";
 import { bytes, count, indentJson, time, UNKNOWN, visible } from "../format.js";
 
-const PREVIEW_LENGTH = 120;
+const PREVIEW_LENGTH = 360;
 
 export const topicLink = (name) => html("a", { href: path`#/topics/${name}` }, name);
 export const tableLink = (name) => html("a", { href: path`#/tables/${name}` }, name);
@@ -67,18 +67,18 @@ export function meter(label, total, parts) {
 }
 
 /** `holder[name]` from the API, where bytes that are not UTF-8 have a name of their own. What is
- * long opens on request, and is laid out only then. */
-export function userValue(holder, name) {
+ * longer than `room` opens on request, and is laid out only then. */
+export function userValue(holder, name, room = 120) {
   const isBinary = Object.hasOwn(holder, `${name}_base64`) && !Object.hasOwn(holder, name);
   const value = holder[isBinary ? `${name}_base64` : name];
   if (value == null) return html("span", { class: "null" }, "null");
   const text = String(value);
   const mark = isBinary && html("span", { class: "null" }, "base64 ");
-  if (text.length <= PREVIEW_LENGTH && !text.includes("\n")) return [mark, visible(text)];
+  if (text.length <= room && !text.includes("\n")) return [mark, visible(text)];
   const whole = html("pre");
   function ontoggle() {
     whole.textContent = visible(indentJson(text));
   }
-  const preview = html("summary", {}, mark, visible(text.slice(0, 3 * PREVIEW_LENGTH)));
+  const preview = html("summary", {}, mark, visible(text.slice(0, PREVIEW_LENGTH)));
   return html("details", { ontoggle }, preview, whole);
 }

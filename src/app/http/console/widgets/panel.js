@@ -3,7 +3,7 @@
 import { html, setChildren } from "../dom.js";
 import { failure, loading } from "./messages.js";
 
-const FOCUSABLE = "a, button, input, select, summary, [tabindex]";
+const FOCUSABLE = "a, button, input, select, summary, [tabindex], .scroller";
 
 export function panel(title, { note, actions }, ...content) {
   return html(
