@@ -127,6 +127,7 @@ def test_a_refused_body_writes_nothing(api):
     assert values(api) == [{"n": 0}]
 
 
+@pytest.mark.slow
 def test_a_small_body_cannot_unpack_without_end(api):
     body = gzip.compress(json.dumps({"padding": "x" * 100000}).encode() + b"\n") * 3000
     status, message = api.refusal("POST", RECORDS, body)

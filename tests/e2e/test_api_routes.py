@@ -7,6 +7,7 @@ import json
 import pytest
 from api_client import FULL, OPERATIONS, READ, SPEC, TOKENS, Api, needs_full_access, resolve
 from harness import Varve, json_lines, wait_until
+from kafka_cluster import ON_KAFKA
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
 SETTINGS = """
@@ -113,8 +114,10 @@ def test_a_route_names_what_is_wrong(api, route):
         assert (status, "absent" in message) == (404, True)
 
 
-@pytest.mark.both_drivers
-def test_every_route_on_each_set_of_drivers(varve):
+@pytest.mark.parametrize(
+    "varve", [pytest.param("servers", marks=ON_KAFKA, id="kafka")], indirect=True
+)
+def test_every_route_on_kafka_s3_and_postgresql(varve):
     api = stock(varve)
     for route in OPERATIONS:
         assert call(api, route).status == 200, route
@@ -132,13 +135,22 @@ def test_every_route_on_each_set_of_drivers(varve):
         (f"{TABLE}/parts", "parts", "table parts trips"),
         (f"{TABLE}/index", "rows", "table index trips"),
         (f"{TABLE}/rejects", "rejects", "rejects list trips"),
-        ("/v1/plan", "findings", "check"),
     ],
 )
 def test_a_list_is_its_command_s(api, command, path, member, arguments):
     listed = api.get(path)[member]
     assert listed
-    assert listed == command(*arguments.split(), code=None)
+    assert listed == command(*arguments.split())
+
+
+def test_the_plan_and_its_findings_are_the_commands(varve):
+    varve.run("topic", "create", "trips", "--partitions", 2, "--set", "retention.bytes=1GB")
+    varve.configure(SETTINGS)
+    plan = Api(varve.serve()).get("/v1/plan", changes="true")
+    assert plan["topics"][0]["action"] == "alter"
+    assert plan["topics"] == varve.rows("plan")
+    assert plan["findings"] == varve.rows("check")
+    assert "bytes-before-hours" in {each["code"] for each in plan["findings"]}
 
 
 def test_a_topic_has_its_limits_holds_groups_and_segments(api):
@@ -210,7 +222,7 @@ def test_a_what_if_is_the_plan_of_such_a_file(api, varve):
     assert 0.9 * planned["full_bytes"] < peak <= planned["full_bytes"]
 
     plan = api.get("/v1/plan", changes="true")
-    assert (plan["topics"][0]["change"], plan["allotment_bytes"]) == ("none", 5 << 30)
+    assert (plan["topics"][0]["action"], plan["allotment_bytes"]) == ("none", 5 << 30)
     assert api.get(f"{TOPIC}/what-if")["max_bytes"] == plan["max_bytes"]
     endless = api.get(f"{TOPIC}/what-if", hours=-1, bytes=-1, rate=1000, span="100s", points=3)
     assert endless["max_bytes"] is None
