@@ -52,8 +52,7 @@ def check_against_what_goes(topic, request, times, rng):
     before = log_bytes(topic, request)
 
     foreseen = topic.apply("--dry-run", code=1)["would_delete"]
-    planned = topic.varve.rows("plan")[0]["would_delete"]
-    assert all(planned[name] == foreseen[name] for name in ("records", "bytes", "from", "unread"))
+    assert topic.varve.rows("plan")[0]["would_delete"] == foreseen
     assert topic.apply(code=1)["would_delete"] == foreseen
     topic.let_retention_run()
     assert not any(topic.starts())
