@@ -61,7 +61,6 @@ typedef struct {
 /* A lower retention.bytes that goes with more partitions waits until it is safe. */
 typedef struct {
     bool is_staged;
-    int64_t extra_bytes;   /* needed meanwhile, over all replicas; -1 if there is no limit yet */
     const char *waits_for; /* "group billing to read ..."; NULL if `apply` would finish it */
 } Staging;
 

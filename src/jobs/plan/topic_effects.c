@@ -142,7 +142,7 @@ static Status find_staging(const LiveState *live, TopicChange *topic, int64_t wa
             return error->status;
         }
         topic->staging =
-            (Staging){outcome.step != REPARTITION_NONE, outcome.extra_bytes,
+            (Staging){outcome.step != REPARTITION_NONE,
                       outcome.step == REPARTITION_DONE ? NULL : outcome.state.waits_for};
         if (topic->staging.waits_for != NULL) {
             change_add_note(change, repartition_waiting_text(&outcome, arena), arena);
