@@ -122,6 +122,39 @@ def test_a_request_is_tried_again(lake, fault):
     assert len(lake.objects()) == 3
 
 
+def test_a_whole_life_on_a_bad_network(lake):
+    varve = lake.varve
+    varve.environment["AWS_MAX_ATTEMPTS"] = "12"
+    lake.configure(table=ONE_SNAPSHOT, top=NO_GRACE)
+    lake.proxy.chaos(seed=1, rate=0.15)
+    for first in range(0, 30, 10):
+        archive(varve, [{"n": n} for n in range(first, first + 10)])
+    varve.run("merge")
+    assert summary(varve.rows("vacuum", "partitions")) == [("retired", "deleted")] * 3
+    varve.run("verify")
+    assert varve.query("SELECT n FROM events ORDER BY n") == [{"n": n} for n in range(30)]
+    assert len(lake.objects()) == 3
+    assert lake.proxy.fault_count > 10
+
+
+def test_every_command_names_a_wrong_bucket(lake):
+    make_parts(lake.varve, 1)
+    lake.location = "s3://laek/varve"
+    lake.configure()
+    serve = f"serve --listen 127.0.0.1:{free_port()} --http 127.0.0.1:{free_port()}"
+    for command in (serve, "merge", "vacuum", "verify"):
+        assert 'there is no bucket "laek"' in lake.failure(*command.split())
+    assert 'there is no bucket "laek"' in lake.failure("query", "SELECT n FROM events")
+    assert 'there is no bucket "laek"' in lake.varve.run("status", code=None).stdout
+
+
+def test_a_silent_address_is_given_up(lake):
+    lake.configure({"timeout": "1s"})
+    lake.proxy.inject(s3_proxy.stall, times=math.inf)
+    assert f"no answer from {lake.proxy.endpoint}/lake" in lake.failure()
+    assert lake.proxy.take_counts().total() == 3
+
+
 def test_pauses_grow_and_follow_retry_after(lake):
     lake.proxy.inject(lambda _: Reply(429, headers={"retry-after": "1"}), "PutObject", "data.parq")
     lake.proxy.inject(s3_proxy.throttle, "PutObject", "data.parquet", times=3)

@@ -290,9 +290,15 @@ Status s3_send(const S3Bucket *bucket, const S3Request *request, S3Reply *reply,
     reply->http.code = 0;
     reply->xml = NULL;
     reply->code = "";
+    if (s3_session_recall_silence(error) != STATUS_OK) {
+        return blame(bucket, request->operation, request->path, error);
+    }
     Status status = aws_credentials_get(credentials, &reply->arena, &keys, error);
     if (status == STATUS_OK) {
         status = exchange(bucket, request, &keys, reply, error);
+    }
+    if (status == STATUS_UNAVAILABLE) {
+        s3_session_note_silence(error);
     }
     if (status == STATUS_OK &&
         (blames_token(reply->code) || strcmp(reply->code, "InvalidAccessKeyId") == 0) &&

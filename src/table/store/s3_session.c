@@ -1,8 +1,11 @@
 #include "table/store/s3_session.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 
 enum { THREAD_COUNT = 16 };
+
+#define SILENCE_US (5 * US_PER_SECOND)
 
 static struct {
     pthread_mutex_t mutex;
@@ -12,6 +15,8 @@ static struct {
     Arena setup_arena;
     S3Session session; /* without a client until it is first needed */
     ThreadPool *pool;  /* NULL until then */
+    Error silence;
+    int64_t silent_until_us;
 } shared = {.mutex = PTHREAD_MUTEX_INITIALIZER, .task_done = PTHREAD_COND_INITIALIZER};
 
 void s3_session_configure(const S3Settings *settings) {
@@ -46,6 +51,26 @@ Status s3_session_get(S3Session **session, Error *error) {
     Status status = shared.session.client == NULL ? begin_session(*session, error) : STATUS_OK;
     pthread_mutex_unlock(&shared.mutex);
     return status;
+}
+
+void s3_session_note_silence(const Error *error) {
+    pthread_mutex_lock(&shared.mutex);
+    shared.silence = *error;
+    shared.silent_until_us = clock_steady_us() + SILENCE_US;
+    pthread_mutex_unlock(&shared.mutex);
+}
+
+Status s3_session_recall_silence(Error *error) {
+    if (atomic_load(&shared.session.has_worked)) {
+        return STATUS_OK;
+    }
+    pthread_mutex_lock(&shared.mutex);
+    bool is_recent = clock_steady_us() < shared.silent_until_us;
+    if (is_recent) {
+        *error = shared.silence;
+    }
+    pthread_mutex_unlock(&shared.mutex);
+    return is_recent ? error->status : STATUS_OK;
 }
 
 static void run_task(void *argument) {

@@ -19,6 +19,11 @@ void s3_session_configure(const S3Settings *settings);
 /* Contacts nothing. */
 MUST_CHECK Status s3_session_get(S3Session **session, Error *error);
 
+/* A command looks at its storage more than once as it starts, and should wait for a wrong address
+ * only once. So until something has worked, a failure to get any answer stands for a moment. */
+void s3_session_note_silence(const Error *error);
+MUST_CHECK Status s3_session_recall_silence(Error *error);
+
 /* Work for the session's threads, as the first member of its own state. It waits for no other. */
 typedef struct S3Task S3Task;
 
