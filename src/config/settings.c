@@ -213,6 +213,10 @@ Status settings_load(const SettingsFlags *flags, Settings *settings, Error *erro
         return error->status;
     }
 
+    /* What the environments share need not be complete by itself. */
+    if (environment == NULL && settings->environment_count > 0) {
+        file = (Node){0};
+    }
     Node root = settings_in_effect(&file, environment, arena);
     check.is_in_effect = true;
     check.allows_unset = flags->is_survey;

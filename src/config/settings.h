@@ -85,8 +85,8 @@ typedef struct {
     const char *config;
     const char *environment;
     const char *data_dir;
-    /* For looking at the file away from where it runs. With no environment chosen this gives the
-     * file without them, and a value whose variable is not set stays as written or, if it cannot
+    /* For looking at the file away from where it runs. With no environment chosen this gives only
+     * their names, and a value whose variable is not set stays as written or, if it cannot
      * be text, has its default. Such settings must not be used to reach anything. */
     bool is_survey;
 } SettingsFlags;

@@ -82,6 +82,8 @@ CASES = [
     ("idle-consumers", "warning", topic("expect: {rate: 11MB/s}"),
      topic("expect: {rate: 10MB/s}"), ["partitions: 2"]),
     ("duplicated-flow", "warning", flow("derived_from: b"), flow(""), ["a, b, c", "3.3 GB"]),
+    ("unknown-source", "warning", flow("derived_from: B"), flow("derived_from: b"), ["from: b"]),
+    ("unknown-source", "warning", flow("derived_from: c"), flow("derived_from: a"), ["circle"]),
     ("environment-drift", "warning", environments(hours(4), hours(24)),
      environments(hours(4), hours(24), names=("test", "production")), ["4h", "24h"]),
     ("environment-drift", "warning", environments("topics: {t: {retention.bytes: 2GB}}", ""),
@@ -275,6 +277,39 @@ def test_it_needs_neither_secrets_nor_servers_and_says_what_it_missed(varve):
     assert "going by the file alone" in done.stdout
     assert "acceptance: ${NO_SUCH_SERVERS} is not set" in done.stderr
     assert "production: the live topics were not looked at" in done.stderr
+
+
+def test_what_the_environments_share_need_not_be_complete(varve):
+    varve.configure("kafka: {client.id: shared}" + environments(on(ONE), on(OTHER)))
+    assert varve.rows("check", "--offline") == []
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("topics: {t: {producer: {ackz: 1}}}", "ackz"),
+        ("topics: {t: {cleanup.policy: compact}}", "cleanup.policy"),
+        ("tables: {t: {reject: [{when: 'a <<< 0', reason: r}]}}", "a <<< 0"),
+        (f"kafka: {{bootstrap.servers: '{ONE}', sasl.pasword: hunter2}}", "sasl.pasword"),
+    ],
+)
+def test_what_would_only_fail_once_it_runs_is_refused(varve, change, cause):
+    varve.configure(environments("", change))
+    complaint = varve.run("check", "--offline", code=2).stderr
+    assert "in production" in complaint
+    assert cause in complaint
+    assert "hunter2" not in complaint
+
+
+def test_variables_that_are_not_set_are_not_refused(varve):
+    rule = "tables: {t: {reject: [{when: 'a < ${LEAST}', reason: r}]}}"
+    varve.configure(topic("producer: {linger.ms: '${LINGER}'}") + rule)
+    assert varve.rows("check") == []
+
+
+def test_an_empty_file_does_not_pass_in_silence(varve):
+    varve.configure("")
+    assert "varve.yaml has no topics or tables" in varve.run("check").stderr
 
 
 def test_a_piped_file_is_checked_in_every_environment(varve):

@@ -70,6 +70,7 @@ def test_the_verdict_follows_the_java_client(varve):
             assert found == risks_of(*answer.split()), text
 
 
+@pytest.mark.peers
 def test_the_verdict_follows_librdkafka(varve):
     dump = subprocess.run(["kcat", "-P", "-X", "dump"], capture_output=True, text=True).stdout
     shown = dict(re.findall(r"(?m)^(\S+) = (.*)", dump))
@@ -86,6 +87,12 @@ def test_the_verdict_follows_librdkafka(varve):
             assert found == risks_of(*(defaults | settings).values()), settings
     aliases = "request.required.acks=1\nmessage.send.max.retries=2\nmax.in.flight=1"
     assert codes(varve, aliases, "--client", "librdkafka") == risks_of("1", 2, 1, "false")
+
+
+def test_the_clients_defaults_differ(varve):
+    assert codes(varve, "client.id=app") == set()
+    unsafe = {"retries-reorder", "retries-duplicate"}
+    assert codes(varve, "client.id=app", "--client", "librdkafka") == unsafe
 
 
 PLAIN = "acks=1\nretries=0\n"

@@ -30,7 +30,10 @@ def test_every_command_has_help_valid_examples_and_a_place_in_the_manual(varve):
         for example in re.findall(r"varve (.*)", examples):
             words = list(takewhile(lambda word: word not in ("|", ">"), shlex.split(example)))
             # Settings are loaded only once the whole command line has been accepted.
-            assert "absent.yaml" in varve.run(*words, "--config", "absent.yaml", code=2).stderr
+            done = varve.run(
+                *words, "--config", "absent/v.yaml", code=1 if command == "init" else 2
+            )
+            assert "absent/v.yaml" in done.stderr
     assert not varve.data.exists()
 
 

@@ -126,6 +126,7 @@ def test_the_embedded_logs_other_topics_count_towards_the_total(varve):
     assert ours["total_max_bytes"] == ours["max_bytes"] + other["max_bytes"]
 
 
+@pytest.mark.both_drivers
 def test_a_tables_figures_are_measured_by_event_time(varve):
     configure(varve, index=["{name: kind, type: string}"])
     start = datetime(2025, 1, 15, tzinfo=UTC)

@@ -19,6 +19,10 @@ MB = 10**6
 TOLERANCE = 0.15
 
 
+def seeds(quick, slow):
+    return [pytest.param(n, marks=[pytest.mark.slow] * (n >= quick)) for n in range(quick + slow)]
+
+
 def disk_bytes(folders):
     """Kafka's open indexes are sparse files, whose holes take no disk."""
     total = 0
@@ -55,7 +59,7 @@ def fill(wire, plan, folders, value_bytes, pause=lambda seconds: None):
     return sizes, ages
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", seeds(quick=2, slow=2))
 def test_limited_by_size(varve, seed):
     rng = random.Random(seed)
     limit = rng.randint(2 * MB, 12 * MB)
@@ -70,7 +74,7 @@ def test_limited_by_size(varve, seed):
     assert_true_to(plan, "max_bytes", *seen)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(quick=1, slow=1))
 def test_limited_by_time(varve, seed):
     rng = random.Random(seed)
     hours, rate = rng.randint(20, 200), rng.randint(1, 4)

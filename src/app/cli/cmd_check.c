@@ -6,6 +6,7 @@
 #include "app/service/plan_rows.h"
 #include "jobs/plan/producer_checks.h"
 #include "jobs/plan/properties_file.h"
+#include "jobs/plan/vetting.h"
 
 enum { TEXT_COLUMN = 7 };
 
@@ -133,8 +134,8 @@ static Status report(const Invocation *call, Observations observations, Applicat
             return error->status;
         }
         check_producer(&(Checker){NULL, &findings, call->arena}, producer);
-    } else if (call->settings->file == NULL && observations.items[0].plan.topic_count == 0) {
-        terminal_note("there is no varve.yaml here, and no topic to check");
+    } else {
+        note_if_empty(observations);
     }
     Status status;
     if (call->format == OUTPUT_TABLE) {
@@ -152,6 +153,18 @@ static Status report(const Invocation *call, Observations observations, Applicat
                      findings_summary(&findings, call->arena));
 }
 
+static Status vet(Observations observations, Error *error) {
+    for (size_t i = 0; i < observations.count; i++) {
+        const Settings *settings = &observations.items[i].settings;
+        if (settings_vet(settings, error) != STATUS_OK) {
+            return settings->environment != NULL
+                       ? error_prefix(error, "in %s", settings->environment)
+                       : error->status;
+        }
+    }
+    return STATUS_OK;
+}
+
 static Status run_check(const Invocation *call, Error *error) {
     Application application = {0};
     if (read_application(call, &application, error) != STATUS_OK) {
@@ -160,6 +173,9 @@ static Status run_check(const Invocation *call, Error *error) {
     Observations observations;
     Status status = observe_for_command(call, call->settings->environment == NULL,
                                         (ObservationOptions){0}, &observations, error);
+    if (status == STATUS_OK) {
+        status = vet(observations, error);
+    }
     if (status == STATUS_OK) {
         status = report(call, observations, &application, error);
     }

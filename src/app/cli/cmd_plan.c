@@ -57,10 +57,6 @@ static Status print_for_people(const Invocation *call, Observations observations
         if (plan_comparison_print(observations, call->arena, error) != STATUS_OK) {
             return error->status;
         }
-    } else if (observations.items[0].plan.topic_count == 0) {
-        terminal_note(
-            "there are no topics or tables to plan; \"varve init\" writes a starter file");
-        return STATUS_OK;
     } else {
         plan_text_append(&text, &observations.items[0], call->arena);
     }
@@ -104,7 +100,7 @@ static Status run_plan(const Invocation *call, Error *error) {
     }
     Observations observations;
     Status status = observe_for_command(call, covers_all, options, &observations, error);
-    if (status == STATUS_OK) {
+    if (status == STATUS_OK && (!note_if_empty(observations) || call->format != OUTPUT_TABLE)) {
         status = (call->format == OUTPUT_TABLE ? print_for_people : print_rows)(call, observations,
                                                                                 error);
     }

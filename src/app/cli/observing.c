@@ -1,5 +1,6 @@
 #include "app/cli/observing.h"
 
+#include "app/cli/terminal.h"
 #include "base/logging.h"
 #include "jobs/plan/wording.h"
 
@@ -25,6 +26,21 @@ Status observe_for_command(const Invocation *call, bool covers_all, ObservationO
         }
     }
     return STATUS_OK;
+}
+
+bool note_if_empty(Observations observations) {
+    for (size_t i = 0; i < observations.count; i++) {
+        if (observations.items[i].plan.topic_count > 0) {
+            return false;
+        }
+    }
+    const char *file = observations.items[0].settings.file;
+    if (file != NULL) {
+        terminal_note("%s has no topics or tables", file);
+    } else {
+        terminal_note("there are no topics, and no varve.yaml; \"varve init\" writes one");
+    }
+    return true;
 }
 
 Findings findings_of(Observations observations, Arena *arena) {

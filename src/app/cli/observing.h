@@ -10,6 +10,8 @@
 MUST_CHECK Status observe_for_command(const Invocation *call, bool covers_all,
                                       ObservationOptions options, Observations *observations,
                                       Error *error);
+/* Says so, and gives true, if no environment has any topic. */
+bool note_if_empty(Observations observations);
 Findings findings_of(Observations observations, Arena *arena);
 /* "1 error and 2 warnings" */
 const char *findings_summary(const Findings *findings, Arena *arena);

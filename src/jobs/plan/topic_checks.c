@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "jobs/plan/checks.h"
 #include "jobs/plan/producer_checks.h"
 #include "jobs/plan/wording.h"
@@ -277,6 +278,44 @@ static const char *origin_of(const Plan *plan, const TopicPlan *topic) {
     return name;
 }
 
+/* A slip in the name would hide a flow, and the traffic that the topic takes from its source. */
+static void check_source(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
+    const char *source = source_name(topic);
+    Arena *arena = checker->arena;
+    Risk risk = {"unknown-source", SEVERITY_WARNING, .subject = topic->name};
+    if (source_name(plan_find_topic(plan, origin_of(plan, topic))) != NULL) {
+        risk.message = arena_format(
+            arena, "topic \"%s\" is derived from \"%s\", and the chain goes round in a circle",
+            topic->name, source);
+        risk.fix = "remove derived_from from the topic where the flow starts";
+    } else if (source != NULL && plan_find_topic(plan, source) == NULL) {
+        const char **names = arena_zeroed(arena, plan->topic_count, sizeof *names);
+        for (size_t i = 0; i < plan->topic_count; i++) {
+            names[i] = plan->topics[i].name;
+        }
+        const char *nearest = text_nearest(source, names, plan->topic_count);
+        risk.message = arena_format(
+            arena, "topic \"%s\" is derived from \"%s\", which is not among the topics",
+            topic->name, source);
+        risk.fix =
+            arena_format(arena, "add it to the file with \"managed: false\"%s",
+                         nearest == NULL || nearest == topic->name
+                             ? ""
+                             : arena_format(arena, ", or set \"derived_from: %s\"", nearest));
+    } else {
+        return;
+    }
+    checker_add(checker, risk);
+}
+
+static const char *total_text(int64_t total_bytes, bool is_whole, Arena *arena) {
+    if (total_bytes == 0) {
+        return "and none of them has a known size";
+    }
+    return arena_format(arena, "which takes up to %s%s", units_size_text(total_bytes).text,
+                        is_whole ? " in all" : ", and more for those without a known bound");
+}
+
 /* Each topic of a flow comes to the same finding, so only the first makes it. */
 static void check_flow(const Checker *checker, const Plan *plan, const TopicPlan *topic) {
     if (source_name(topic) == NULL) {
@@ -309,11 +348,9 @@ static void check_flow(const Checker *checker, const Plan *plan, const TopicPlan
         checker_add(
             checker,
             (Risk){"duplicated-flow", SEVERITY_WARNING, .subject = origin,
-                   .message = arena_format(
-                       arena, "one flow is stored %zu times (%s%s), in %s%s in all%s", copies,
-                       origin, buffer_string(&names), is_sum_whole ? "up to " : "",
-                       units_size_text(total_bytes).text,
-                       is_sum_whole ? "" : " and more, since not all have a known bound"),
+                   .message = arena_format(arena, "one flow is stored %zu times (%s%s), %s", copies,
+                                           origin, buffer_string(&names),
+                                           total_text(total_bytes, is_sum_whole, arena)),
                    .fix = arena_format(arena,
                                        "join the steps so that \"%s\" is not needed, or keep the "
                                        "copies briefly and the history in a table on \"%s\"",
@@ -349,6 +386,7 @@ void check_topic(const Checker *checker, const Plan *plan, const TopicPlan *topi
     if (topic->is_managed || topic->is_live || topic->definition->replication_factor > 0) {
         check_replication(checker, plan, topic);
     }
+    check_source(checker, plan, topic);
     check_flow(checker, plan, topic);
     if (topic->definition != NULL) {
         check_own_producer(checker, plan->settings, topic->definition);

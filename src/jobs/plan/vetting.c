@@ -1,0 +1,61 @@
+#include "jobs/plan/vetting.h"
+
+#include "jobs/sql/rules.h"
+#include "stream/client/kafka_client.h"
+#include "stream/log/topic_settings.h"
+
+static Status vet_client(const PropertyList *properties, Error *error) {
+    rd_kafka_conf_t *conf = kafka_conf_new();
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < properties->count && status == STATUS_OK; i++) {
+        StreamSetting setting = {properties->items[i].name, properties->items[i].value};
+        if (strstr(setting.value, "${") == NULL) {
+            status = kafka_conf_apply(conf, (StreamSettings){&setting, 1}, error);
+        }
+    }
+    rd_kafka_conf_destroy(conf);
+    return status;
+}
+
+static Status vet_for_embedded_log(const PropertyList *properties, Error *error) {
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < properties->count && status == STATUS_OK; i++) {
+        TopicSetting setting = {properties->items[i].name, properties->items[i].value};
+        if (strstr(setting.value, "${") == NULL) {
+            status =
+                topic_settings_parse((TopicSettingList){&setting, 1}, &(TopicSettings){0}, error);
+        }
+    }
+    return status;
+}
+
+static Status vet_rules(const TableDefinition *table, Error *error) {
+    RuleSet *rules = NULL;
+    if (rule_set_new(table, &rules, error) != STATUS_OK) {
+        return error->status;
+    }
+    rule_set_free(rules);
+    return STATUS_OK;
+}
+
+Status settings_vet(const Settings *settings, Error *error) {
+    if (vet_client(&settings->kafka, error) != STATUS_OK) {
+        return error_prefix(error, "kafka");
+    }
+    for (size_t i = 0; i < settings->topic_count; i++) {
+        const TopicDefinition *topic = &settings->topics[i];
+        if (vet_client(&topic->producer, error) != STATUS_OK ||
+            (topic->is_managed && !settings->uses_kafka &&
+             vet_for_embedded_log(&topic->kafka, error) != STATUS_OK)) {
+            return error_prefix(error, "topic \"%s\"", topic->name);
+        }
+    }
+    /* A variable in a rule is text that SQL may not take. */
+    for (size_t i = 0; i < settings->table_count; i++) {
+        if (vet_rules(&settings->tables[i], error) != STATUS_OK &&
+            strstr(error->message, "${") == NULL) {
+            return error->status;
+        }
+    }
+    return STATUS_OK;
+}
