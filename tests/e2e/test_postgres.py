@@ -1,12 +1,13 @@
 """The catalog in PostgreSQL, beside the embedded log and a directory."""
 
+import json
 import os
 import signal
 import socket
 import subprocess
 
 import pytest
-from archive_helpers import archive, configure, part_folders, send, stored
+from archive_helpers import TIME, archive, configure, part_folders, produce, send, stored
 from harness import ROOT, free_port, wait_until
 from postgres_proxy import fall_silent, lose_reply, lose_request, postgres_proxy
 from postgres_server import PostgresServer
@@ -56,6 +57,21 @@ def test_a_pooler_may_stand_between(varve, postgres_server):
     with postgres_server.pooler("pooled") as url:
         use_catalog(varve, url)
         live_a_whole_life(varve)
+
+
+def test_a_worker_waits_for_its_own_connections_when_the_server_allows_no_more(
+    varve, postgres_server
+):
+    password = f"PASSWORD '{postgres_server.password}'"
+    postgres_server.administer(
+        f"CREATE ROLE frugal LOGIN CONNECTION LIMIT 3 {password} IN ROLE varve"
+    )
+    use_catalog(varve, postgres_server.url(varve.catalog.schema, user="frugal"))
+    configure(varve, "aggregation.window-seconds: 1")
+    server = varve.serve()
+    produce(server, [{"value": json.dumps({"t": TIME, "n": 0})}])
+    wait_until(lambda: "committed: rows 1" in server.log(), "the flush")
+    assert "too many connections" not in server.log()
 
 
 def test_keywords_and_variables_name_the_same_catalog(varve, postgres_server):

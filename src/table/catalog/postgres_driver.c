@@ -3,7 +3,9 @@
  * Writers take one advisory lock as they begin, and then read committed rows, so each sees all that
  * came before it and none fails half way for another's sake. The server ends a transaction whose
  * client has gone quiet, so a frozen worker holds the lock for seconds. Nothing outlasts a
- * transaction, neither setting nor prepared statement, so a pooler may stand in between. */
+ * transaction, neither setting nor prepared statement, so threads share connections, and a pooler
+ * may stand in between. */
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -15,13 +17,12 @@
 #include "base/text.h"
 #include "table/catalog/driver.h"
 #include "table/catalog/postgres_location.h"
+#include "table/catalog/postgres_pool.h"
 
 enum { TYPE_BIGINT = 20, TYPE_TEXT = 25 };
 /* PostgreSQL takes only UTF-8. This, and two hexadecimal digits, stands for any other byte. */
 enum { ESCAPE = 0x01 };
 
-#define RECONNECT_PATIENCE_US (15 * US_PER_SECOND)
-#define RECONNECT_PAUSE_US (200 * US_PER_MS)
 /* How much longer than its own limit a server may be silent before it counts as gone. */
 #define SILENCE_MARGIN_MS 10000
 
@@ -51,9 +52,9 @@ typedef struct {
 } Result;
 
 struct Connection {
+    PostgresPool *pool;
     char *location;
-    PGconn *server; /* NULL while it is lost */
-    bool is_down;   /* reconnecting has been waited for in vain */
+    PGconn *server; /* NULL between transactions, and once it is lost */
     int silence_ms;
     Map results;       /* by their SQL */
     Result *streaming; /* whose rows the server is sending */
@@ -198,11 +199,11 @@ static Status execute(Connection *connection, const char *sql, Error *error) {
 
 static Status connect_server(const char *location, bool may_create, void **handle, Error *error) {
     (void)may_create;
-    PGconn *server = NULL;
-    Status status = postgres_location_connect(location, &server, error);
+    PostgresPool *pool = NULL;
+    Status status = postgres_pool_open(location, &pool, error);
     if (status == STATUS_OK) {
         Connection *connection = memory_zeroed(1, sizeof *connection);
-        *connection = (Connection){.location = string_copy(location), .server = server};
+        *connection = (Connection){.pool = pool, .location = string_copy(location)};
         *handle = connection;
     }
     return status;
@@ -218,6 +219,7 @@ static void disconnect(void *handle) {
     }
     map_free(&connection->results);
     hang_up(connection);
+    postgres_pool_close(connection->pool);
     free(connection->location);
     free(connection);
 }
@@ -241,31 +243,32 @@ static char *opening_of(TransactionMode mode) {
               "SELECT pg_advisory_xact_lock(hashtext('varve'), hashtext(current_schema()))");
 }
 
-/* Sits out a restart, but waits only once for a server that stays away. */
-static Status reconnect(Connection *connection, Error *error) {
-    int64_t deadline_us = clock_steady_us() + (connection->is_down ? 0 : RECONNECT_PATIENCE_US);
-    Status status;
-    while ((status = postgres_location_connect(connection->location, &connection->server, error)) ==
-               STATUS_UNAVAILABLE &&
-           clock_steady_us() < deadline_us) {
-        clock_sleep_us(RECONNECT_PAUSE_US);
-    }
-    connection->is_down = status != STATUS_OK;
-    return status;
-}
-
 static Status begin(void *handle, TransactionMode mode, Error *error) {
     Connection *connection = handle;
+    assert(connection->server == NULL);
     char *opening = opening_of(mode);
     connection->silence_ms = manners[mode].statement_ms + SILENCE_MARGIN_MS;
-    Status status = connection->server != NULL ? execute(connection, opening, error) : STATUS_OK;
+    Status status = STATUS_OK;
     /* Nothing has been done yet, so this alone may be tried again. */
-    if (connection->server == NULL) {
-        status = reconnect(connection, error) == STATUS_OK ? execute(connection, opening, error)
-                                                           : error->status;
+    for (int attempt = 0; attempt < 2 && connection->server == NULL; attempt++) {
+        if (attempt > 0) {
+            postgres_pool_drop_idle(connection->pool);
+        }
+        status = postgres_pool_borrow(connection->pool, &connection->server, error);
+        if (status != STATUS_OK) {
+            break;
+        }
+        status = execute(connection, opening, error);
     }
     free(opening);
     return status;
+}
+
+static void give_back(Connection *connection) {
+    if (connection->server != NULL) {
+        postgres_pool_give_back(connection->pool, connection->server);
+        connection->server = NULL;
+    }
 }
 
 static Status commit(void *handle, Error *error) {
@@ -278,7 +281,11 @@ static Status commit(void *handle, Error *error) {
         return postgres_location_blame(connection->location, STATUS_IO,
                                        "an earlier statement has failed", error);
     }
-    return execute(connection, "COMMIT", error);
+    Status status = execute(connection, "COMMIT", error);
+    if (status == STATUS_OK) {
+        give_back(connection);
+    }
+    return status;
 }
 
 static void rollback(void *handle) {
@@ -289,6 +296,7 @@ static void rollback(void *handle) {
         execute(connection, "ROLLBACK", &ignored) != STATUS_OK) {
         hang_up(connection);
     }
+    give_back(connection);
 }
 
 static const char *escape(const char *text, Arena *arena) {

@@ -71,6 +71,50 @@ static void a_lost_connection_fails_only_the_transaction_that_it_was_in(void **s
     catalog_close(catalog);
 }
 
+static int64_t session_of(Transaction *transaction) {
+    return transaction_integer(transaction, "SELECT pg_backend_pid()", NO_PARAMETERS);
+}
+
+/* Leaves two connections idle, and returns the sessions that they have. */
+static void run_two_at_once(Catalog *catalogs[2], int64_t sessions[2]) {
+    Transaction transactions[2];
+    for (size_t i = 0; i < 2; i++) {
+        transactions[i] = transaction_begin(catalogs[i], TRANSACTION_READ, &error);
+        sessions[i] = session_of(&transactions[i]);
+    }
+    assert_ok(transaction_end(&transactions[1]));
+    assert_ok(transaction_end(&transactions[0]));
+    assert_int_not_equal(sessions[0], sessions[1]);
+}
+
+static void threads_share_connections_and_a_surplus_is_closed(void **state) {
+    Catalog *catalogs[300] = {0}; /* more than the server would let in */
+    int64_t before[2];
+    int64_t after[2];
+    assert_ok(catalog_open(*state, NULL, &catalogs[0], &error));
+    for (size_t i = 1; i < COUNT_OF(catalogs); i++) {
+        assert_ok(catalog_connect_again(catalogs[0], &catalogs[i], &error));
+    }
+    run_two_at_once(catalogs, before);
+    run_two_at_once(catalogs + 2, after);
+    assert_memory_equal(before, after, sizeof before);
+
+    clock_shift(2 * US_PER_MINUTE);
+    for (size_t i = 0; i < COUNT_OF(catalogs); i++) {
+        Transaction transaction = transaction_begin(catalogs[i], TRANSACTION_READ, &error);
+        assert_int_equal(session_of(&transaction), before[0]);
+        assert_ok(transaction_end(&transaction));
+    }
+    run_two_at_once(catalogs, after);
+    assert_int_not_equal(after[1], before[1]);
+
+    end_the_other_sessions();
+    run_two_at_once(catalogs, after);
+    for (size_t i = 0; i < COUNT_OF(catalogs); i++) {
+        catalog_close(catalogs[i]);
+    }
+}
+
 /* The server fails on the last row, so the first can be seen only if rows are not held back. */
 static void rows_are_handed_on_as_they_arrive(void **state) {
     Catalog *catalog = NULL;
@@ -123,6 +167,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         server_test(leases_go_by_the_servers_clock),
         server_test(a_lost_connection_fails_only_the_transaction_that_it_was_in),
+        server_test(threads_share_connections_and_a_surplus_is_closed),
         server_test(rows_are_handed_on_as_they_arrive),
         server_test(a_writer_is_durable_and_bounded_whatever_the_defaults),
         server_test(another_programs_tables_are_left_alone),
