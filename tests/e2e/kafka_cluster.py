@@ -53,7 +53,11 @@ class KafkaNode:
         settings = shared_settings | {
             "node.id": self.number,
             "listeners": ",".join(f"{name}://{address}" for name, address in listeners.items()),
+            "listener.security.protocol.map": ",".join(
+                f"{name}:{name.replace('CONTROLLER', 'PLAINTEXT')}" for name in listeners
+            ),
             "log.dirs": self.data,
+            "broker.rack": f"rack-{self.number}",
         }
         self.settings_path.write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
 
@@ -103,6 +107,8 @@ class KafkaCluster:
             "group.initial.rebalance.delay.ms": 0,
             "log.initial.task.delay.ms": 0,
             "log.retention.check.interval.ms": 1000,
+            "log.cleaner.backoff.ms": 500,
+            "group.min.session.timeout.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 2 << 20,
         }
         for node in self.nodes:
@@ -115,11 +121,14 @@ class KafkaCluster:
         try:
             for node in self.nodes:
                 node.start()
-            wait_until(self._is_ready, "Kafka", seconds=180)
+            self.await_ready()
         except BaseException:
             self.__exit__()
             raise
         return self
+
+    def await_ready(self):
+        wait_until(self._is_ready, "Kafka", seconds=180)
 
     def _is_ready(self):
         """The first question about a group starts its coordinator, which takes a moment."""

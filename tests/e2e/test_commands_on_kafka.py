@@ -1,12 +1,13 @@
 """Every command that touches topics, with `kafka:` set."""
 
 import signal
+import subprocess
 
 import pytest
 import test_topics
 from archive_helpers import TIME, archive, configure, send, stored
 from confluent_kafka.admin import AdminClient, ConfigResource
-from harness import faults, json_lines, wait_until
+from harness import ROOT, faults, json_lines, wait_until
 from kafka_cluster import ON_KAFKA, use_kafka
 from on_servers import topics_removed_afterwards
 
@@ -23,6 +24,16 @@ def on_kafka(varve, apache_kafka):
 
 def numbers(first, end):
     return [{"t": TIME, "n": n} for n in range(first, end)]
+
+
+def test_the_conformance_suite_passes(apache_kafka):
+    done = subprocess.run(
+        ROOT / "build" / "sanitize" / "tests" / "unit" / "stream_client_peer_kafka",
+        env={"VARVE_TEST_KAFKA": apache_kafka.address},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_topics_and_groups_are_administered(on_kafka):

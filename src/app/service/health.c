@@ -1,5 +1,7 @@
 #include "app/service/health.h"
 
+#include <inttypes.h>
+
 #include "app/service/schedules.h"
 #include "app/service/storage_marker.h"
 #include "base/units.h"
@@ -122,10 +124,12 @@ static void count_rejects(Survey *survey, RejectFileList files, TableHealth *hea
 
 static void count_ledger(Survey *survey, LedgerSpanList spans, LedgerOutcomeList outcomes,
                          TableHealth *health) {
+    const LedgerSpan *gap = NULL;
     for (size_t i = 0; i < spans.count; i++) {
         health->archived_records += spans.items[i].archived;
         health->rejected_records += spans.items[i].rejected;
         if (spans.items[i].kind == LEDGER_LOST) {
+            gap = &spans.items[i];
             health->gaps++;
             health->gap_records += spans.items[i].next_offset - spans.items[i].first_offset;
         }
@@ -133,11 +137,16 @@ static void count_ledger(Survey *survey, LedgerSpanList spans, LedgerOutcomeList
     for (size_t i = 0; i < outcomes.count; i++) {
         health->lost_rows += outcomes.items[i].lost_rows;
     }
-    if (health->gaps > 0) {
-        add_table_problem(survey, health->table,
-                          arena_format(survey->arena,
-                                       "%s of its records left the topic before they were archived",
-                                       units_count_text(health->gap_records).text));
+    if (gap != NULL) {
+        add_table_problem(
+            survey, health->table,
+            arena_format(
+                survey->arena,
+                "%s of its records left the topic before they were archived: offsets %" PRId64
+                " to %" PRId64 " of partition %d%s",
+                units_count_text(health->gap_records).text, gap->first_offset, gap->next_offset - 1,
+                gap->partition,
+                health->gaps > 1 ? ", and others that \"varve verify\" lists" : ""));
     }
     if (health->lost_rows > 0) {
         add_table_problem(survey, health->table,

@@ -7,6 +7,7 @@
 #include "base/logging.h"
 #include "jobs/archive/catch_up.h"
 #include "jobs/archive/table_archiver.h"
+#include "stream/client/admin.h"
 
 #define TURN_US (50 * US_PER_MS)
 #define IDLE_US (100 * US_PER_MS)
@@ -19,6 +20,8 @@
 #define MEND_INTERVAL_US (10 * US_PER_MINUTE)
 /* How long all tables together may read on when asked to stop. */
 #define DRAIN_US (2 * US_PER_SECOND)
+/* A cluster's latest records may be on their way. */
+#define DRAIN_WAIT_US (200 * US_PER_MS)
 
 typedef struct Followed {
     struct Followed *next;
@@ -54,12 +57,12 @@ struct Archiver {
     Worker workers[]; /* the first is the lister */
 };
 
-/* Reads until the table is idle or `until_us`. */
-static Status read_for_a_while(Followed *followed, Catalog *catalog, int64_t until_us,
-                               Error *error) {
+/* Reads until the table is idle for `wait_us`, or `until_us`. */
+static Status read_for_a_while(Followed *followed, Catalog *catalog, int64_t wait_us,
+                               int64_t until_us, Error *error) {
     Status status = STATUS_OK;
     do {
-        status = table_archiver_read(followed->archiver, catalog, 0, error);
+        status = table_archiver_read(followed->archiver, catalog, wait_us, error);
     } while (status == STATUS_OK && clock_steady_us() < until_us);
     return status;
 }
@@ -91,7 +94,7 @@ static void catch_up_if_due(const ArchiveContext *context, Followed *followed, C
 /* Returns how long until the table's next turn. */
 static int64_t take_turn(Followed *followed, Catalog *catalog) {
     Error error;
-    Status status = read_for_a_while(followed, catalog, clock_steady_us() + TURN_US, &error);
+    Status status = read_for_a_while(followed, catalog, 0, clock_steady_us() + TURN_US, &error);
     bool is_idle = status == STATUS_END;
     if (status == STATUS_OK || is_idle) {
         status = table_archiver_tend(followed->archiver, catalog, is_idle, &error);
@@ -269,6 +272,9 @@ static void free_archiver(Archiver *archiver) {
 
 Status archiver_start(const ArchiveContext *context, const Table *table, Archiver **archiver,
                       Error *error) {
+    if (stream_check_reachable(context->stream, error) != STATUS_OK) {
+        return error->status;
+    }
     size_t worker_count = 1 + thread_core_count();
     Archiver *made = memory_zeroed(1, sizeof *made + worker_count * sizeof(Worker));
     made->context = *context;
@@ -299,10 +305,12 @@ bool archiver_lend_memory(Archiver *archiver, size_t size_bytes) {
     return budget_lend(flusher_budget(archiver->flusher), size_bytes);
 }
 
-static Status drain(Followed *followed, Catalog *catalog, int64_t until_us, Error *error) {
+static Status drain(Followed *followed, Catalog *catalog, int64_t wait_us, int64_t until_us,
+                    Error *error) {
     Status status = STATUS_OK;
     do {
-        status = read_for_a_while(followed, catalog, until_us, error);
+        status = read_for_a_while(followed, catalog, clock_steady_us() < until_us ? wait_us : 0,
+                                  until_us, error);
         if (status == STATUS_OK || status == STATUS_END) {
             status = table_archiver_finish(followed->archiver, catalog, error);
         }
@@ -322,9 +330,11 @@ Status archiver_stop(Archiver *archiver, Error *error) {
 
     Status status = STATUS_OK;
     int64_t until_us = clock_steady_us() + DRAIN_US;
+    int64_t wait_us = stream_traits(archiver->context.stream)->replicates ? DRAIN_WAIT_US : 0;
     for (Followed *followed = archiver->tables; followed != NULL; followed = followed->next) {
         Error failure;
-        if (drain(followed, archiver->workers[0].catalog, until_us, &failure) == STATUS_OK) {
+        if (drain(followed, archiver->workers[0].catalog, wait_us, until_us, &failure) ==
+            STATUS_OK) {
             continue;
         }
         if (status != STATUS_OK) {

@@ -48,8 +48,9 @@ static void survey_partition(LogTopic *topic, const FetchPartition *wanted,
     Error error;
     Status status =
         topic == NULL ? STATUS_NOT_FOUND : log_offsets(topic, wanted->index, &offsets, &error);
-    *result =
-        (FetchedPartition){.index = wanted->index, .error_code = partition_error_code(status)};
+    *result = (FetchedPartition){.index = wanted->index,
+                                 .error_code = partition_error_code(status),
+                                 .preferred_replica = -1};
     set_offsets(result, status == STATUS_OK ? offsets : (LogOffsets){-1, -1});
     if (status == STATUS_OK &&
         (wanted->offset < offsets.start_offset || wanted->offset > offsets.end_offset)) {

@@ -8,6 +8,13 @@
 #include "stream/client/segment_sizes.h"
 #include "stream/client/spread.h"
 
+Status stream_check_reachable(Stream *stream, Error *error) {
+    Arena scratch = {0};
+    Status status = request_brokers(stream, &scratch, &(MetadataResponse){0}, error);
+    arena_free(&scratch);
+    return status;
+}
+
 Status stream_list_topics(Stream *stream, Arena *arena, TopicSummaries *topics, Error *error) {
     MetadataResponse response;
     if (request_send(stream, (StreamCall){API_METADATA, ANY_NODE, &(MetadataRequest){0}, &response},
@@ -150,6 +157,9 @@ Status stream_describe_topic(Stream *stream, const char *topic, Arena *arena,
 }
 
 const char *topic_setting_value(TopicSettingValues settings, const char *name) {
+    if (settings.count == 0) {
+        return NULL;
+    }
     const TopicSettingValue *found =
         bsearch(&name, settings.items, settings.count, sizeof *found, compare_by_leading_name);
     return found != NULL ? found->value : NULL;

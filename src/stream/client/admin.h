@@ -5,6 +5,9 @@
 #include "stream/client/stream.h"
 #include "stream/wire/messages_cluster.h"
 
+/* Fails unless a broker answers and lets this user in. */
+MUST_CHECK Status stream_check_reachable(Stream *stream, Error *error);
+
 typedef struct {
     const char *name;
     int32_t partition_count;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "stream/client/kafka_relay.h"
 #include "stream/client/request.h"
 
 enum { MAX_IDLE_LINKS = 32 };
@@ -21,6 +22,7 @@ typedef struct {
 typedef struct {
     Stream base;
     KafkaSettings settings;
+    KafkaRelays *relays; /* NULL without TLS or SASL */
     int64_t patience_us;
 
     pthread_mutex_t mutex;
@@ -155,10 +157,12 @@ static Status call_any(KafkaStream *kafka, StreamCall call, Arena *arena, Error 
     Status status;
     while ((status = call_each(kafka, call, arena, error)) == STATUS_UNAVAILABLE) {
         if (clock_steady_us() - began_us >= SEARCH_US) {
-            return error_hint(error,
-                              "check bootstrap.servers, and that its listeners use "
-                              "security.protocol %s",
-                              kafka->settings.protocol);
+            return error->hint[0] != '\0'
+                       ? status
+                       : error_hint(error,
+                                    "check bootstrap.servers, and that its listeners use "
+                                    "security.protocol %s",
+                                    kafka->settings.protocol);
         }
         clock_sleep_us(SEARCH_PAUSE_US);
     }
@@ -240,11 +244,19 @@ Status kafka_connect(Stream *stream, int32_t node_id, KafkaLink **link, Error *e
                                 error);
 }
 
+static void configure_client(Stream *stream, rd_kafka_conf_t *conf) {
+    KafkaRelays *relays = ((KafkaStream *)stream)->relays;
+    if (relays != NULL) {
+        kafka_relays_serve(relays, conf);
+    }
+}
+
 static void close_stream(Stream *stream) {
     KafkaStream *kafka = (KafkaStream *)stream;
     for (size_t i = 0; i < kafka->idle_count; i++) {
         kafka_link_close(kafka->idle[i]);
     }
+    kafka_relays_free(kafka->relays);
     pthread_mutex_destroy(&kafka->mutex);
     kafka_settings_free(&kafka->settings);
     free(kafka->nodes);
@@ -256,6 +268,7 @@ static const StreamDriver kafka_driver = {
     .call = call_cluster,
     .describe_retention = kafka_describe_retention,
     .check_settled = kafka_check_settled,
+    .configure_client = configure_client,
     .reader_open = kafka_reader_open,
     .reader_next = kafka_reader_next,
     .reader_should_flush = kafka_reader_should_flush,
@@ -274,6 +287,9 @@ Status kafka_stream_open(const StreamOptions *options, Stream **stream, Error *e
     }
     kafka->base.driver = &kafka_driver;
     kafka->base.client_settings = settings->given;
+    if (settings->tls != NULL || settings->mechanism != MECHANISM_NONE) {
+        kafka->relays = kafka_relays_new(settings);
+    }
     kafka->favourite = settings->seeds[0];
     kafka->patience_us = options->patience_us;
     if (options->patience_us > 0) {

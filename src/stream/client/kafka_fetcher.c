@@ -10,12 +10,15 @@
 
 #define REST_US (250 * US_PER_MS)
 #define EXPECTED_WITHIN_US US_PER_SECOND
+/* A follower that has fallen behind does not say so. Its leader then names another. */
+#define FOLLOWER_TRUSTED_US US_PER_MINUTE
 #define WARN_AFTER_US (10 * US_PER_SECOND)
 #define WARN_EVERY_US US_PER_MINUTE
 
 typedef struct {
     int64_t offset; /* to ask for next; negative while it is left out */
     int32_t leader_id;
+    int32_t node_id;       /* to read from: the leader, or a follower that it has named */
     int32_t asked_node_id; /* of the fetch under way, or ANY_NODE */
     bool is_at_end;
     int64_t rests_until_us;
@@ -43,7 +46,8 @@ struct KafkaFetcher {
     size_t source_count;
     size_t turn; /* the source that is looked at first */
     bool knows_leaders;
-    int64_t next_lookup_us;
+    bool may_lack_sources;
+    int64_t looked_up_us;
     Buffer frame;
     Arena arena; /* of the response */
 };
@@ -58,8 +62,10 @@ KafkaFetcher *kafka_fetcher_new(Stream *stream, const TopicState *topic, const i
                        .places = memory_zeroed((size_t)topic->partition_count, sizeof(Place)),
                        .partition_count = topic->partition_count};
     for (int32_t p = 0; p < topic->partition_count; p++) {
-        fetcher->places[p] =
-            (Place){.offset = offsets[p], .leader_id = ANY_NODE, .asked_node_id = ANY_NODE};
+        fetcher->places[p] = (Place){.offset = offsets[p],
+                                     .leader_id = ANY_NODE,
+                                     .node_id = ANY_NODE,
+                                     .asked_node_id = ANY_NODE};
     }
     return fetcher;
 }
@@ -117,15 +123,15 @@ static Status find_leaders(KafkaFetcher *fetcher, Error *error) {
         return status;
     }
     fetcher->knows_leaders = true;
-    fetcher->next_lookup_us = clock_steady_us() + REST_US;
+    fetcher->may_lack_sources = true;
+    fetcher->looked_up_us = clock_steady_us();
     for (int32_t p = 0; p < fetcher->partition_count; p++) {
         Place *place = &fetcher->places[p];
         place->leader_id = status == STATUS_OK && (size_t)p < topic.partition_count
                                ? topic.partitions[p].leader_id
                                : ANY_NODE;
-        if (place->leader_id >= 0) {
-            add_source(fetcher, place->leader_id);
-        } else if (place->offset >= 0) {
+        place->node_id = place->leader_id;
+        if (place->leader_id < 0 && place->offset >= 0) {
             note_trouble(fetcher, p, status == STATUS_OK ? "it has no leader" : error->message);
         }
     }
@@ -176,7 +182,7 @@ static Status ask(KafkaFetcher *fetcher, Source *source, Error *error) {
     for (int32_t i = 0; i < fetcher->partition_count; i++) {
         int32_t p = (source->turn + i) % fetcher->partition_count;
         Place *place = &fetcher->places[p];
-        if (place->offset >= 0 && place->leader_id == source->node_id &&
+        if (place->offset >= 0 && place->node_id == source->node_id &&
             place->asked_node_id == ANY_NODE && now_us >= place->rests_until_us) {
             topic.partitions[topic.partition_count++] =
                 (FetchPartition){p, place->offset, settings->partition_fetch_max_bytes};
@@ -192,7 +198,8 @@ static Status ask(KafkaFetcher *fetcher, Source *source, Error *error) {
                             .max_bytes = settings->fetch_max_bytes,
                             .isolation_level = READ_COMMITTED,
                             .topics = &topic,
-                            .topic_count = 1};
+                            .topic_count = 1,
+                            .rack = settings->rack};
     bool is_connected =
         source->link != NULL ||
         (kafka_connect(fetcher->stream, source->node_id, &source->link, error) == STATUS_OK &&
@@ -241,9 +248,15 @@ static Status make_runs(KafkaFetcher *fetcher, Source *source, const FetchedTopi
             fetcher->places[p].asked_node_id != source->node_id) {
             continue;
         }
-        fetcher->places[p].asked_node_id = ANY_NODE;
+        Place *place = &fetcher->places[p];
+        place->asked_node_id = ANY_NODE;
         if (kafka_error_is_retriable(code)) {
             note_trouble(fetcher, p, kafka_error_name(code));
+        } else if (code == KAFKA_OFFSET_OUT_OF_RANGE && source->node_id != place->leader_id) {
+            place->node_id = place->leader_id;
+        } else if (code == KAFKA_NONE && fetched->preferred_replica >= 0) {
+            place->node_id = fetched->preferred_replica;
+            fetcher->may_lack_sources = true;
         } else if (code != KAFKA_NONE && code != KAFKA_OFFSET_OUT_OF_RANGE) {
             return request_outcome(code, NULL, "topic", fetcher->topic, error);
         } else if (make_run(fetcher, fetched, &items[runs->count])) {
@@ -277,10 +290,17 @@ static Status receive(KafkaFetcher *fetcher, Source *source, FetchedRuns *runs, 
 }
 
 static Status ask_idle_sources(KafkaFetcher *fetcher, Error *error) {
-    if (!fetcher->knows_leaders && clock_steady_us() >= fetcher->next_lookup_us &&
+    int64_t age_us = clock_steady_us() - fetcher->looked_up_us;
+    if (age_us >= (fetcher->knows_leaders ? FOLLOWER_TRUSTED_US : REST_US) &&
         find_leaders(fetcher, error) != STATUS_OK) {
         return error->status;
     }
+    for (int32_t p = 0; fetcher->may_lack_sources && p < fetcher->partition_count; p++) {
+        if (fetcher->places[p].node_id >= 0) {
+            add_source(fetcher, fetcher->places[p].node_id);
+        }
+    }
+    fetcher->may_lack_sources = false;
     for (size_t i = 0; i < fetcher->source_count; i++) {
         Source *source = &fetcher->sources[i];
         if (source->asked_us == 0 && ask(fetcher, source, error) != STATUS_OK) {

@@ -1,4 +1,5 @@
-/* Fetches one incarnation of a topic from its leaders, following them as they change.
+/* Fetches one incarnation of a topic from its leaders, following them as they change, or from
+ * the replicas that they name for client.rack.
  *
  * Each leader has one fetch under way, sent as soon as its last was answered, so the broker works
  * while the caller decodes. One response is held at a time; the others wait in their sockets. A

@@ -7,6 +7,7 @@
 #include "stream/client/request.h"
 
 enum {
+    TLS_ALERT = 0x15,              /* the first byte of one */
     TOPIC_IDS_SINCE = 10,          /* the version of Metadata */
     GREETING_MAX_BYTES = 64 << 10, /* anything longer is the start of another protocol's answer */
 };
@@ -25,8 +26,9 @@ void kafka_link_close(KafkaLink *link) {
 Status kafka_link_send(KafkaLink *link, ApiKey key, const void *request, RequestHeader *sent,
                        Error *error) {
     ASSERT((int)key < LINK_API_COUNT);
-    *sent = (RequestHeader){(int16_t)key, link->versions[key], link->request_count++,
-                            link->settings->client_id};
+    *sent =
+        (RequestHeader){(int16_t)key, link->versions[key],
+                        (int32_t)(link->request_count++ & INT32_MAX), link->settings->client_id};
     if (sent->version < 0) {
         error_set(error, STATUS_UNSUPPORTED, "it serves no version of %s that Varve knows",
                   api_find((int)key)->name);
@@ -42,16 +44,25 @@ Status kafka_link_send(KafkaLink *link, ApiKey key, const void *request, Request
 
 Status kafka_link_receive(KafkaLink *link, const RequestHeader *sent, Buffer *frame, Arena *arena,
                           void *response, Error *error) {
-    int64_t patience_us = link->settings->silence_timeout_us;
+    bool is_greeting = sent->api_key == API_API_VERSIONS;
+    int64_t patience_us =
+        is_greeting ? link->settings->connect_timeout_us : link->settings->silence_timeout_us;
+    int64_t began_us = clock_steady_us();
     int64_t work_us = request_is_for_controller(sent->api_key) ? REQUEST_TIMEOUT_MS * US_PER_MS : 0;
     uint8_t prefix[FRAME_PREFIX_BYTES];
     if (kafka_socket_transfer(&link->socket, SOCKET_RECEIVE, prefix, sizeof prefix,
                               patience_us + work_us, error) != STATUS_OK) {
+        if (sent->correlation_id == 1 && link->settings->mechanism == MECHANISM_NONE &&
+            clock_steady_us() - began_us < patience_us) {
+            error_set(error, error->status,
+                      "it closed the connection at the first request, as one does that wants SASL");
+        }
         return blame(link, error);
     }
     size_t size = frame_size(prefix);
-    if (sent->api_key == API_API_VERSIONS && size > GREETING_MAX_BYTES) {
-        error_set(error, STATUS_UNAVAILABLE, "it answers in another protocol");
+    if (is_greeting && size > GREETING_MAX_BYTES) {
+        error_set(error, STATUS_UNAVAILABLE, "it answers in %s",
+                  prefix[0] == TLS_ALERT ? "TLS" : "another protocol");
         return blame(link, error);
     }
     if (size > link->settings->response_max_bytes) {

@@ -12,7 +12,7 @@ typedef struct {
     BrokerAddress address;
     KafkaSocket socket;
     int16_t versions[LINK_API_COUNT]; /* by key; -1 where the two ends have none in common */
-    uint16_t request_count;
+    uint32_t request_count;
 } KafkaLink;
 
 /* Connects and signs in. */

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/logging.h"
 #include "stream/client/kafka.h"
-#include "stream/client/kafka_fetcher.h"
+#include "stream/client/kafka_epochs.h"
 #include "stream/client/retention_limits.h"
 
 #define LIMITS_KEPT_US (10 * US_PER_SECOND)
@@ -28,6 +28,7 @@ typedef struct {
     KafkaFetcher *fetcher;
     FetchedRuns runs; /* those not yet begun */
     Chunker chunker;
+    int32_t *epochs; /* of each partition's last batch */
 
     Exposure *exposures;
     RetentionLimits limits;
@@ -44,8 +45,12 @@ StreamReader *kafka_reader_open(Stream *stream, const TopicState *topic, const i
         .partition_count = topic->partition_count,
         .fetcher = kafka_fetcher_new(stream, topic, offsets),
         .exposures = memory_zeroed((size_t)topic->partition_count, sizeof(Exposure)),
+        .epochs = memory_zeroed((size_t)topic->partition_count, sizeof(int32_t)),
         .limits = {-1, -1},
     };
+    for (int32_t p = 0; p < topic->partition_count; p++) {
+        reader->epochs[p] = NO_EPOCH;
+    }
     return &reader->base;
 }
 
@@ -54,6 +59,7 @@ void kafka_reader_close(StreamReader *base) {
     chunker_free(&reader->chunker);
     kafka_fetcher_free(reader->fetcher);
     free(reader->exposures);
+    free(reader->epochs);
     free(reader->topic);
     free(reader);
 }
@@ -124,6 +130,7 @@ static Status begin_run(KafkaReader *reader, StreamChunk *chunk, Error *error) {
         arena_free(&scratch);
         return status;
     }
+    kafka_epochs_follow(reader->base.stream, reader->topic, run, &reader->epochs[run->partition]);
     Exposure *exposure = &reader->exposures[run->partition];
     exposure->end_offset = run->end_offset;
     exposure->bytes_per_offset =

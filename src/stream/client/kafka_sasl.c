@@ -38,6 +38,15 @@ static Status choose_mechanism(KafkaLink *link, Arena *scratch, Error *error) {
     return error_hint(error, "set sasl.mechanism to one of those");
 }
 
+static Status credentials_refused(const KafkaLink *link, Error *error) {
+    if (link->settings->mechanism == MECHANISM_OAUTHBEARER) {
+        refusal(link, "it does not accept the token", error);
+        return error_hint(error, "the broker's log says why: often the audience, issuer or scope");
+    }
+    refusal(link, "wrong user name or password", error);
+    return error_hint(error, "check sasl.username and sasl.password");
+}
+
 static Status exchange(KafkaLink *link, Slice token, Arena *scratch, Slice *answer, Error *error) {
     SaslAuthenticateRequest request = {token};
     SaslAuthenticateResponse response = {0};
@@ -46,12 +55,20 @@ static Status exchange(KafkaLink *link, Slice token, Arena *scratch, Slice *answ
         return error->status;
     }
     *answer = response.token;
-    if (response.error_code == KAFKA_NONE) {
-        return STATUS_OK;
-    }
     /* The broker's own words are left out: some repeat what they were sent. */
-    refusal(link, "wrong user name or password", error);
-    return error_hint(error, "check sasl.username and sasl.password");
+    return response.error_code == KAFKA_NONE ? STATUS_OK : credentials_refused(link, error);
+}
+
+/* Any answer but an empty one describes a failure. */
+static Status sign_in_by_token(KafkaLink *link, Arena *scratch, Error *error) {
+    Buffer greeting = {0};
+    Slice complaint = {0};
+    Status status = token_source_greet(link->settings->tokens, &greeting, error);
+    if (status == STATUS_OK) {
+        status = exchange(link, buffer_slice(&greeting), scratch, &complaint, error);
+    }
+    buffer_free(&greeting);
+    return complaint.size > 0 ? credentials_refused(link, error) : status;
 }
 
 static Status sign_in_plainly(KafkaLink *link, Arena *scratch, Error *error) {
@@ -151,6 +168,9 @@ Status kafka_sasl_sign_in(KafkaLink *link, Arena *scratch, Error *error) {
     }
     if (mechanism == MECHANISM_PLAIN) {
         return sign_in_plainly(link, scratch, error);
+    }
+    if (mechanism == MECHANISM_OAUTHBEARER) {
+        return sign_in_by_token(link, scratch, error);
     }
     return sign_in_by_scram(
         link, mechanism == MECHANISM_SCRAM_SHA_256 ? SCRAM_SHA_256 : SCRAM_SHA_512, scratch, error);

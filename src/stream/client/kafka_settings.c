@@ -27,17 +27,11 @@ static const struct {
 } fixed[] = {
     {"allow.auto.create.topics", "false", "Varve creates topics with their configured settings"},
     {"api.version.request", "true", "Varve always asks a broker for its versions"},
-    {"auto.offset.reset", NULL, "a table has `start`, and `varve consume` has --from"},
-    {"check.crcs", "true", "Varve checks every batch"},
-    {"client.rack", NULL, "Varve reads from each partition's leader"},
+    {"auto.offset.reset", "earliest", "a table has `start`, and `varve consume` has --from"},
     {"enable.auto.commit", "false", "Varve commits an offset once its record is safe"},
-    {"enable.partition.eof", NULL, "Varve finds the ends of partitions itself"},
-    {"enable.sasl.oauthbearer.unsecure.jwt", "false", "Varve does not sign in with OAUTHBEARER"},
     {"group.id", NULL, "each table has its own group, and `varve consume` has --group"},
     {"isolation.level", "read_committed", "Varve reads committed records only"},
     {"plugin.library.paths", NULL, "Varve loads no plug-ins"},
-    {"queued.max.messages.kbytes", NULL, "fetch.max.bytes bounds what Varve reads ahead"},
-    {"queued.min.messages", NULL, "fetch.max.bytes bounds what Varve reads ahead"},
     {"ssl.engine.location", NULL, "Varve loads no OpenSSL engines"},
     {"ssl.providers", NULL, "name providers in OpenSSL's own configuration file instead"},
     {"transactional.id", NULL, "each import has its own"},
@@ -54,11 +48,6 @@ static Status check_fixed(StreamSettings given, Error *error) {
             return error_set(error, STATUS_USAGE, "%s can only be %s: %s", fixed[i].name,
                              fixed[i].only_value, fixed[i].reason);
         }
-    }
-    const StreamSetting *strategy = stream_settings_find(given, "partition.assignment.strategy");
-    if (strategy != NULL && strstr(strategy->value, "cooperative") != NULL) {
-        return error_set(error, STATUS_USAGE,
-                         "partition.assignment.strategy can only be range or roundrobin");
     }
     return STATUS_OK;
 }
@@ -106,8 +95,9 @@ static Status read_seeds(const rd_kafka_conf_t *conf, KafkaSettings *settings, E
                          : error_set(error, STATUS_USAGE, "bootstrap.servers names no broker");
 }
 
-static Status read_sasl(const rd_kafka_conf_t *conf, KafkaSettings *settings, Error *error) {
-    static const char *const names[] = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"};
+static Status read_sasl(const rd_kafka_conf_t *conf, StreamSettings all, KafkaSettings *settings,
+                        Error *error) {
+    static const char *const names[] = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"};
     settings->mechanism_name = kafka_conf_text(conf, "sasl.mechanisms", &settings->arena);
     settings->user = kafka_conf_text(conf, "sasl.username", &settings->arena);
     settings->password = kafka_conf_text(conf, "sasl.password", &settings->arena);
@@ -124,10 +114,18 @@ static Status read_sasl(const rd_kafka_conf_t *conf, KafkaSettings *settings, Er
     if (position == COUNT_OF(names)) {
         error_set(error, STATUS_USAGE, "sasl.mechanism %s is not supported",
                   text_excerpt(slice_of_string(name)).text);
-        return error_hint(error, "set it to PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, or sign in "
-                                 "with a client certificate");
+        return error_hint(
+            error, "set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER, or sign in "
+                   "with a client certificate");
     }
     settings->mechanism = (KafkaMechanism)(MECHANISM_PLAIN + position);
+    if (settings->mechanism == MECHANISM_OAUTHBEARER) {
+        if (token_source_new(all, &settings->tokens, error) != STATUS_OK) {
+            return error->status;
+        }
+        settings->user = token_source_subject(settings->tokens);
+        return STATUS_OK;
+    }
     if (settings->user == NULL || settings->password == NULL) {
         return error_set(error, STATUS_USAGE,
                          "sasl.mechanism %s needs sasl.username and sasl.password", name);
@@ -140,6 +138,8 @@ static void read_plain_values(const rd_kafka_conf_t *conf, KafkaSettings *settin
     const char *client_id = kafka_conf_text(conf, "client.id", arena);
     const char *family = kafka_conf_text(conf, "broker.address.family", arena);
     settings->client_id = client_id != NULL ? client_id : "";
+    const char *rack = kafka_conf_text(conf, "client.rack", arena);
+    settings->rack = rack != NULL ? rack : "";
     settings->protocol = kafka_conf_text(conf, "security.protocol", arena);
     settings->address_family = strcmp(family, "v4") == 0   ? AF_INET
                                : strcmp(family, "v6") == 0 ? AF_INET6
@@ -176,7 +176,8 @@ static Status read_tls(const rd_kafka_conf_t *conf, KafkaSettings *settings, Err
 }
 
 /* Through librdkafka, which knows every name, alias and range. */
-static Status read_through(rd_kafka_conf_t *conf, KafkaSettings *settings, Error *error) {
+static Status read_through(rd_kafka_conf_t *conf, StreamSettings all, KafkaSettings *settings,
+                           Error *error) {
     if (check_fixed(settings->given, error) != STATUS_OK ||
         kafka_conf_apply(conf, (StreamSettings){defaults, COUNT_OF(defaults)}, error) !=
             STATUS_OK ||
@@ -185,7 +186,7 @@ static Status read_through(rd_kafka_conf_t *conf, KafkaSettings *settings, Error
     }
     read_plain_values(conf, settings);
     if (read_seeds(conf, settings, error) != STATUS_OK ||
-        read_sasl(conf, settings, error) != STATUS_OK) {
+        read_sasl(conf, all, settings, error) != STATUS_OK) {
         return error->status;
     }
     return read_tls(conf, settings, error);
@@ -194,18 +195,23 @@ static Status read_through(rd_kafka_conf_t *conf, KafkaSettings *settings, Error
 Status kafka_settings_read(StreamSettings given, KafkaSettings *settings, Error *error) {
     *settings = (KafkaSettings){0};
     StreamSetting *copies = arena_zeroed(&settings->arena, given.count, sizeof *copies);
+    StreamSetting *passed = arena_zeroed(&settings->arena, given.count, sizeof *passed);
+    settings->given.items = passed;
     for (size_t i = 0; i < given.count; i++) {
         copies[i] = (StreamSetting){arena_string(&settings->arena, given.items[i].name),
                                     arena_string(&settings->arena, given.items[i].value)};
+        if (!token_source_takes(copies[i].name)) {
+            passed[settings->given.count++] = copies[i];
+        }
     }
-    settings->given = (StreamSettings){copies, given.count};
     rd_kafka_conf_t *conf = kafka_conf_new();
-    Status status = read_through(conf, settings, error);
+    Status status = read_through(conf, (StreamSettings){copies, given.count}, settings, error);
     rd_kafka_conf_destroy(conf);
     return status == STATUS_OK ? STATUS_OK : error_prefix(error, "kafka");
 }
 
 void kafka_settings_free(KafkaSettings *settings) {
     SSL_CTX_free(settings->tls);
+    token_source_free(settings->tokens);
     arena_free(&settings->arena);
 }

@@ -3,7 +3,7 @@
 
 #include <openssl/ssl.h>
 
-#include "stream/client/stream.h"
+#include "stream/client/kafka_token.h"
 
 typedef struct {
     char host[256];
@@ -15,11 +15,12 @@ typedef enum {
     MECHANISM_PLAIN,
     MECHANISM_SCRAM_SHA_256,
     MECHANISM_SCRAM_SHA_512,
+    MECHANISM_OAUTHBEARER,
 } KafkaMechanism;
 
 typedef struct {
     Arena arena;
-    StreamSettings given;
+    StreamSettings given; /* without those that librdkafka is not to see */
     const BrokerAddress *seeds;
     size_t seed_count;
     const char *client_id;
@@ -39,7 +40,9 @@ typedef struct {
     const char *mechanism_name;
     const char *user;
     const char *password;
+    TokenSource *tokens; /* or NULL */
 
+    const char *rack; /* "" if none */
     int32_t fetch_wait_ms;
     int32_t fetch_min_bytes;
     int32_t fetch_max_bytes;

@@ -104,7 +104,7 @@ static Status begin_tls(const KafkaSettings *settings, const char *host, KafkaSo
         if (result == 1) {
             return STATUS_OK;
         }
-        if (await_tls(connection, result, settings->silence_timeout_us, error) != STATUS_OK) {
+        if (await_tls(connection, result, settings->connect_timeout_us, error) != STATUS_OK) {
             return error->status;
         }
     }
@@ -171,4 +171,21 @@ Status kafka_socket_transfer(KafkaSocket *connection, SocketDirection direction,
         }
     }
     return status;
+}
+
+ssize_t kafka_socket_try(KafkaSocket *connection, SocketDirection direction, uint8_t *bytes,
+                         size_t size, short *events) {
+    ssize_t moved = move_some(connection, direction, bytes, size);
+    if (moved > 0) {
+        return moved;
+    }
+    bool must_wait = moved < 0 && (errno == EAGAIN || errno == EINTR);
+    bool wants_room = direction == SOCKET_SEND;
+    if (connection->tls != NULL) {
+        int outcome = SSL_get_error(connection->tls, (int)moved);
+        wants_room = outcome == SSL_ERROR_WANT_WRITE;
+        must_wait = wants_room || outcome == SSL_ERROR_WANT_READ;
+    }
+    *events = (short)(*events | (wants_room ? POLLOUT : POLLIN));
+    return must_wait ? 0 : -1;
 }

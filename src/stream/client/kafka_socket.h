@@ -20,3 +20,7 @@ typedef enum { SOCKET_SEND, SOCKET_RECEIVE } SocketDirection;
 MUST_CHECK Status kafka_socket_transfer(KafkaSocket *connection, SocketDirection direction,
                                         uint8_t *bytes, size_t size, int64_t patience_us,
                                         Error *error);
+/* Never waits. Returns how many bytes moved, or -1 if the connection has ended. With 0 it adds what
+ * to poll for to `*events`. */
+ssize_t kafka_socket_try(KafkaSocket *connection, SocketDirection direction, uint8_t *bytes,
+                         size_t size, short *events);

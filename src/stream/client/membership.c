@@ -11,8 +11,8 @@ struct Membership {
     char *topic;
     rd_kafka_t *client;
     rd_kafka_queue_t *events;
-    rd_kafka_topic_partition_list_t *share; /* NULL between shares */
-    bool is_share_ending;
+    rd_kafka_topic_partition_list_t *share;
+    rd_kafka_topic_partition_list_t *revoked; /* what the next poll gives up, or NULL */
 };
 
 static Status client_outcome(const Membership *membership, rd_kafka_resp_err_t code, Error *error) {
@@ -55,7 +55,9 @@ static Status subscribe(Membership *membership, Stream *stream, Error *error) {
 Status membership_join(Stream *stream, const char *group, const char *topic,
                        Membership **membership, Error *error) {
     Membership *joined = memory_zeroed(1, sizeof *joined);
-    *joined = (Membership){.group = string_copy(group), .topic = string_copy(topic)};
+    *joined = (Membership){.group = string_copy(group),
+                           .topic = string_copy(topic),
+                           .share = rd_kafka_topic_partition_list_new(0)};
     if (subscribe(joined, stream, error) != STATUS_OK) {
         membership_leave(joined);
         return error->status;
@@ -68,26 +70,47 @@ Status membership_join(Stream *stream, const char *group, const char *topic,
  * fetches nothing. */
 static void resume_rebalance(Membership *membership, bool is_grant) {
     rd_kafka_topic_partition_list_t *nothing = rd_kafka_topic_partition_list_new(0);
-    rd_kafka_assign(membership->client, is_grant ? nothing : NULL);
+    if (strcmp(rd_kafka_rebalance_protocol(membership->client), "COOPERATIVE") != 0) {
+        rd_kafka_assign(membership->client, is_grant ? nothing : NULL);
+    } else if (is_grant) {
+        rd_kafka_error_destroy(rd_kafka_incremental_assign(membership->client, nothing));
+    } else {
+        rd_kafka_error_destroy(rd_kafka_incremental_unassign(membership->client, nothing));
+    }
     rd_kafka_topic_partition_list_destroy(nothing);
 }
 
-static void end_share(Membership *membership) {
-    if (membership->is_share_ending) {
-        resume_rebalance(membership, false);
+/* A cooperative group revokes only some partitions, and then grants more, if only none. */
+static void give_up_revoked(Membership *membership) {
+    if (membership->revoked == NULL) {
+        return;
     }
-    if (membership->share != NULL) {
-        rd_kafka_topic_partition_list_destroy(membership->share);
+    for (int i = 0; i < membership->revoked->cnt; i++) {
+        rd_kafka_topic_partition_list_del(membership->share, membership->topic,
+                                          membership->revoked->elems[i].partition);
     }
-    membership->share = NULL;
-    membership->is_share_ending = false;
+    rd_kafka_topic_partition_list_destroy(membership->revoked);
+    membership->revoked = NULL;
+    resume_rebalance(membership, false);
+}
+
+static void take_granted(Membership *membership, const rd_kafka_topic_partition_list_t *granted) {
+    for (int i = 0; i < granted->cnt; i++) {
+        if (!membership_has_partition(membership, granted->elems[i].partition)) {
+            rd_kafka_topic_partition_list_add(membership->share, membership->topic,
+                                              granted->elems[i].partition);
+        }
+    }
+    rd_kafka_topic_partition_list_sort(membership->share, NULL, NULL);
+    resume_rebalance(membership, true);
 }
 
 void membership_leave(Membership *membership) {
     if (membership == NULL) {
         return;
     }
-    end_share(membership);
+    give_up_revoked(membership);
+    rd_kafka_topic_partition_list_destroy(membership->share);
     if (membership->client != NULL) {
         rd_kafka_queue_destroy(membership->events);
         rd_kafka_destroy(membership->client);
@@ -104,9 +127,7 @@ static bool is_refusal(rd_kafka_resp_err_t code) {
 
 Status membership_poll(Membership *membership, int64_t timeout_us, ShareChange *change,
                        Error *error) {
-    if (membership->is_share_ending) {
-        end_share(membership);
-    }
+    give_up_revoked(membership);
     *change = SHARE_UNCHANGED;
     rd_kafka_event_t *event =
         rd_kafka_queue_poll(membership->events, (int)(timeout_us / US_PER_MS));
@@ -115,13 +136,11 @@ Status membership_poll(Membership *membership, int64_t timeout_us, ShareChange *
     }
     rd_kafka_resp_err_t code = rd_kafka_event_error(event);
     if (code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
-        end_share(membership);
-        membership->share =
-            rd_kafka_topic_partition_list_copy(rd_kafka_event_topic_partition_list(event));
-        resume_rebalance(membership, true);
+        take_granted(membership, rd_kafka_event_topic_partition_list(event));
         *change = SHARE_GRANTED;
     } else if (code == RD_KAFKA_RESP_ERR__REVOKE_PARTITIONS) {
-        membership->is_share_ending = true;
+        membership->revoked =
+            rd_kafka_topic_partition_list_copy(rd_kafka_event_topic_partition_list(event));
         *change = SHARE_ENDING;
     }
     rd_kafka_event_destroy(event);
@@ -129,14 +148,13 @@ Status membership_poll(Membership *membership, int64_t timeout_us, ShareChange *
 }
 
 bool membership_has_partition(const Membership *membership, int32_t partition) {
-    return membership->share != NULL &&
-           rd_kafka_topic_partition_list_find(membership->share, membership->topic, partition) !=
-               NULL;
+    return rd_kafka_topic_partition_list_find(membership->share, membership->topic, partition) !=
+           NULL;
 }
 
 const char *membership_share_text(const Membership *membership, Arena *arena) {
     Buffer text = {0};
-    for (int i = 0; membership->share != NULL && i < membership->share->cnt; i++) {
+    for (int i = 0; i < membership->share->cnt; i++) {
         buffer_append_format(&text, "%s%d", i > 0 ? ", " : "",
                              membership->share->elems[i].partition);
     }
@@ -148,7 +166,7 @@ const char *membership_share_text(const Membership *membership, Arena *arena) {
 Status membership_commit(Membership *membership, const int64_t *offsets, int32_t partition_count,
                          Error *error) {
     rd_kafka_topic_partition_list_t *places = rd_kafka_topic_partition_list_new(0);
-    for (int i = 0; membership->share != NULL && i < membership->share->cnt; i++) {
+    for (int i = 0; i < membership->share->cnt; i++) {
         int32_t partition = membership->share->elems[i].partition;
         if (partition >= 0 && partition < partition_count && offsets[partition] >= 0) {
             rd_kafka_topic_partition_list_add(places, membership->topic, partition)->offset =

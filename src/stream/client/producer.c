@@ -34,6 +34,7 @@ struct StreamProducer {
     int64_t progress_us; /* of the last outcome, or since when there is something to wait for */
     int64_t inquired_us; /* when the broker was last asked what is wrong */
     bool has_explained_wait;
+    bool lacked_replicas; /* `first_error` says so, but not yet how many */
     bool is_in_transaction;
     bool is_stopped;
     ProducerTotals totals;
@@ -60,6 +61,10 @@ static void count_outcome(rd_kafka_t *client, const rd_kafka_message_t *message,
         char fatal_cause[ERROR_HINT_BYTES];
         bool is_fatal = rd_kafka_fatal_error(client, fatal_cause, sizeof fatal_cause) !=
                         RD_KAFKA_RESP_ERR_NO_ERROR;
+        producer->lacked_replicas |=
+            producer->first_error.status == STATUS_OK &&
+            (message->err == RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS ||
+             message->err == RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS_AFTER_APPEND);
         note_failure(producer, STATUS_IO, is_fatal ? fatal_cause : rd_kafka_err2str(message->err));
         producer->is_stopped |= is_fatal || producer->is_gapless;
         if (rd_kafka_message_status(message) == RD_KAFKA_MSG_STATUS_NOT_PERSISTED) {
@@ -153,14 +158,31 @@ static void watch_wait(StreamProducer *producer, int64_t waited_us) {
         note_failure(producer, STATUS_UNAVAILABLE, refusal.cause != NULL ? refusal.cause : silence);
         producer->is_stopped = true;
     } else if (refusal.cause != NULL) {
-        logging_write(LOG_LEVEL_WARNING, "producer", "waiting for topic \"%s\": %s",
-                      topic_name(producer), refusal.cause);
+        const char *limit = arena_format(&scratch, "; giving up after %.6g s (delivery.timeout.ms)",
+                                         (double)producer->terms.patience_us / US_PER_SECOND);
+        logging_write(LOG_LEVEL_WARNING, "producer", "waiting for topic \"%s\": %s%s",
+                      topic_name(producer), refusal.cause,
+                      producer->terms.patience_us > 0 ? limit : "");
     }
+    arena_free(&scratch);
+}
+
+/* The broker's refusal has no numbers. */
+static void count_replicas(StreamProducer *producer) {
+    Arena scratch = {0};
+    Refusal refusal = find_refusal(producer, &scratch);
+    producer->lacked_replicas = false;
+    producer->first_error.status = STATUS_OK;
+    note_failure(producer, STATUS_IO,
+                 refusal.cause != NULL ? refusal.cause : "not enough replicas");
     arena_free(&scratch);
 }
 
 /* Takes note of the outcomes since `pending_before` records were pending. */
 static void track_progress(StreamProducer *producer, int64_t pending_before) {
+    if (producer->lacked_replicas) {
+        count_replicas(producer);
+    }
     producer->collected_us = clock_steady_us();
     if (producer->pending_count < pending_before || producer->pending_count == 0) {
         producer->progress_us = producer->collected_us;

@@ -49,6 +49,20 @@ static Status settle_idempotence(rd_kafka_conf_t *conf, const Stream *stream,
     return STATUS_OK;
 }
 
+static Status check_no_security(StreamSettings settings, Error *error) {
+    static const char *const prefixes[] = {"security.", "sasl.", "ssl."};
+    for (size_t i = 0; i < settings.count; i++) {
+        for (size_t p = 0; p < COUNT_OF(prefixes); p++) {
+            if (strncmp(settings.items[i].name, prefixes[p], strlen(prefixes[p])) == 0) {
+                return error_set(error, STATUS_USAGE,
+                                 "%s is not one producer's setting: it belongs under `kafka:`",
+                                 settings.items[i].name);
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
 Status producer_settings_apply(rd_kafka_conf_t *conf, const Stream *stream,
                                const ProducerOptions *options, int64_t topic_max_batch_bytes,
                                ProducerTerms *terms, Error *error) {
@@ -56,7 +70,8 @@ Status producer_settings_apply(rd_kafka_conf_t *conf, const Stream *stream,
         MAX_OF(MIN_OF(topic_max_batch_bytes, CLIENT_MAX_MESSAGE_BYTES), CLIENT_MIN_MESSAGE_BYTES);
     set_number(conf, "message.max.bytes", message_bytes);
     set_number(conf, "queue.buffering.max.kbytes", QUEUE_KIB + message_bytes / (int64_t)KIB);
-    if (kafka_conf_apply(conf, (StreamSettings){defaults, COUNT_OF(defaults)}, error) !=
+    if (check_no_security(options->settings, error) != STATUS_OK ||
+        kafka_conf_apply(conf, (StreamSettings){defaults, COUNT_OF(defaults)}, error) !=
             STATUS_OK ||
         kafka_conf_apply(conf, stream->client_settings, error) != STATUS_OK ||
         kafka_conf_apply(conf, options->settings, error) != STATUS_OK) {

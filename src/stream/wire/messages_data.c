@@ -59,7 +59,7 @@ const WireLayout fetch_request_layout = WIRE_LAYOUT(FetchRequest,
     WIRE_UNUSED(session_epoch, WIRE_INT32, .since = 7, .fallback = -1),
     WIRE_LIST(FetchRequest, topics, topic_count, fetch_topic_layout),
     WIRE_UNUSED(forgotten_topics, WIRE_ARRAY, .items = &topic_partitions_layout, .since = 7),
-    WIRE_UNUSED(rack, WIRE_STRING, .since = 11));
+    WIRE_FIELD(FetchRequest, rack, .since = 11));
 
 static const WireLayout aborted_transaction_layout = WIRE_LAYOUT(AbortedTransaction,
     WIRE_FIELD(AbortedTransaction, producer_id),
@@ -73,7 +73,7 @@ static const WireLayout fetched_partition_layout = WIRE_LAYOUT(FetchedPartition,
     WIRE_FIELD(FetchedPartition, start_offset, .since = 5, .fallback = -1),
     WIRE_LIST(FetchedPartition, aborted_transactions, aborted_transaction_count,
               aborted_transaction_layout, .nullable = true),
-    WIRE_UNUSED(preferred_replica, WIRE_INT32, .since = 11, .fallback = -1),
+    WIRE_FIELD(FetchedPartition, preferred_replica, .since = 11, .fallback = -1),
     WIRE_FIELD(FetchedPartition, records, .nullable = true));
 
 static const WireLayout fetched_topic_layout = WIRE_LAYOUT(FetchedTopic,

@@ -71,6 +71,7 @@ typedef struct {
     int32_t session_id;
     FetchTopic *topics;
     size_t topic_count;
+    const char *rack;
 } FetchRequest;
 
 typedef struct {
@@ -86,6 +87,7 @@ typedef struct {
     int64_t start_offset;
     AbortedTransaction *aborted_transactions;
     size_t aborted_transaction_count;
+    int32_t preferred_replica; /* the node to fetch from instead, or -1 */
     WireRecords records;
 } FetchedPartition;
 

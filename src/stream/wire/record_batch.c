@@ -84,6 +84,7 @@ Status record_batch_header(Slice bytes, BatchHeader *header, Error *error) {
         .producer_id = (int64_t)load(at + AT_PRODUCER_ID, 8),
         .producer_epoch = (int16_t)load(at + AT_PRODUCER_EPOCH, 2),
         .base_sequence = (int32_t)load(at + AT_BASE_SEQUENCE, 4),
+        .leader_epoch = (int32_t)load(at + AT_LEADER_EPOCH, 4),
         .record_count = (int32_t)load(at + AT_RECORD_COUNT, 4),
         .compression = (Compression)(attributes & CODEC_MASK),
         .has_append_time = (attributes & APPEND_TIME_FLAG) != 0,

@@ -20,6 +20,7 @@ typedef struct {
     int64_t producer_id; /* negative unless the producer is idempotent */
     int16_t producer_epoch;
     int32_t base_sequence;
+    int32_t leader_epoch;
     int32_t record_count;
     Compression compression;
     bool has_append_time; /* every record's timestamp is `max_timestamp_ms` */
