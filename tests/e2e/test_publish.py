@@ -206,6 +206,7 @@ def test_a_moved_data_directory_is_published_at_its_new_place(varve):
     configure(varve)
     archive(varve, [on_day(1, 0)])
     varve.data = varve.data.rename(varve.directory / "new place é")
+    varve.storage = varve.data / "archive"
     assert "is published again" in varve.run("archive", "--once", "--data-dir", varve.data).stderr
     assert published_values(varve) == [0]
 
