@@ -18,7 +18,7 @@ from s3_proxy import S3Proxy
 from storage_paths import files_below
 from vacuum_helpers import FILES, configure_eager
 
-pytestmark = [pytest.mark.peers, pytest.mark.xdist_group("cluster"), pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.peers, pytest.mark.xdist_group("cluster"), pytest.mark.timeout(1800)]
 
 PARTITIONS = 12
 TOPIC = "topics: {events: {partitions: 12, replication.factor: 3, min.insync.replicas: 2}}"

@@ -69,7 +69,11 @@ def test_a_catalog_that_went_back_in_time_is_noticed_and_rebuilt(varve, tmp_path
 
     with PostgresServer(tmp_path) as postgres:
         varve.use(catalog=postgres.url())
-        configure_eager(varve, "aggregation.window-seconds: 1")
+        configure(
+            varve,
+            "aggregation.window-seconds: 1\ncolumns: {n: long}",
+            top="partition_vacuum_grace: 0s",
+        )
         worker = varve.serve()
         archived([0])
         with postgres.stopped():

@@ -3,10 +3,12 @@
 import json
 import random
 import signal
+import time
 
 import pytest
 from archive_helpers import TIME, archive, configure, produce, send
 from confluent_kafka import Consumer, KafkaError, TopicPartition
+from confluent_kafka.admin import AdminClient, ConfigResource
 
 pytestmark = pytest.mark.both_drivers
 
@@ -39,7 +41,7 @@ def restored(varve, *flags):
 
 @pytest.mark.parametrize("raw", [False, True])
 def test_records_come_back_exactly_and_in_order(varve, raw):
-    top = "topics: {events: {partitions: 4}}"
+    top = "topics: {events: {partitions: 4, retention.ms: -1}}"
     if raw:
         varve.configure(top + "\ntables: {events: {format: raw}}")
     else:
@@ -185,6 +187,24 @@ def test_a_new_topic_takes_the_largest_record(varve):
     send(varve, [{"pad": "x" * 3_000_000}])
     archive(varve)
     assert len(restored(varve)[0]["pad"]) == 3_000_000
+
+
+def test_old_records_are_not_left_to_retention_unawares(varve):
+    configure(varve, top="topics: {events: {retention.ms: -1}}")
+    day_ms = 86_400_000
+    timestamp = int(time.time() * 1000) - 100 * day_ms
+    server = varve.serve()
+    produce(server, [{"value": json.dumps({"t": TIME}), "timestamp": timestamp}])
+    archive(varve)
+    assert "warning" not in varve.run(*RESTORE).stderr
+    admin = AdminClient({"bootstrap.servers": server.address})
+    [settings] = admin.describe_configs([ConfigResource("topic", "again")]).values()
+    # The embedded log goes by when a record arrived.
+    is_on_kafka = varve.kafka_address is not None
+    assert int(settings.result()["retention.ms"].value) // day_ms == (107 if is_on_kafka else 7)
+    varve.run("topic", "create", "brief", "--set", f"retention.ms={99 * day_ms}")
+    warning = varve.run("restore", "events", "--to", "brief").stderr
+    assert ("keeps records for 99d" in warning) == is_on_kafka
 
 
 def test_a_failure_says_what_was_acknowledged(varve):

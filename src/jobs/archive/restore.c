@@ -4,18 +4,23 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/fault.h"
 #include "base/logging.h"
+#include "base/units.h"
 #include "jobs/archive/record_json.h"
 #include "jobs/archive/row_json.h"
 #include "jobs/query/query.h"
 #include "jobs/rows/framed_reader.h"
 #include "stream/client/admin.h"
+#include "stream/client/retention_limits.h"
 
 enum { RECORDS_PER_REPORT = 1024 };
 #define MAX_MESSAGE_BYTES "max.message.bytes"
 /* What every broker takes unless it is told otherwise. */
 #define USUAL_MESSAGE_BYTES ((size_t)1000000)
+/* How long the oldest restored record stays in a new topic: Kafka's usual retention. */
+#define STAY_MS (7 * US_PER_DAY / US_PER_MS)
 
 /* A row is sorted as this, followed by its key, headers and value. The first three are big-endian,
  * so that byte order is the order of sending. */
@@ -35,6 +40,7 @@ struct Restore {
     Query *query;
     bool has_row;
     RestorePlan plan;
+    int64_t began_ms;
 
     Uuid *incarnations; /* oldest first */
     size_t incarnation_count;
@@ -163,6 +169,10 @@ static Status encode(void *context, const Part *part, const Batch *batch, size_t
     RestorePlan *plan = &restore->plan;
     plan->record_count++;
     plan->partition_count = MAX_OF(plan->partition_count, record.partition + 1);
+    if (record.timestamp_ms > 0) {
+        plan->greatest_age_ms =
+            MAX_OF(plan->greatest_age_ms, restore->began_ms - record.timestamp_ms);
+    }
     plan->largest_bytes = MAX_OF(plan->largest_bytes, stream_producer_record_bytes(&record));
     return STATUS_OK;
 }
@@ -208,7 +218,10 @@ Status restore_open(const ArchiveContext *context, const Table *table, RestoreOp
                          table->definition.name);
     }
     Restore *opened = memory_zeroed(1, sizeof *opened);
-    *opened = (Restore){.context = context, .table = table, .options = options};
+    *opened = (Restore){.context = context,
+                        .table = table,
+                        .options = options,
+                        .began_ms = clock_wall_us() / US_PER_MS};
     if (read_and_sort(opened, error) != STATUS_OK) {
         restore_close(opened);
         return error->status;
@@ -232,6 +245,11 @@ RestorePlan restore_plan(const Restore *restore) {
     return restore->plan;
 }
 
+/* Where Varve does not run retention, a restored record is as old on arrival as it was. */
+static bool ages_by_timestamp(const Stream *stream) {
+    return !stream_traits(stream)->holds_retention;
+}
+
 Status restore_create_topic(Restore *restore, const char *topic, bool *was_created, Error *error) {
     Stream *stream = restore->context->stream;
     TopicState source = {0};
@@ -241,14 +259,42 @@ Status restore_create_topic(Restore *restore, const char *topic, bool *was_creat
         return status;
     }
     const RestorePlan *plan = &restore->plan;
-    StreamSetting limit = {MAX_MESSAGE_BYTES,
-                           arena_format(&restore->arena, "%zu", plan->largest_bytes + MIB)};
+    StreamSetting settings[2];
+    size_t count = 0;
+    if (plan->largest_bytes > USUAL_MESSAGE_BYTES) {
+        settings[count++] = (StreamSetting){
+            MAX_MESSAGE_BYTES, arena_format(&restore->arena, "%zu", plan->largest_bytes + MIB)};
+    }
+    if (ages_by_timestamp(stream)) {
+        settings[count++] =
+            (StreamSetting){"retention.ms", arena_format(&restore->arena, "%" PRId64,
+                                                         plan->greatest_age_ms + STAY_MS)};
+    }
     NewTopic wanted = {.name = topic,
                        .partition_count = MAX_OF(plan->partition_count, source.partition_count),
-                       .settings = {&limit, plan->largest_bytes > USUAL_MESSAGE_BYTES}};
+                       .settings = {settings, count}};
     status = stream_create_topic(stream, &wanted, error);
     *was_created = status == STATUS_OK;
     return status == STATUS_EXISTS ? STATUS_OK : status;
+}
+
+/* No refusal, since consumers that follow the topic may be all that is wanted. */
+static Status warn_of_retention(const Restore *restore, const char *topic, Error *error) {
+    Stream *stream = restore->context->stream;
+    RetentionLimits limits = {.age_ms = -1};
+    if (ages_by_timestamp(stream) &&
+        retention_limits_load(stream, topic, &limits, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (limits.age_ms >= 0 && restore->plan.greatest_age_ms > limits.age_ms) {
+        logging_write(
+            LOG_LEVEL_WARNING, "restore",
+            "topic \"%s\" keeps records for %s by their timestamps, and some of these are "
+            "older, so Kafka may delete them within minutes; raise its retention.ms, or "
+            "name a new topic",
+            topic, units_duration_text(limits.age_ms * US_PER_MS).text);
+    }
+    return STATUS_OK;
 }
 
 static Status check_topic(Restore *restore, const char *topic, Error *error) {
@@ -283,7 +329,7 @@ static Status check_topic(Restore *restore, const char *topic, Error *error) {
                   topic);
         return error_hint(error, "name another topic");
     }
-    return STATUS_OK;
+    return warn_of_retention(restore, topic, error);
 }
 
 static Status send_all(Restore *restore, StreamProducer *producer, ArchiveProgress progress,

@@ -11,6 +11,7 @@ typedef struct {
     int64_t record_count;
     int32_t partition_count; /* that the records need */
     size_t largest_bytes;    /* as stream_producer_record_bytes counts them */
+    int64_t greatest_age_ms; /* by the records' timestamps */
 } RestorePlan;
 
 typedef struct {
