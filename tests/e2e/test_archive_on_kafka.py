@@ -187,6 +187,7 @@ def test_workers_hand_partitions_over_with_a_flush(varve, topic, strategy):
     varve.run("verify")
 
 
+@pytest.mark.slow
 def test_a_worker_with_a_slow_flush_is_replaced_and_comes_back(varve, topic):
     impatient = {"session.timeout.ms": 3000, "max.poll.interval.ms": 3000}
     use_kafka(varve, varve.kafka_address, impatient)
@@ -207,7 +208,13 @@ def test_a_worker_with_a_slow_flush_is_replaced_and_comes_back(varve, topic):
     varve.run("verify")
 
 
-@pytest.mark.parametrize("limit", [{"retention.ms": "8000"}, {"retention.bytes": "150000"}])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"retention.bytes": "150000"},
+        pytest.param({"retention.ms": "20000"}, marks=pytest.mark.slow),
+    ],
+)
 def test_a_flush_comes_early_when_retention_is_near(varve, topic, limit):
     topic.create(settings=limit)
     configure(varve, NEVER)

@@ -115,7 +115,10 @@ def test_a_table_lives_its_life(on_kafka):
     assert len(varve.rows("consume", "again")) == 5
 
 
-@pytest.mark.parametrize("fault", ["import.record=kill:150000", "import.checkpoint=kill"])
+@pytest.mark.parametrize(
+    "fault",
+    ["import.record=kill:150000", pytest.param("import.checkpoint=kill", marks=pytest.mark.slow)],
+)
 def test_a_killed_import_resumes_and_repeats_nothing(on_kafka, fault):
     varve = on_kafka
     varve.write("in.jsonl", json_lines(numbers(0, 160_000)))

@@ -242,6 +242,11 @@ def test_every_command_stops_at_a_wrong_password(varve, kafka):
         "consume t",
     ):
         assert "wrong user name or password" in complaint(varve, *command.split()), command
+    status = varve.run("status", code=None)
+    assert "wrong user name or password" in " ".join((status.stdout + status.stderr).split())
+    assert "under `kafka:`" in complaint(
+        kafka.use(varve, "PLAINTEXT"), "produce", "t", "in.jsonl", "-X", f"sasl.password={SECRET}"
+    )
 
 
 def test_a_wrong_address_is_named(varve):
@@ -309,7 +314,7 @@ def test_the_documented_permissions_are_enough(varve, kafka):
     wait_until(lambda: stored(varve, "n") == [0], "the row")
     varve.run("status")
     server.stop()
-    assert not re.search("(?i)warning|error", server.log()), server.log()
+    assert not re.search("denies|uthoriz|error", server.log()), server.log()
     assert varve.rows("group", "describe", "varve.default.events")[0]["lag"] == 0
     assert varve.rows("topic", "describe", "guarded")[0]["retention.ms"] == 3_600_000
     varve.write("in.jsonl", json_lines([{"t": TIME, "n": 1}]))

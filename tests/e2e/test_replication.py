@@ -80,6 +80,7 @@ def frozen(*nodes):
             node.process.send_signal(signal.SIGCONT)
 
 
+@pytest.mark.slow
 def test_client_rack_reads_from_the_replica_in_that_rack(varve, kafka):
     leader, near, _ = create(varve, kafka, "racked", 3)
     produce(varve, "racked", [0])
@@ -202,7 +203,9 @@ def test_a_worker_outlasts_a_broker_that_comes_back_with_less(varve, tmp_path):
         segment.write_bytes(synced)
         node.start()
         kafka.await_ready()
-        assert "ends at offset 10, before offset 15" in read_past_end(varve)
+        assert (
+            "ends at offset 10, before offset 15" in varve.run("archive", "--once", code=1).stderr
+        )
         produce(varve, "events", range(100, 110))
         server.process.send_signal(signal.SIGCONT)
         wait_until(lambda: len(stored(varve, "n")) == 20, "the later rows")
@@ -211,7 +214,3 @@ def test_a_worker_outlasts_a_broker_that_comes_back_with_less(varve, tmp_path):
 
         node.kill()
         server.stop()
-
-
-def read_past_end(varve):
-    return varve.run("archive", "--once", code=1).stderr

@@ -5,6 +5,7 @@
 #include "app/service/schedules.h"
 #include "app/service/storage_marker.h"
 #include "base/units.h"
+#include "stream/client/admin.h"
 #include "table/catalog/life_cycle.h"
 #include "table/catalog/publications.h"
 
@@ -193,8 +194,10 @@ static Status survey_all(Survey *survey, Workspace *workspace, Error *error) {
         return error->status;
     }
     survey_storage(survey, tables.count > 0);
-    if (tables.count > 0 &&
-        workspace_upkeep_stream(workspace, &survey->stream, error) != STATUS_OK) {
+    if ((tables.count > 0 || survey->settings->uses_kafka) &&
+        (workspace_upkeep_stream(workspace, &survey->stream, error) != STATUS_OK ||
+         stream_check_reachable(survey->stream, error) != STATUS_OK)) {
+        survey->stream = NULL;
         add_problem(survey, arena_format(survey->arena, "the stream is down: %s", error->message));
     }
     Status status = survey_schedules(survey, error);
