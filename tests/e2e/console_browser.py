@@ -83,4 +83,5 @@ class Console:
 
     def forgive(self, text):
         """Chromium logs each failed request, also one that the test has asked for."""
+        assert any(text in each for each in self.complaints)
         self.complaints[:] = [each for each in self.complaints if text not in each]

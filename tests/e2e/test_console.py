@@ -222,6 +222,8 @@ def test_a_table_s_charts_agree_with_sql(console, scene):
     expect(busiest.locator("b").first).to_have_text(f"{rows:,}")
     console.button("Show all").click()
     expect(console.panel("Rows per tile")).to_contain_text("at zoom 6")
+    console.panel("Rows per tile").locator(".tile").first.click()
+    expect(console.panel("Rows per tile")).to_contain_text("at zoom 10")
 
     console.open("tables/telemetry/schema")
     assert ["diag.temp", "double"] in [row[:2] for row in console.rows("Columns")]
@@ -338,8 +340,9 @@ def test_flush_merge_and_vacuum_ask_before_they_delete(new_console, varve):
 
 @together
 def test_a_token_is_asked_for_and_a_read_only_one_changes_nothing(new_console, varve):
-    tokens = "{viewer: {token: look-but-do-not-touch}, admin: {token: all-of-it, access: full}}"
-    varve.configure(CLICKS % "" + f"security: {{http: {{tokens: {tokens}}}}}\n")
+    viewer = "viewer: {token: look-but-do-not-touch}"
+    admin = "admin: {token: do-as-you-please, access: full}"
+    varve.configure(CLICKS % "" + f"security:\n  http:\n    tokens: {{{viewer}, {admin}}}\n")
     console = new_console(varve.serve())
 
     def sign_in(token):
@@ -361,8 +364,23 @@ def test_a_token_is_asked_for_and_a_read_only_one_changes_nothing(new_console, v
 
     console.button("Sign out").click()
     assert console.page.evaluate("sessionStorage.length + localStorage.length") == 0
-    sign_in("all-of-it")
+    sign_in("do-as-you-please")
     expect(console.button("Flush")).to_be_enabled()
+
+
+@together
+def test_many_partitions_are_drawn_a_few_at_a_time(new_console, varve):
+    console = new_console(varve.serve())
+    varve.run("topic", "create", "wide", "--partitions", 10)
+    keyed = json_lines({"id": n} for n in range(200))
+    varve.run("produce", "wide", "--key", "id", stdin=keyed)
+    console.open("topics/wide")
+    lanes = console.panel("Segments").locator(".name")
+    expect(lanes).to_have_text([f"P{n}" for n in range(8)])
+    console.page.get_by_role("combobox", name="Partitions").select_option(index=1)
+    expect(lanes).to_have_text(["P8", "P9"])
+    console.panel("Segments").locator(".segment").last.hover()
+    expect(console.page.locator(".tooltip")).to_contain_text("Partition 9: kept by the limits")
 
 
 @together

@@ -178,8 +178,13 @@ export function segmentChart({ partitions, segments, groups, limits, now, isByTi
     return {
       shapes: [
         xAxis(x, bottom, lanes[0].top + ABOVE_BAR),
-        pieces.map((piece) => piece.shapes),
         isByTime && limits.ms !== null && ageLimitShapes(limits.ms, ageLimitAt, x, bottom),
+        pieces.map((piece) => piece.shapes),
+        // The line is behind the names, and so has to be drawn again over the segments.
+        showsLimit &&
+          lanes.map(({ top }) =>
+            line(ageLimitAt, top + ABOVE_BAR, ageLimitAt, top + ABOVE_BAR + BAR, "limit red"),
+          ),
       ],
       marks: pieces.flatMap((piece) => piece.mark ?? []),
     };

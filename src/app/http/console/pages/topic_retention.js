@@ -90,7 +90,7 @@ function partitionTable({ partitions }) {
     countColumn("Segments", "segments"),
     bytesColumn("Size", "bytes"),
     column("Oldest", (row) => duration(row.oldest_age_seconds), "number"),
-    textColumn("First limit", "limit"),
+    textColumn("First limit", "limit", "whole"),
     textColumn("Holder", "holder"),
     bytesColumn("Held", "held_bytes"),
   ];
