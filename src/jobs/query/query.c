@@ -14,6 +14,7 @@ struct Query {
     TableSource *sources; /* one for each table that the query could name */
     size_t source_count;
     RowEncoder encoder; /* or zeroed */
+    SqlHost host;
     Sandbox *sandbox;
     SqlQuery sql;
     const TableSource *placed; /* whose row ids it gives; or NULL */
@@ -53,6 +54,14 @@ static bool should_stop(void *context) {
 Status query_check_cancelled(const QueryContext *context, Error *error) {
     bool is_cancelled = context->is_cancelled != NULL && context->is_cancelled(context->argument);
     return is_cancelled ? error_set(error, STATUS_CANCELLED, "the query was cancelled") : STATUS_OK;
+}
+
+/* Memory that was refused to a cancelled query was not short. */
+static Status end_bound(const Query *query, Status status, Error *error) {
+    query_memory_bound(NULL);
+    return status == STATUS_LIMIT && query_check_cancelled(&query->context, error) != STATUS_OK
+               ? STATUS_CANCELLED
+               : status;
 }
 
 static Status explain_unknown_table(Query *query, Error *error) {
@@ -145,8 +154,8 @@ static bool has_implied_columns(const char *sql) {
 
 static Status prepare(Query *query, TableList tables, bool is_index, const char *sql,
                       Error *error) {
-    if (sandbox_open(&(SqlHost){query, find_table, note_column, should_stop}, &query->sandbox,
-                     error) != STATUS_OK) {
+    query->host = (SqlHost){query, find_table, note_column, should_stop};
+    if (sandbox_open(&query->host, &query->sandbox, error) != STATUS_OK) {
         return error->status;
     }
     query->sources = arena_zeroed(&query->arena, tables.count, sizeof *query->sources);
@@ -160,9 +169,9 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
             return error->status;
         }
     }
-    query_memory_bound(true);
-    Status status = sandbox_prepare(query->sandbox, sql, &query->sql, error);
-    query_memory_bound(false);
+    query_memory_bound(&query->host);
+    Status status =
+        end_bound(query, sandbox_prepare(query->sandbox, sql, &query->sql, error), error);
     if (status != STATUS_OK) {
         return query->sql.unknown_table != NULL    ? explain_unknown_table(query, error)
                : query->sql.unknown_column != NULL ? explain_unknown_column(query, sql, error)
@@ -277,10 +286,8 @@ const char *const *query_column_names(const Query *query) {
 }
 
 Status query_next(Query *query, Error *error) {
-    query_memory_bound(true);
-    Status status = sandbox_step(query->sandbox, &query->sql, error);
-    query_memory_bound(false);
-    return status;
+    query_memory_bound(&query->host);
+    return end_bound(query, sandbox_step(query->sandbox, &query->sql, error), error);
 }
 
 QueryValue query_value(const Query *query, size_t column) {

@@ -2,19 +2,22 @@
 
 #include <stdatomic.h>
 
-#include "jobs/sql/sandbox.h"
+#define LARGE_BYTES ((int64_t)(256 * KIB))
 
 static sqlite3_mem_methods usual;
 static _Atomic int64_t used_bytes;
-static _Thread_local bool is_thread_bounded;
+static _Thread_local const SqlHost *bounded_host;
 
-void query_memory_bound(bool is_bounded) {
-    is_thread_bounded = is_bounded;
+void query_memory_bound(const SqlHost *host) {
+    bounded_host = host;
 }
 
 static bool has_room(int64_t extra_bytes) {
-    return !is_thread_bounded || extra_bytes <= 0 ||
-           used_bytes + extra_bytes <= SQL_MAX_MEMORY_BYTES;
+    if (bounded_host == NULL || extra_bytes <= 0) {
+        return true;
+    }
+    return used_bytes + extra_bytes <= SQL_MAX_MEMORY_BYTES &&
+           (extra_bytes < LARGE_BYTES || !bounded_host->should_stop(bounded_host->context));
 }
 
 static void *counted(void *allocation, int64_t freed_bytes) {

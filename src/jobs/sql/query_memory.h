@@ -2,8 +2,9 @@
  * a greedy query would make the catalog and the reject rules fail too. */
 #pragma once
 
-#include <stdbool.h>
+#include "jobs/sql/sandbox.h"
 
-/* While this is set, SQLite gets no memory on this thread that takes it past SQL_MAX_MEMORY_BYTES.
- */
-void query_memory_bound(bool is_bounded);
+/* Until it is called with NULL, SQLite gets no memory on this thread that takes it past
+ * SQL_MAX_MEMORY_BYTES. Nor does it get a large block once `host` says to stop: that ends a long
+ * expression on large values, between whose steps SQLite never asks. */
+void query_memory_bound(const SqlHost *host);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "jobs/sql/costly_functions.h"
 #include "jobs/sql/functions.h"
 
 /* The page cache, which is also how much a sort keeps in memory before it spills. */
@@ -12,6 +13,7 @@
 struct Sandbox {
     sqlite3 *database;
     SqlHost host;
+    CostlyFunctions *costly_functions;
     Error failure;
 };
 
@@ -57,7 +59,11 @@ static int configure(Sandbox *sandbox) {
                             "; PRAGMA query_only = ON",
                             NULL, NULL, NULL);
     sqlite3_set_authorizer(database, authorize, &sandbox->host);
-    return code == SQLITE_OK ? sql_functions_register(database, &sandbox->failure) : code;
+    code = code == SQLITE_OK ? sql_functions_register(database, &sandbox->failure) : code;
+    return code == SQLITE_OK
+               ? costly_functions_register(database, &sandbox->host, &sandbox->failure,
+                                           &sandbox->costly_functions)
+               : code;
 }
 
 static int check_progress(void *context) {
@@ -87,6 +93,7 @@ Status sandbox_open(const SqlHost *host, Sandbox **sandbox, Error *error) {
 void sandbox_close(Sandbox *sandbox) {
     if (sandbox != NULL) {
         sqlite3_close(sandbox->database);
+        costly_functions_free(sandbox->costly_functions);
     }
     free(sandbox);
 }

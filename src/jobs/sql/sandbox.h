@@ -19,7 +19,8 @@ typedef struct {
     SqlTableFinder find_table;
     /* Told, as a query is prepared, of each column that it names. */
     void (*note_column)(void *context, const char *table, const char *column);
-    /* Asked every SQL_STEPS_BETWEEN_CHECKS steps. True ends the query with STATUS_CANCELLED. */
+    /* Asked every SQL_STEPS_BETWEEN_CHECKS steps, and before a costly call. True ends the query
+     * with STATUS_CANCELLED. */
     bool (*should_stop)(void *context);
 } SqlHost;
 

@@ -194,6 +194,71 @@ static void only_one_query_runs(void **state) {
     arena_free(&arena);
 }
 
+static void costly_functions_give_what_sqlite_gives(void **state) {
+    (void)state;
+    static const char *const values[] = {"NULL",          "''",
+                                         "'a'",           "'%'",
+                                         "'_b%'",         "'*[a-c]?'",
+                                         "'aBc'",         "12",
+                                         "1.0",           "x'6162'",
+                                         "'\xc3\xa9_'",   "'\xc3\xa9\xc3\xa9'",
+                                         "'{\"a\":[1]}'", "'a' || char(0) || 'b'"};
+    static const char *const calls[][3] = {{"", " LIKE ", ""},
+                                           {"", " LIKE ", " ESCAPE '_'"},
+                                           {"", " GLOB ", ""},
+                                           {"trim(", ", ", ")"},
+                                           {"ltrim(", ", ", ")"},
+                                           {"rtrim(", ", ", ")"},
+                                           {"instr(", ", ", ")"},
+                                           {"replace(", ", ", ", 'xy')"},
+                                           {"json_array(json_patch(", ", ", "))"}};
+    sqlite3 *plain = NULL;
+    assert_int_equal(sqlite3_open(":memory:", &plain), SQLITE_OK);
+    Arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(calls) * COUNT_OF(values) * COUNT_OF(values); i++) {
+        const char *const *call = calls[i % COUNT_OF(calls)];
+        size_t pair = i / COUNT_OF(calls);
+        const char *sql = arena_format(&arena, "SELECT quote(%s%s%s%s%s)", call[0],
+                                       values[pair % COUNT_OF(values)], call[1],
+                                       values[pair / COUNT_OF(values)], call[2]);
+        sqlite3_stmt *oracle = NULL;
+        assert_int_equal(sqlite3_prepare_v2(plain, sql, -1, &oracle, NULL), SQLITE_OK);
+        if (sqlite3_step(oracle) == SQLITE_ROW) {
+            assert_gives(sql, arena_format(&arena, "%s|", sqlite3_column_text(oracle, 0)));
+        } else {
+            assert_fails(run(sql), STATUS_INVALID, sqlite3_errmsg(plain));
+        }
+        sqlite3_finalize(oracle);
+    }
+    arena_free(&arena);
+    sqlite3_close(plain);
+}
+
+static void a_call_that_could_not_be_stopped_is_refused(void **state) {
+    (void)state;
+    static const char *const calls[] = {"a LIKE substr(b, 1, 600)",
+                                        "a LIKE b ESCAPE '!'",
+                                        "a GLOB b",
+                                        "trim(a, b)",
+                                        "ltrim(a, b)",
+                                        "rtrim(a, b)",
+                                        "instr(a, b)",
+                                        "replace(a, b, '')",
+                                        "json_patch(a, b)"};
+    static const char values[] =
+        "FROM (SELECT hex(zeroblob(500000)) a, hex(zeroblob(10000)) || 'x' b)";
+    Arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        assert_fails(run(arena_format(&arena, "SELECT %s %s", calls[i], values)), STATUS_LIMIT,
+                     "could take too long");
+    }
+    assert_gives(arena_format(&arena, "SELECT a || b LIKE '%%0X', instr(a || b, 'x') %s", values),
+                 "1|1020001|");
+    assert_fails(run(arena_format(&arena, "SELECT replace(substr(a, 1, 200), '0', a) %s", values)),
+                 STATUS_LIMIT, "128 MiB");
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(times_compare_as_instants),
@@ -202,6 +267,8 @@ int main(void) {
         cmocka_unit_test(what_is_no_time_is_an_error),
         cmocka_unit_test(functions_give_windows_and_tiles),
         cmocka_unit_test(only_one_query_runs),
+        cmocka_unit_test(costly_functions_give_what_sqlite_gives),
+        cmocka_unit_test(a_call_that_could_not_be_stopped_is_refused),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     buffer_free(&shown);

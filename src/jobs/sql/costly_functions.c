@@ -1,0 +1,154 @@
+#include "jobs/sql/costly_functions.h"
+
+#include <stdlib.h>
+
+#include "base/units.h"
+
+/* Products of two sizes in bytes. A pair costs far less where bytes are compared in runs. */
+#define BYTE_BY_BYTE (INT64_C(1) << 29)
+#define IN_RUNS (INT64_C(1) << 34)
+#define NEGLIGIBLE (INT64_C(1) << 16)
+
+typedef struct {
+    const char *name;
+    int argument_count; /* the first two are those whose sizes count */
+    int64_t max_product;
+    /* May be NULL. Gives 0 if the text fits the pattern, and is quicker than a statement. */
+    int (*match)(const char *pattern, const char *text);
+} Builtin;
+
+static int match_like(const char *pattern, const char *text) {
+    return sqlite3_strlike(pattern, text, 0);
+}
+
+static const Builtin builtins[] = {
+    {"like", 2, BYTE_BY_BYTE, match_like},
+    {"like", 3, BYTE_BY_BYTE, NULL},
+    {"glob", 2, BYTE_BY_BYTE, sqlite3_strglob},
+    {"trim", 2, BYTE_BY_BYTE, NULL},
+    {"ltrim", 2, BYTE_BY_BYTE, NULL},
+    {"rtrim", 2, BYTE_BY_BYTE, NULL},
+    {"instr", 2, IN_RUNS, NULL},
+    {"replace", 3, IN_RUNS, NULL},
+    {"json_patch", 2, IN_RUNS, NULL},
+};
+
+typedef struct {
+    CostlyFunctions *all;
+    const Builtin *builtin;
+    sqlite3_stmt *call; /* on `all->plain`, from its first use */
+} StandIn;
+
+struct CostlyFunctions {
+    const SqlHost *host;
+    Error *failure;
+    sqlite3 *plain; /* where SQLite's own functions are not hidden; opened when first needed */
+    StandIn stand_ins[COUNT_OF(builtins)];
+};
+
+static int prepare_call(StandIn *own) {
+    sqlite3 **plain = &own->all->plain;
+    if (*plain == NULL) {
+        int code =
+            sqlite3_open_v2(":memory:", plain, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+        if (code != SQLITE_OK) {
+            sqlite3_close(*plain);
+            *plain = NULL;
+            return code;
+        }
+        sqlite3_limit(*plain, SQLITE_LIMIT_LENGTH, SQL_MAX_VALUE_BYTES);
+    }
+    char sql[64];
+    sqlite3_snprintf(sizeof sql, sql, "SELECT %s(?, ?%s)", own->builtin->name,
+                     own->builtin->argument_count == 3 ? ", ?" : "");
+    return sqlite3_prepare_v2(*plain, sql, -1, &own->call, NULL);
+}
+
+static void call_builtin(StandIn *own, sqlite3_context *context, sqlite3_value **arguments) {
+    int code = own->call == NULL ? prepare_call(own) : SQLITE_OK;
+    for (int i = 0; i < own->builtin->argument_count && code == SQLITE_OK; i++) {
+        code = sqlite3_bind_value(own->call, i + 1, arguments[i]);
+    }
+    code = code == SQLITE_OK ? sqlite3_step(own->call) : code;
+    if (code == SQLITE_ROW) {
+        sqlite3_result_value(context, sqlite3_column_value(own->call, 0));
+    } else {
+        sqlite3_result_error(context, sqlite3_errmsg(own->all->plain), -1);
+        sqlite3_result_error_code(context, code);
+    }
+    if (own->call != NULL) {
+        sqlite3_reset(own->call);
+        sqlite3_clear_bindings(own->call);
+    }
+}
+
+/* A number counts as nothing, since asking for its size would turn it into text. */
+static int64_t size_of(sqlite3_value *value) {
+    int type = sqlite3_value_type(value);
+    return type == SQLITE_TEXT || type == SQLITE_BLOB ? sqlite3_value_bytes(value) : 0;
+}
+
+static Status check_cost(const StandIn *own, int64_t first_bytes, int64_t second_bytes) {
+    const SqlHost *host = own->all->host;
+    Error *failure = own->all->failure;
+    if (first_bytes * second_bytes > own->builtin->max_product) {
+        error_set(failure, STATUS_LIMIT, "%s could take too long on values of %s and %s",
+                  own->builtin->name, units_size_text(first_bytes).text,
+                  units_size_text(second_bytes).text);
+        return error_hint(failure, "shorten one of them, as with substr");
+    }
+    return host->should_stop != NULL && host->should_stop(host->context)
+               ? error_set(failure, STATUS_CANCELLED, "the query was cancelled")
+               : STATUS_OK;
+}
+
+static const char *text_or_null(sqlite3_value *value) {
+    return sqlite3_value_type(value) == SQLITE_TEXT ? (const char *)sqlite3_value_text(value)
+                                                    : NULL;
+}
+
+static void stand_in(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count;
+    StandIn *own = sqlite3_user_data(context);
+    int64_t first_bytes = size_of(arguments[0]);
+    int64_t second_bytes = size_of(arguments[1]);
+    bool is_cheap = (first_bytes + 1) * (second_bytes + 1) <= NEGLIGIBLE;
+    if (!is_cheap && check_cost(own, first_bytes, second_bytes) != STATUS_OK) {
+        sqlite3_result_error(context, own->all->failure->message, -1);
+        return;
+    }
+    /* Only the statement limits a pattern's length, and with it the depth of the recursion. */
+    bool is_plain_match = own->builtin->match != NULL && first_bytes <= (int64_t)KIB;
+    const char *pattern = is_plain_match ? text_or_null(arguments[0]) : NULL;
+    const char *text = pattern != NULL ? text_or_null(arguments[1]) : NULL;
+    if (text != NULL) {
+        sqlite3_result_int(context, own->builtin->match(pattern, text) == 0);
+    } else {
+        call_builtin(own, context, arguments);
+    }
+}
+
+int costly_functions_register(sqlite3 *database, const SqlHost *host, Error *failure,
+                              CostlyFunctions **functions) {
+    CostlyFunctions *all = memory_zeroed(1, sizeof *all);
+    *all = (CostlyFunctions){.host = host, .failure = failure};
+    *functions = all;
+    int code = SQLITE_OK;
+    for (size_t i = 0; i < COUNT_OF(builtins) && code == SQLITE_OK; i++) {
+        all->stand_ins[i] = (StandIn){.all = all, .builtin = &builtins[i]};
+        code = sqlite3_create_function(database, builtins[i].name, builtins[i].argument_count,
+                                       SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS,
+                                       &all->stand_ins[i], stand_in, NULL, NULL);
+    }
+    return code;
+}
+
+void costly_functions_free(CostlyFunctions *functions) {
+    if (functions != NULL) {
+        for (size_t i = 0; i < COUNT_OF(builtins); i++) {
+            sqlite3_finalize(functions->stand_ins[i].call);
+        }
+        sqlite3_close(functions->plain);
+    }
+    free(functions);
+}
