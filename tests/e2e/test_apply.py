@@ -1,4 +1,4 @@
-"""`varve apply` on the embedded log: what it changes, refuses and leaves."""
+"""`varve apply`: what it changes, refuses and leaves."""
 
 import os
 import pty
@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import faults, json_lines, wait_until
+from kafka_cluster import ON_KAFKA
+from live_topic import LiveTopic
 
 TABLE = "tables: {t: {index: [{name: at, type: timewindow, duration: 1h}], %s}}"
 LOWER = ("topic", "alter", "t", "--set=retention.bytes=30KB")
@@ -245,3 +247,32 @@ def test_a_shorter_ttl_is_foreseen_and_stored_by_no_reader(varve):
     varve.run("merge")
     assert varve.value("SELECT count(*) FROM t") == 1
     assert 'gave up to expiry in table "t": 3 rows' in audit(varve)
+
+
+def test_a_first_dry_run_makes_nothing_and_refuses_what_the_real_run_does(varve):
+    varve.configure("topics: {t: {partitions: 2}}\ntables: {t: {}}")
+    foreseen = varve.rows("apply", "--dry-run")
+    assert not varve.data.exists()
+    varve.configure("topics: {t: {replication.factor: 3}}")
+    assert '"varve apply" would refuse' in varve.run("plan").stdout
+    assert "keeps one copy" in varve.run("apply", "--dry-run", code=2).stderr
+    assert not varve.data.exists()
+    assert "keeps one copy" in varve.run("apply", code=2).stderr
+    varve.configure("topics: {t: {partitions: 2}}\ntables: {t: {}}")
+    assert varve.rows("apply") == foreseen
+
+
+@pytest.mark.parametrize("stream", [pytest.param("kafka", marks=ON_KAFKA)])
+def test_a_first_dry_run_asks_the_cluster(varve, request, stream):
+    topic = LiveTopic(varve, request, stream)
+    topic.configure("partitions: 2")
+    assert topic.apply("--dry-run")["action"] == "create"
+    topic.configure("replication.factor: 9")
+    assert topic.apply("--dry-run", code=None)["refusal"] is not None
+    assert not varve.data.exists()
+
+
+def test_a_first_dry_run_needs_its_cluster_but_makes_no_catalog(varve):
+    varve.configure("kafka: {bootstrap.servers: '127.0.0.1:1'}\ntopics: {t: {}}")
+    assert "Connection refused" in varve.run("apply", "--dry-run", code=1).stderr
+    assert not varve.data.exists()

@@ -170,6 +170,32 @@ def test_the_fix_mends_it(varve, code, top, settings):
     assert found_with(settings | dict(re.findall(r'"([\w.]+): (\w[\w.]*)"', first_choice))) == []
 
 
+@pytest.mark.parametrize("top", ["", KAFKA], ids=["embedded", "kafka"])
+@pytest.mark.parametrize("segments", ["", "segment.bytes: 2MB,"], ids=["fitted", "chosen"])
+@pytest.mark.parametrize("limit", ["5MB", "20MB", "20GB"])
+def test_the_allotment_that_a_fix_names_is_what_it_takes(varve, top, segments, limit):
+    def allot(limit, allotment):
+        settings = f"retention.bytes: {limit}, retention.hours: 24, {segments} {FAST}"
+        varve.configure(topic(settings, f"{top}allotment: {allotment}GB", limit=""))
+
+    allot(limit, 30)
+    [found] = findings(varve, "bytes-before-hours", "--offline")
+    allotment = float(re.search(r"an allotment of ([\d.]+)GB", found["fix"])[1])
+    allot("87GB", allotment)
+    [row] = varve.rows("plan", "--offline")
+    assert 0 <= row["allotment_bytes"] - row["max_bytes"] < 10**8
+
+
+def test_a_burst_is_no_reason_to_advise_a_shorter_retention(varve):
+    varve.configure(topic("retention.hours: 24, retention.bytes: 10kB", limit=""))
+    varve.run("produce", "t", "--raw", "-X", "compression.type=none", stdin="x" * 9000)
+    [found] = findings(varve, "bytes-before-hours")
+    assert found["fix"].startswith("if that rate lasts")
+    assert "retention.ms" not in found["fix"]
+    [sustained] = varve.rows("check", env={"VARVE_TEST_CLOCK_SHIFT": "700"})
+    assert 'promise only "retention.ms' in sustained["fix"]
+
+
 def test_every_code_is_tested_and_has_a_section_in_the_manual():
     source = "".join(p.read_text() for p in (ROOT / "src/jobs/plan").glob("*_checks.c"))
     codes = set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', source))
@@ -289,7 +315,8 @@ def test_what_the_environments_share_need_not_be_complete(varve):
     [
         ("topics: {t: {producer: {ackz: 1}}}", "ackz"),
         ("topics: {t: {cleanup.policy: compact}}", "cleanup.policy"),
-        ("tables: {t: {reject: [{when: 'a <<< 0', reason: r}]}}", "a <<< 0"),
+        ("topics: {t: {partitions: 10001}}", "at most 10000 partitions, not 10001 (varve.yaml:"),
+        ("tables: {t: {reject: [{when: 'a <<< 0', reason: r}]}}", 'table "t": reject rule'),
         (f"kafka: {{bootstrap.servers: '{ONE}', sasl.pasword: hunter2}}", "sasl.pasword"),
     ],
 )
@@ -299,6 +326,9 @@ def test_what_would_only_fail_once_it_runs_is_refused(varve, change, cause):
     assert "in production" in complaint
     assert cause in complaint
     assert "hunter2" not in complaint
+    for command in ("plan", "apply"):
+        assert cause in varve.run(command, "--env", "production", code=2).stderr
+    assert not varve.data.exists()
 
 
 def test_variables_that_are_not_set_are_not_refused(varve):

@@ -98,14 +98,50 @@ def test_a_holder_is_waited_for_only_if_its_hold_could_stop_producers(varve, hol
     assert varve.run("consume", "t", "--group", "safe").stdout.count("\n") == 120
 
 
-def test_the_room_needed_meanwhile_is_held_against_the_allotment(varve):
-    varve.run("topic", "create", "t", "--set=retention.bytes=3GB")
-    send(varve, 1)
-    for allotment, passes in (("5GB", True), ("10GB", False)):
+@pytest.mark.parametrize("command", [("apply",), REPARTITION], ids=["apply", "repartition"])
+def test_the_room_needed_meanwhile_is_held_against_the_allotment(varve, command):
+    def allot(size):
         varve.configure(
-            f"topics: {{t: {{partitions: 3, retention.bytes: 1GB}}}}\nallotment: {allotment}"
+            f"topics: {{t: {{partitions: 3, retention.bytes: 1GB}}}}\nallotment: {size}"
         )
-        assert ("more than the allotment" in varve.run("apply", "--dry-run").stderr) == passes
+
+    varve.run("topic", "create", "t", "--set=retention.bytes=3GB")
+    allot("9.9GB")
+    varve.run(*command, "--dry-run")  # an empty topic does not wait, and so needs no extra room
+    send(varve, 1)
+    assert "more than the allotment" in varve.rows("plan")[0]["refusal"]
+    refusal = varve.run(*command, code=1).stderr
+    assert 'set "allotment: 10GB"' in refusal
+    assert (limits(varve), under_way(varve)) == ([3 * 10**9], [])
+
+    allot("10GB")
+    varve.run(*command)
+    allot("5GB")
+    varve.run(*command)
+    assert "more than the allotment" in str(varve.rows("plan")[0]["notes"])
+    send(varve)
+    varve.run(*command)
+    assert limits(varve) == [10**9] * 3
+
+
+def test_what_the_last_step_deletes_is_told_before_the_first(varve):
+    create(varve)
+    varve.configure("topics: {t: {partitions: 3, retention.bytes: 10KB, segment.bytes: 5KB}}")
+    [row] = varve.rows("apply")
+    assert row["would_delete"]["records"] == 0
+    varve.run("topic", "alter", "t", "--set=retention.bytes=10KB")
+    deleted = varve.rows("topic", "describe", "t")[0]["start_offset"]
+    assert deleted > 70
+    assert f"the final limits delete {deleted} records" in str(row["notes"])
+
+
+def test_a_file_that_is_behind_is_told_both_final_values(varve):
+    varve.configure("topics: {t: {partitions: 1, retention.bytes: 3MB}}")
+    for step in ("waiting", "done"):
+        send(varve)
+        assert varve.rows(*REPARTITION)[0]["state"] == step
+        hint = "write partitions: 3 and retention.bytes: 1000000,"
+        assert hint in varve.run("apply", code=2).stderr
 
 
 def test_partitions_that_no_key_reaches_are_not_waited_for_for_ever(varve):

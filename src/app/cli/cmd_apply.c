@@ -1,14 +1,33 @@
+#include <errno.h>
 #include <unistd.h>
 
 #include "app/cli/change_report.h"
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
-#include "base/logging.h"
+#include "app/service/lost_catalog.h"
 #include "base/units.h"
 #include "jobs/plan/apply.h"
 #include "jobs/plan/findings.h"
+#include "jobs/plan/vetting.h"
 
-static Status open_live_state(const Invocation *call, LiveState *live, Error *error) {
+/* Whether nothing has been run with these settings yet. */
+static bool is_untouched(const Settings *settings) {
+    if (access(settings->data_dir, F_OK) == 0 || errno != ENOENT) {
+        return false;
+    }
+    Catalog *catalog = NULL;
+    Error error;
+    Status status =
+        catalog_open_existing(settings->catalog, settings->environment, &catalog, &error);
+    if (status == STATUS_OK) {
+        catalog_close(catalog);
+    }
+    return status == STATUS_NOT_FOUND && lost_catalog_check_absent(settings, &error) == STATUS_OK;
+}
+
+/* A dry run makes no catalog and no log. `*own_stream` is then its connection to a cluster. */
+static Status open_live_state(const Invocation *call, LiveState *live, Stream **own_stream,
+                              Error *error) {
     const char *scan = flag_value(call, "--scan");
     *live = (LiveState){0};
     if (scan != NULL && units_parse_size(scan, &live->scan_bytes, error) != STATUS_OK) {
@@ -18,8 +37,18 @@ static Status open_live_state(const Invocation *call, LiveState *live, Error *er
         error_set(error, STATUS_USAGE, "there is no varve.yaml to apply");
         return error_hint(error, "\"varve init\" writes one, and --config names another");
     }
+    if (settings_vet(call->settings, error) != STATUS_OK) {
+        return error_prefix(error, "nothing was changed");
+    }
     if (call->settings->topic_count + call->settings->table_count == 0) {
         return STATUS_OK;
+    }
+    if (flag_is_set(call, "--dry-run") && is_untouched(call->settings)) {
+        StreamOptions options = {.kafka = stream_settings_of(&call->settings->kafka, call->arena)};
+        Status status =
+            call->settings->uses_kafka ? stream_open(&options, own_stream, error) : STATUS_OK;
+        live->stream = *own_stream;
+        return status;
     }
     return workspace_catalog_as_is(call->workspace, &live->catalog, error) == STATUS_OK
                ? workspace_upkeep_stream(call->workspace, &live->stream, error)
@@ -40,19 +69,6 @@ static Status check_risks(const Invocation *call, const LiveState *live, Plan *p
     error_set(error, STATUS_INVALID, "nothing was changed: the check found %zu error%s", count,
               count == 1 ? "" : "s");
     return error_hint(error, "\"varve check\" lists them, each with its fix");
-}
-
-/* No refusal, or a topic that fills its allotment could never be given more partitions. */
-static void warn_of_room(const Plan *plan, const ChangeSet *changes) {
-    int64_t allotment_bytes = plan->settings->allotment_bytes;
-    int64_t peak_bytes = sizing_add(plan->max_bytes, apply_waiting_bytes(changes));
-    if (allotment_bytes > 0 && peak_bytes > allotment_bytes) {
-        logging_write(LOG_LEVEL_WARNING, "apply",
-                      "until retention.bytes is lowered the topics may take %s, which is more than "
-                      "the allotment of %s",
-                      peak_bytes == INT64_MAX ? "any room" : units_size_text(peak_bytes).text,
-                      units_size_text(allotment_bytes).text);
-    }
 }
 
 /* A script has said what it wants in the file, and is not asked. What the file leaves unsaid is
@@ -112,14 +128,12 @@ static Status carry_out(const Invocation *call, const LiveState *live, const Cha
     return STATUS_OK;
 }
 
-static Status run_apply(const Invocation *call, Error *error) {
+static Status show_and_apply(const Invocation *call, const LiveState *live, Error *error) {
     bool allows_loss = flag_is_set(call, "--allow-data-loss");
-    LiveState live;
     Plan plan;
     ChangeSet changes;
-    if (open_live_state(call, &live, error) != STATUS_OK ||
-        check_risks(call, &live, &plan, error) != STATUS_OK ||
-        changes_find(&live, call->settings, call->arena, &changes, error) != STATUS_OK ||
+    if (check_risks(call, live, &plan, error) != STATUS_OK ||
+        changes_find(live, &plan, call->arena, &changes, error) != STATUS_OK ||
         changes_print(&changes, call->format, error) != STATUS_OK ||
         terminal_flush(error) != STATUS_OK) {
         return error->status;
@@ -127,7 +141,6 @@ static Status run_apply(const Invocation *call, Error *error) {
     if (apply_check(&changes, allows_loss, error) != STATUS_OK) {
         return error_prefix(error, "nothing was changed");
     }
-    warn_of_room(&plan, &changes);
     if (flag_is_set(call, "--dry-run") || changes_count(&changes) == 0) {
         return STATUS_OK;
     }
@@ -136,12 +149,22 @@ static Status run_apply(const Invocation *call, Error *error) {
         return error->status;
     }
     /* The question may have waited long for its answer. */
-    if (has_asked &&
-        (changes_find(&live, call->settings, call->arena, &changes, error) != STATUS_OK ||
-         apply_check(&changes, allows_loss, error) != STATUS_OK)) {
+    if (has_asked && (changes_find(live, &plan, call->arena, &changes, error) != STATUS_OK ||
+                      apply_check(&changes, allows_loss, error) != STATUS_OK)) {
         return error_prefix(error, "nothing was changed");
     }
-    return carry_out(call, &live, &changes, error);
+    return carry_out(call, live, &changes, error);
+}
+
+static Status run_apply(const Invocation *call, Error *error) {
+    LiveState live;
+    Stream *own_stream = NULL;
+    Status status = open_live_state(call, &live, &own_stream, error);
+    if (status == STATUS_OK) {
+        status = show_and_apply(call, &live, error);
+    }
+    stream_close(own_stream);
+    return status;
 }
 
 const Command apply_command = {

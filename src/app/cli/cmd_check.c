@@ -6,7 +6,6 @@
 #include "app/service/plan_rows.h"
 #include "jobs/plan/producer_checks.h"
 #include "jobs/plan/properties_file.h"
-#include "jobs/plan/vetting.h"
 
 enum { TEXT_COLUMN = 7 };
 
@@ -153,18 +152,6 @@ static Status report(const Invocation *call, Observations observations, Applicat
                      findings_summary(&findings, call->arena));
 }
 
-static Status vet(Observations observations, Error *error) {
-    for (size_t i = 0; i < observations.count; i++) {
-        const Settings *settings = &observations.items[i].settings;
-        if (settings_vet(settings, error) != STATUS_OK) {
-            return settings->environment != NULL
-                       ? error_prefix(error, "in %s", settings->environment)
-                       : error->status;
-        }
-    }
-    return STATUS_OK;
-}
-
 static Status run_check(const Invocation *call, Error *error) {
     Application application = {0};
     if (read_application(call, &application, error) != STATUS_OK) {
@@ -173,9 +160,6 @@ static Status run_check(const Invocation *call, Error *error) {
     Observations observations;
     Status status = observe_for_command(call, call->settings->environment == NULL,
                                         (ObservationOptions){0}, &observations, error);
-    if (status == STATUS_OK) {
-        status = vet(observations, error);
-    }
     if (status == STATUS_OK) {
         status = report(call, observations, &application, error);
     }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/logging.h"
 #include "jobs/plan/repartition.h"
+#include "jobs/plan/room.h"
 
 #define WAIT_PAUSE_US (500 * US_PER_MS)
 
@@ -14,6 +15,11 @@ static Status open_live_state(const Invocation *call, LiveState *live, Error *er
     return topic_open_for_change(call, &live->stream, error) == STATUS_OK
                ? workspace_catalog(call->workspace, &live->catalog, error)
                : error->status;
+}
+
+static int64_t present_limit(const RepartitionOutcome *outcome) {
+    return outcome->step == REPARTITION_WAITING ? outcome->state.old_limit_bytes
+                                                : outcome->state.new_limit_bytes;
 }
 
 /* Or the next `apply` would undo the limit, or be refused for the count. */
@@ -31,6 +37,22 @@ static void remind_of_file(const Settings *settings, const Repartition *state, A
                       "retention.bytes: %s (%s)",
                       state->new_partitions, limit, configured->origin);
     }
+}
+
+static Status check_room(const Invocation *call, const LiveState *live, const RepartitionGoal *goal,
+                         Error *error) {
+    RepartitionOutcome outcome;
+    if (call->settings->allotment_bytes == 0) {
+        return STATUS_OK;
+    }
+    Status status = repartition_foresee(live, goal, call->arena, &outcome, error);
+    if (status != STATUS_OK || !outcome.adds_partitions) {
+        return status;
+    }
+    PlanSources sources = {
+        .settings = call->settings, .stream = live->stream, .catalog = live->catalog};
+    Plan plan = plan_make(&sources, call->arena);
+    return room_check_growth(&plan, goal->topic, goal->partitions, present_limit(&outcome), error);
 }
 
 static Status wait_to_finish(const LiveState *live, const char *topic, Error *error) {
@@ -75,7 +97,7 @@ static Status print_outcome(const RepartitionOutcome *outcome, OutputFormat form
     Cell cells[] = {cell_string(state->topic),
                     cell_string(is_waiting ? "waiting" : "done"),
                     cell_integer(state->new_partitions),
-                    cell_integer(is_waiting ? state->old_limit_bytes : state->new_limit_bytes),
+                    cell_integer(present_limit(outcome)),
                     cell_integer(state->new_limit_bytes),
                     outcome->extra_bytes < 0 ? cell_null() : cell_size(outcome->extra_bytes),
                     cell_string(state->waits_for)};
@@ -93,7 +115,8 @@ static Status run_repartition(const Invocation *call, Error *error) {
     }
     RepartitionGoal goal = {call->arguments[0], (int32_t)partitions, REPARTITION_SCALED};
     RepartitionOutcome outcome;
-    if ((is_dry_run ? repartition_foresee : repartition_run)(&live, &goal, call->arena, &outcome,
+    if (check_room(call, &live, &goal, error) != STATUS_OK ||
+        (is_dry_run ? repartition_foresee : repartition_run)(&live, &goal, call->arena, &outcome,
                                                              error) != STATUS_OK) {
         return error->status;
     }

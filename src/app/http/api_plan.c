@@ -2,6 +2,7 @@
 #include "app/http/api_handlers.h"
 #include "app/service/plan_rows.h"
 #include "base/units.h"
+#include "jobs/plan/room.h"
 #include "stream/log/topic_settings.h"
 
 enum { USUAL_POINTS = 200, MAX_POINTS = 2000 };
@@ -45,10 +46,7 @@ Status api_get_plan(ApiCall *call, Error *error) {
     bool wants_changes = false;
     ChangeSet changes;
     if (api_bool(call, "changes", &wants_changes, error) != STATUS_OK ||
-        api_context(call, &context, error) != STATUS_OK ||
-        (wants_changes &&
-         changes_find(&(LiveState){.stream = context.stream, .catalog = context.catalog}, settings,
-                      call->arena, &changes, error) != STATUS_OK)) {
+        api_context(call, &context, error) != STATUS_OK) {
         return error->status;
     }
     Plan plan = plan_make(&(PlanSources){.settings = settings,
@@ -56,6 +54,10 @@ Status api_get_plan(ApiCall *call, Error *error) {
                                          .catalog = context.catalog,
                                          .store = context.store},
                           call->arena);
+    LiveState live = {.stream = context.stream, .catalog = context.catalog};
+    if (wants_changes && changes_find(&live, &plan, call->arena, &changes, error) != STATUS_OK) {
+        return error->status;
+    }
     Findings findings = {0};
     findings_collect(&plan, call->arena, &findings);
     Answer *answer = &call->answer;
@@ -111,14 +113,7 @@ static Status read_rate(const ApiCall *call, double *bytes_per_second, Error *er
 /* On a broker that does not fit segments to the limits, `apply` does, unless someone chose them. */
 static void refit_segments(const TopicPlan *topic, SizingInput *input) {
     const SizingInput *before = &topic->input;
-    int64_t batch_bytes =
-        input->max_batch_bytes > 0 ? input->max_batch_bytes : TOPIC_DEFAULT_MAX_MESSAGE_BYTES;
-    if (input->retention_bytes >= 0 &&
-        (before->retention_bytes < 0 ||
-         before->segment_bytes ==
-             MAX_OF(topic_segment_bytes_for(before->retention_bytes), batch_bytes))) {
-        input->segment_bytes = MAX_OF(topic_segment_bytes_for(input->retention_bytes), batch_bytes);
-    }
+    input->segment_bytes = room_with_limit(topic, input->retention_bytes).segment_bytes;
     if (input->retention_ms >= 0 && input->retention_ms != before->retention_ms &&
         (!topic->has_chosen_time || before->retention_ms < 0 ||
          before->segment_ms == topic_segment_ms_for(before->retention_ms))) {
@@ -144,17 +139,6 @@ static Status suppose(const ApiCall *call, const TopicPlan *topic, SizingInput *
         refit_segments(topic, input);
     }
     return STATUS_OK;
-}
-
-/* The plan's bound, with this topic's share of it replaced. */
-static int64_t total_with(const Plan *plan, const TopicPlan *changed, const SizingInput *input) {
-    int64_t total_bytes = 0;
-    for (const TopicPlan *each = plan->topics; each < plan->topics + plan->topic_count; each++) {
-        int64_t max_bytes =
-            each == changed ? sizing_compute(input).max_bytes : each->sizing.max_bytes;
-        total_bytes = sizing_add(total_bytes, each->is_managed ? MAX_OF(max_bytes, 0) : 0);
-    }
-    return total_bytes;
 }
 
 Status api_get_what_if(ApiCall *call, Error *error) {
@@ -189,7 +173,7 @@ Status api_get_what_if(ApiCall *call, Error *error) {
                                ? "given"
                                : figure_source_name(topic->traffic.source)));
     answer_add(answer, "bytes_per_second", cell_double(input.bytes_per_second));
-    answer_add(answer, "total_max_bytes", cell_size(total_with(&plan, topic, &input)));
+    answer_add(answer, "total_max_bytes", cell_size(room_total_with(&plan, topic, &input)));
     answer_add(answer, "allotment_bytes", allotment_cell(plan.settings));
     Report report =
         what_if_report(&input, (double)span_us / US_PER_SECOND, (size_t)point_count, call->arena);

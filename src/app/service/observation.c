@@ -5,6 +5,7 @@
 
 #include "app/service/lost_catalog.h"
 #include "app/service/workspace.h"
+#include "jobs/plan/vetting.h"
 #include "stream/client/data_lock.h"
 
 /* A CI machine often has no way to production, and should learn that soon. */
@@ -47,12 +48,9 @@ static Status open_embedded_log(Look *look, Error *error) {
 }
 
 static Status open_cluster(Look *look, Error *error) {
-    const PropertyList *kafka = &look->sources.settings->kafka;
-    StreamSetting *items = arena_zeroed(look->arena, kafka->count, sizeof *items);
-    for (size_t i = 0; i < kafka->count; i++) {
-        items[i] = (StreamSetting){kafka->items[i].name, kafka->items[i].value};
-    }
-    StreamOptions options = {.kafka = {items, kafka->count}, .patience_us = PATIENCE_US};
+    StreamOptions options = {.kafka =
+                                 stream_settings_of(&look->sources.settings->kafka, look->arena),
+                             .patience_us = PATIENCE_US};
     Stream *stream = NULL;
     TopicSummaries topics;
     if (stream_open(&options, &stream, error) != STATUS_OK) {
@@ -120,7 +118,7 @@ static void find_changes(Observation *observation, const Look *look, int64_t sca
     LiveState live = {look->sources.stream, look->sources.catalog, scan_bytes};
     ChangeSet *changes = arena_zeroed(look->arena, 1, sizeof *changes);
     Error error;
-    if (changes_find(&live, &observation->settings, look->arena, changes, &error) == STATUS_OK) {
+    if (changes_find(&live, &observation->plan, look->arena, changes, &error) == STATUS_OK) {
         observation->changes = changes;
     } else {
         plan_add_gap(&observation->plan, "the changes were not worked out", &error, look->arena);
@@ -157,7 +155,9 @@ Status observations_make(SettingsFlags flags, const char *const *names, size_t n
     flags.is_survey = true;
     for (size_t i = 0; i < count; i++) {
         flags.environment = name_count > 0 ? names[i] : flags.environment;
-        if (settings_load(&flags, &observations->items[i].settings, error) != STATUS_OK) {
+        Settings *settings = &observations->items[i].settings;
+        if (settings_load(&flags, settings, error) != STATUS_OK ||
+            settings_vet(settings, error) != STATUS_OK) {
             return name_count > 0 ? error_prefix(error, "in %s", names[i]) : error->status;
         }
     }

@@ -24,7 +24,7 @@ typedef struct {
 } Observations;
 
 /* Of the environment that `flags` choose; or of each of `names`, if there are any. Fails only for
- * settings that cannot be read. Free `observations` either way. */
+ * settings that are not valid. Free `observations` either way. */
 MUST_CHECK Status observations_make(SettingsFlags flags, const char *const *names,
                                     size_t name_count, ObservationOptions options, Arena *arena,
                                     Observations *observations, Error *error);

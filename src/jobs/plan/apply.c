@@ -8,7 +8,6 @@
 #include "base/units.h"
 #include "jobs/plan/change_steps.h"
 #include "jobs/plan/repartition.h"
-#include "jobs/plan/sizing.h"
 
 const char *unread_text(const Deletion *deletion, Arena *arena) {
     Buffer text = {0};
@@ -112,24 +111,6 @@ Status apply_topic_change(const LiveState *live, const TopicChange *topic, Arena
     return partitions > topic->live_partitions
                ? stream_grow_topic(live->stream, name, partitions, ADMIN_APPLY, error)
                : STATUS_OK;
-}
-
-int64_t apply_waiting_bytes(const ChangeSet *changes) {
-    int64_t total_bytes = 0;
-    for (size_t i = 0; i < changes->topic_count; i++) {
-        const TopicChange *topic = &changes->topics[i];
-        if (topic->staging.waits_for == NULL) {
-            continue;
-        }
-        int64_t present_bytes = topic_setting_number(topic->live_settings, "retention.bytes");
-        int64_t copies = (int64_t)topic_wanted_partitions(topic) * topic->live_replicas;
-        total_bytes =
-            sizing_add(total_bytes,
-                       present_bytes < 0
-                           ? INT64_MAX
-                           : repartition_total_bytes(present_bytes - staged_limit(topic), copies));
-    }
-    return total_bytes;
 }
 
 void apply_audit_expiry(const TableChange *table) {

@@ -10,8 +10,6 @@ MUST_CHECK Status apply_check(const ChangeSet *changes, bool allows_loss, Error 
 
 /* "group a (5), table b (7)" */
 const char *unread_text(const Deletion *deletion, Arena *arena);
-/* How much more than in the end the topics may take while their repartitions wait. */
-int64_t apply_waiting_bytes(const ChangeSet *changes);
 
 /* Alters a topic that exists. `*waits_for` is set if a repartition is left under way, and is
  * otherwise NULL. */

@@ -7,6 +7,7 @@
 #include "base/instant.h"
 #include "base/units.h"
 #include "jobs/plan/change_steps.h"
+#include "jobs/plan/room.h"
 
 const char *const change_kind_names[] = {[CHANGE_NONE] = "none",
                                          [CHANGE_CREATE] = "create",
@@ -123,15 +124,17 @@ Status changes_compare_topics(const LiveState *live, const Settings *settings, A
     return status;
 }
 
-Status changes_find(const LiveState *live, const Settings *settings, Arena *arena,
-                    ChangeSet *changes, Error *error) {
+Status changes_find(const LiveState *live, const Plan *plan, Arena *arena, ChangeSet *changes,
+                    Error *error) {
+    const Settings *settings = plan->settings;
     Status status = changes_compare_topics(live, settings, arena, changes, error);
     for (size_t i = 0; i < changes->topic_count && status == STATUS_OK; i++) {
         TopicChange *topic = &changes->topics[i];
-        if (live->stream != NULL && topic->definition != NULL && topic->definition->is_managed) {
+        if (topic->definition != NULL && topic->definition->is_managed) {
             status = topic_find_effects(live, settings, arena, topic, error);
         }
     }
+    room_check_changes(plan, changes, arena);
     changes->tables = arena_zeroed(arena, settings->table_count + 1, sizeof *changes->tables);
     for (size_t i = 0; i < settings->table_count && status == STATUS_OK; i++) {
         const TableDefinition *definition = &settings->tables[i];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "jobs/plan/plan.h"
 #include "stream/client/admin.h"
 #include "table/catalog/catalog.h"
 
@@ -100,7 +101,8 @@ typedef struct {
     size_t table_count;
 } ChangeSet;
 
-MUST_CHECK Status changes_find(const LiveState *live, const Settings *settings, Arena *arena,
+/* For the settings of `plan`. */
+MUST_CHECK Status changes_find(const LiveState *live, const Plan *plan, Arena *arena,
                                ChangeSet *changes, Error *error);
 /* Only the topics' differences, which is cheap: no deletions, staging or refusals by the broker. */
 MUST_CHECK Status changes_compare_topics(const LiveState *live, const Settings *settings,

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "jobs/plan/checks.h"
 #include "jobs/plan/producer_checks.h"
+#include "jobs/plan/room.h"
 #include "jobs/plan/wording.h"
 
 enum {
@@ -15,14 +16,11 @@ enum {
 };
 
 /* The largest round retention.bytes whose bound is within `room_bytes`, or 0 if none is. */
-static int64_t limit_that_fits(SizingInput input, int64_t room_bytes) {
-    if (input.segment_bytes == input.retention_bytes / 10) {
-        input.segment_bytes = 0;
-    }
+static int64_t limit_that_fits(const TopicPlan *topic, int64_t room_bytes) {
     int64_t best = 0;
     for (int64_t step = 100000; step <= INT64_MAX / 100; step *= 10) {
         for (int64_t digits = 10; digits < 100; digits++) {
-            input.retention_bytes = digits * step;
+            SizingInput input = room_with_limit(topic, digits * step);
             if (sizing_compute(&input).max_bytes > room_bytes) {
                 return best;
             }
@@ -46,7 +44,7 @@ void check_allotment(const Checker *checker, const Plan *plan) {
     }
     Arena *arena = checker->arena;
     int64_t excess_bytes = plan->max_bytes - allotment_bytes;
-    int64_t limit_bytes = limit_that_fits(largest->input, largest->sizing.max_bytes - excess_bytes);
+    int64_t limit_bytes = limit_that_fits(largest, largest->sizing.max_bytes - excess_bytes);
     const char *lowering =
         limit_bytes == 0 ? "lower retention.bytes, or the partitions or replicas, of the topics"
                          : arena_format(arena, "set \"retention.bytes: %s\" on topic \"%s\"",
@@ -105,12 +103,13 @@ static void check_bound(const Checker *checker, const Plan *plan, const TopicPla
                        .fix = fix});
 }
 
-/* Of disk, once `topic` has the bound `max_bytes`. */
-static const char *cost_text(const Plan *plan, const TopicPlan *topic, int64_t max_bytes,
+/* Of disk, once `topic` has this retention.bytes. */
+static const char *cost_text(const Plan *plan, const TopicPlan *topic, int64_t limit_bytes,
                              Arena *arena) {
     int64_t allotment_bytes = plan->settings->allotment_bytes;
-    int64_t total_bytes =
-        sizing_add(plan->max_bytes, MAX_OF(max_bytes - topic->sizing.max_bytes, 0));
+    SizingInput input = room_with_limit(topic, limit_bytes);
+    int64_t max_bytes = sizing_compute(&input).max_bytes;
+    int64_t total_bytes = room_total_with(plan, topic, &input);
     bool fits = !topic->is_managed || allotment_bytes == 0 || total_bytes <= allotment_bytes;
     return arena_format(arena, "up to %s of disk%s%s", units_size_text(max_bytes).text,
                         fits ? "" : " and an allotment of ",
@@ -124,29 +123,26 @@ static void check_hours(const Checker *checker, const Plan *plan, const TopicPla
         return;
     }
     Arena *arena = checker->arena;
-    SizingInput enough = topic->input;
-    enough.retention_bytes = sizing->bytes_for_time;
-    if (!enough.habits.fits_segments && enough.segment_bytes == topic->input.retention_bytes / 10) {
-        enough.segment_bytes = 0;
-    }
+    const char *fix = arena_format(arena, "set \"retention.bytes: %s\", which takes %s",
+                                   written_size(sizing->bytes_for_time).text,
+                                   cost_text(plan, topic, sizing->bytes_for_time, arena));
+    /* A time limit that is cut to fit one import would delete all that the topic has. */
+    fix = traffic_may_be_burst(&topic->traffic)
+              ? arena_format(arena, "if that rate lasts, %s", fix)
+              : arena_format(arena, "%s; or promise only \"retention.ms: %s\"", fix,
+                             written_duration(sizing->retention_seconds).text);
     checker_add(
         checker,
-        (Risk){
-            "bytes-before-hours", SEVERITY_WARNING, .subject = topic->name,
-            .message = arena_format(
-                arena,
-                "topic \"%s\" promises %s, but at %s its %s for each partition fill in %s, and "
-                "older records are deleted",
-                topic->name, spoken_duration((double)topic->input.retention_ms / 1000).text,
-                spoken_rate(&topic->traffic, arena),
-                units_size_text(topic->input.retention_bytes).text,
-                spoken_duration(sizing->retention_seconds).text),
-            .fix = arena_format(
-                arena,
-                "set \"retention.bytes: %s\", which takes %s; or promise only \"retention.ms: %s\"",
-                written_size(sizing->bytes_for_time).text,
-                cost_text(plan, topic, sizing_compute(&enough).max_bytes, arena),
-                written_duration(sizing->retention_seconds).text)});
+        (Risk){"bytes-before-hours", SEVERITY_WARNING, .subject = topic->name,
+               .message = arena_format(
+                   arena,
+                   "topic \"%s\" promises %s, but at %s its %s for each partition fill in %s, and "
+                   "older records are deleted",
+                   topic->name, spoken_duration((double)topic->input.retention_ms / 1000).text,
+                   spoken_rate(&topic->traffic, arena),
+                   units_size_text(topic->input.retention_bytes).text,
+                   spoken_duration(sizing->retention_seconds).text),
+               .fix = fix});
 }
 
 static const char *consumers_text(const TopicPlan *topic, Arena *arena) {

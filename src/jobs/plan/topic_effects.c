@@ -8,7 +8,18 @@
 #include "jobs/plan/repartition.h"
 #include "jobs/plan/topic_deletion.h"
 
-static void refuse_counts(TopicChange *topic, Arena *arena) {
+/* Writing the count alone would put the limit back up, and multiply the topic's disk. */
+static const char *present_values(const TopicChange *topic, const Repartition *pending,
+                                  Arena *arena) {
+    int64_t limit_bytes = pending != NULL
+                              ? pending->new_limit_bytes
+                              : topic_setting_number(topic->live_settings, "retention.bytes");
+    return limit_bytes < 0 ? arena_format(arena, "partitions: %d", topic->live_partitions)
+                           : arena_format(arena, "partitions: %d and retention.bytes: %" PRId64,
+                                          topic->live_partitions, limit_bytes);
+}
+
+static void refuse_counts(TopicChange *topic, const Repartition *pending, Arena *arena) {
     const TopicDefinition *definition = topic->definition;
     Error error;
     if (definition->partitions != 0 && definition->partitions < topic->live_partitions) {
@@ -16,9 +27,8 @@ static void refuse_counts(TopicChange *topic, Arena *arena) {
                   "topic \"%s\" has %d partitions, not %d, and partitions can only be added (%s)",
                   definition->name, topic->live_partitions, definition->partitions,
                   definition->origin);
-        error_hint(&error,
-                   "write partitions: %d and the retention.bytes of each, or move to a new topic",
-                   topic->live_partitions);
+        error_hint(&error, "write %s, or move to a new topic",
+                   present_values(topic, pending, arena));
         change_refuse(&topic->change, &error, arena);
     }
     if (change_find_difference(&topic->change, "replication.factor") != NULL) {
@@ -35,7 +45,16 @@ static void refuse_counts(TopicChange *topic, Arena *arena) {
     }
 }
 
+/* Without a stream, the broker is an embedded log that has yet to be made. */
 static Status try_creation(Stream *stream, const TopicChange *topic, Arena *arena, Error *error) {
+    if (stream == NULL) {
+        return topic->definition->replication_factor <= 1
+                   ? STATUS_OK
+                   : error_set(
+                         error, STATUS_USAGE,
+                         "topic \"%s\" cannot have %d replicas: the embedded log keeps one copy",
+                         topic->change.name, topic->definition->replication_factor);
+    }
     NewTopic trial = {.name = topic->change.name,
                       .partition_count = topic->definition->partitions,
                       .replica_count = topic->definition->replication_factor,
@@ -124,15 +143,10 @@ static void note_growth(TopicChange *topic, int64_t present_bytes, int64_t wante
 }
 
 /* A lower limit is staged if the count rises now, or rose in a repartition that is under way. */
-static Status find_staging(const LiveState *live, TopicChange *topic, int64_t wanted_bytes,
-                           Arena *arena, Error *error) {
+static Status find_staging(const LiveState *live, TopicChange *topic, const Repartition *pending,
+                           int64_t wanted_bytes, Arena *arena, Error *error) {
     Change *change = &topic->change;
-    const Repartition *pending = NULL;
     int32_t partitions = topic_wanted_partitions(topic);
-    if (live->catalog != NULL && catalog_find_repartition(live->catalog, change->name, arena,
-                                                          &pending, error) != STATUS_OK) {
-        return error->status;
-    }
     int64_t present_bytes = topic_setting_number(topic->live_settings, "retention.bytes");
     if (limit_is_lower(wanted_bytes, present_bytes) && !is_reset(topic, "retention.bytes") &&
         (partitions > topic->live_partitions || pending != NULL)) {
@@ -188,13 +202,33 @@ static void note_lower_default(TopicChange *topic, const char *name, int64_t pre
     }
 }
 
+/* The wait protects only readers that can be seen, so what it ends in is told beforehand. The
+ * change does not depend on that, and is not stopped if it cannot be told. */
+static void note_later_deletion(const LiveState *live, const Settings *settings, Keeping present,
+                                Keeping wanted, Change *change, Arena *arena) {
+    Change later = {.name = change->name};
+    Error error;
+    if (topic_deletion_find(live, settings, present, wanted, arena, &later, &error) == STATUS_OK &&
+        later.deletion.records > 0) {
+        change_add_note(change,
+                        arena_format(arena, "as the topic is now, the final limits delete %s",
+                                     deletion_text(&later.deletion, "records", arena)),
+                        arena);
+    }
+}
+
 Status topic_find_effects(const LiveState *live, const Settings *settings, Arena *arena,
                           TopicChange *topic, Error *error) {
     Change *change = &topic->change;
     if (change->kind == CHANGE_CREATE) {
         return ask_broker(live->stream, topic, arena, error);
     }
-    refuse_counts(topic, arena);
+    const Repartition *pending = NULL;
+    if (live->catalog != NULL && catalog_find_repartition(live->catalog, change->name, arena,
+                                                          &pending, error) != STATUS_OK) {
+        return error->status;
+    }
+    refuse_counts(topic, pending, arena);
     RetentionLimits defaults;
     if ((change->refusal == NULL && ask_broker(live->stream, topic, arena, error) != STATUS_OK) ||
         find_defaults(live->stream, topic, &defaults, error) != STATUS_OK) {
@@ -207,10 +241,11 @@ Status topic_find_effects(const LiveState *live, const Settings *settings, Arena
     note_lower_default(topic, "retention.ms", present.limits.age_ms, wanted.limits.age_ms, arena);
     int64_t wanted_bytes = number_or(value_of(topic, "retention.bytes", true), defaults.size_bytes);
     if (change->refusal == NULL &&
-        find_staging(live, topic, wanted_bytes, arena, error) != STATUS_OK) {
+        find_staging(live, topic, pending, wanted_bytes, arena, error) != STATUS_OK) {
         return error->status;
     }
     if (topic->staging.waits_for != NULL && wanted.limits.size_bytes >= 0) {
+        note_later_deletion(live, settings, present, wanted, change, arena);
         wanted.limits.size_bytes = topic_setting_number(topic->live_settings, "retention.bytes");
     }
     return topic_deletion_find(live, settings, present, wanted, arena, change, error);

@@ -17,7 +17,13 @@ static Status vet_client(const PropertyList *properties, Error *error) {
     return status;
 }
 
-static Status vet_for_embedded_log(const PropertyList *properties, Error *error) {
+static Status vet_for_embedded_log(const TopicDefinition *topic, Error *error) {
+    const PropertyList *properties = &topic->kafka;
+    if (topic->partitions > TOPIC_MAX_PARTITIONS) {
+        return error_set(error, STATUS_USAGE,
+                         "the embedded log takes at most %d partitions, not %d",
+                         TOPIC_MAX_PARTITIONS, topic->partitions);
+    }
     Status status = STATUS_OK;
     for (size_t i = 0; i < properties->count && status == STATUS_OK; i++) {
         TopicSetting setting = {properties->items[i].name, properties->items[i].value};
@@ -46,15 +52,17 @@ Status settings_vet(const Settings *settings, Error *error) {
         const TopicDefinition *topic = &settings->topics[i];
         if (vet_client(&topic->producer, error) != STATUS_OK ||
             (topic->is_managed && !settings->uses_kafka &&
-             vet_for_embedded_log(&topic->kafka, error) != STATUS_OK)) {
-            return error_prefix(error, "topic \"%s\"", topic->name);
+             vet_for_embedded_log(topic, error) != STATUS_OK)) {
+            error_prefix(error, "topic \"%s\"", topic->name);
+            return error_locate(error, "%s", topic->origin);
         }
     }
     /* A variable in a rule is text that SQL may not take. */
     for (size_t i = 0; i < settings->table_count; i++) {
-        if (vet_rules(&settings->tables[i], error) != STATUS_OK &&
-            strstr(error->message, "${") == NULL) {
-            return error->status;
+        const TableDefinition *table = &settings->tables[i];
+        if (vet_rules(table, error) != STATUS_OK && strstr(error->message, "${") == NULL) {
+            error_prefix(error, "table \"%s\"", table->name);
+            return error_locate(error, "%s", table->origin);
         }
     }
     return STATUS_OK;
