@@ -34,6 +34,15 @@ static bool tls_is_switched(TlsFiles a, TlsFiles b) {
     return (a.certificate == NULL) != (b.certificate == NULL);
 }
 
+/* As far as the address shows without being resolved. */
+static bool may_admit_strangers_to_topics(const Settings *settings) {
+    const char *host = settings->listen.host;
+    bool is_loopback = strcmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
+                       strcmp(host, "127.0.0.1") == 0;
+    return settings->security.allows_unauthenticated && !settings->uses_kafka &&
+           settings->security.kafka.users.count == 0 && !is_loopback;
+}
+
 Status settings_check_reload(const Settings *running, const Settings *wanted, Error *error) {
     const struct {
         const char *key;
@@ -53,6 +62,11 @@ Status settings_check_reload(const Settings *running, const Settings *wanted, Er
         {"broker", broker_differs(&running->broker, &wanted->broker)},
         {"security.kafka.tls",
          tls_is_switched(running->security.kafka.tls, wanted->security.kafka.tls)},
+        {"security.kafka.users",
+         (running->security.kafka.users.count > 0) != (wanted->security.kafka.users.count > 0)},
+        /* Or the listener would stay open under a file that forbids it. */
+        {"security.allow_unauthenticated",
+         may_admit_strangers_to_topics(running) && !wanted->security.allows_unauthenticated},
         {"security.http.tls",
          tls_is_switched(running->security.http.tls, wanted->security.http.tls)},
         /* Or a file that is caught half written would open the server to all. */

@@ -97,10 +97,13 @@ def test_another_site_s_page_cannot_drive_the_server(varve):
             assert api.refusal("GET", path, None, headers)[0] == 403, headers
     link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"}
     assert api.refusal("POST", "/v1/vacuum", None, link)[0] == 403
+    assert api.refusal("GET", "/v1/tables/t/index", None, link, where="rows > 0")[0] == 403
+    for path in ("/", "/metrics"):
+        assert api.request("GET", path, None, link).status == 200
     preflight = {"Origin": "http://other.example", "Access-Control-Request-Method": "POST"}
     assert "Access-Control" not in str(api.request("OPTIONS", "/v1/query", None, preflight).headers)
     for headers in (
-        link,
+        {"Sec-Fetch-Site": "none", "Sec-Fetch-Mode": "navigate"},
         {"Origin": f"http://{api.server.http}", "Sec-Fetch-Site": "same-origin"},
         {"Host": f"localhost:{port}"},
         {"Host": f"[::1]:{port}"},

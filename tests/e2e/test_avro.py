@@ -388,8 +388,12 @@ def test_a_server_waits_for_the_registry_and_for_nothing_else(varve, registry):
     wait_for("bytes", 3)
     wait_for("events", 2)
     wait_until(lambda: "it answers HTTP 503" in server.log(), "the log")
+    [problem] = wait_until(lambda: varve.rows("status")[0]["problems"], "the problem")
+    assert problem["message"].startswith('table "events": its archiving is stalled')
+    assert problem["message"].endswith("it answers HTTP 503")
     registry.fault = None
     wait_for("events", 3)
+    wait_until(lambda: varve.rows("status")[0]["healthy"], "health")
 
     registry.hangs = True
     add(record(t=MILLIS, n="float"))

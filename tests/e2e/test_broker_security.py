@@ -303,7 +303,7 @@ def test_users_and_certificate_are_replaced_while_serving(server, varve, authori
     configure(varve, users={"carol": "x"}, tls="absent")
     reload_fails("absent.pem")
     configure(varve, users=None)
-    reload_fails("security.kafka.users cannot be removed")
+    reload_fails('"security.kafka.users" takes a restart')
     configure(varve, tls=None)
     reload_fails('"security.kafka.tls" takes a restart')
 

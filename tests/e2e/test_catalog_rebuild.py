@@ -13,7 +13,7 @@ pytestmark = pytest.mark.both_drivers
 
 # Work in progress, and past runs and drops. Every other table, a future one too, must come back.
 NOT_REBUILT = {"reservations", "reserved_paths", "leases", "schedules", "job_runs", "drops"}
-NOT_REBUILT |= {"former_tables", "receipts", "repartitions"}
+NOT_REBUILT |= {"former_tables", "receipts", "repartitions", "stalls"}
 NOT_COMPARED = {"table_id", "last_table_id", "rejects_changed_in", "instance"}
 SETTINGS = "reject: [{when: 'n < 0', reason: negative}]"
 

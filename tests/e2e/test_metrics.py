@@ -79,6 +79,38 @@ def test_a_stuck_archiver_shows_as_lag_and_held_bytes(varve):
     assert samples["table_lag_records" + TABLE] == samples["topic_records" + TOPIC] == 4000
 
 
+def test_flushes_that_fail_are_a_stall_until_one_succeeds(varve):
+    varve.configure("tables: {t: {aggregation.window-seconds: 1}}")
+    server = varve.serve(env=faults("flush.written=error:1+"))
+    varve.run("produce", "t", stdin='{"n": 1}\n')
+    wait_for_sample(server, "table_stalled" + TABLE, lambda stalled: stalled == 1)
+    [status] = varve.rows("status")
+    assert not status["healthy"]
+    assert "flush.written" in status["problems"][0]["message"]
+    assert get(server, "/readyz")[0] == 200
+
+    server.kill()
+    varve.catalog.execute("UPDATE stalls SET lapses_us = lapses_us - 180000000")
+    assert varve.rows("status")[0]["healthy"]
+
+    hold = varve.write("varve-test-hold", "")
+    server = varve.serve(env=faults("flush.written=error,flush.written=hold"))
+    wait_for_sample(server, "table_stalled" + TABLE, lambda stalled: stalled == 1)
+    hold.unlink()
+    wait_for_sample(server, "table_stalled" + TABLE, lambda stalled: stalled == 0)
+    assert varve.value("SELECT count(*) FROM t") == 1
+
+
+def test_a_topic_with_a_partition_down_has_no_totals(varve):
+    varve.run("topic", "create", "t", "--partitions", 2)
+    varve.run("produce", "t", "--key", "n", stdin=json_lines({"n": n} for n in range(20)))
+    [segment] = varve.data.glob("log/topics/t-*/0/*.log")
+    segment.unlink()
+    samples = wait_for_sample(varve.serve(), "topic_refusing_partitions" + TOPIC, lambda n: n == 1)
+    for name in ("topic_records_in_total", "topic_records", "topic_size_bytes"):
+        assert name + TOPIC not in samples
+
+
 def test_the_manual_and_the_alerts_name_only_metrics_that_exist(varve):
     _, text = get(busy_server(varve), "/metrics")
     offered = set(re.findall(r"^# TYPE (\w+)", text, re.MULTILINE))

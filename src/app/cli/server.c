@@ -49,8 +49,8 @@ static void log_ready(const Settings *settings) {
 }
 
 static void offer_http(const Server *server) {
-    http_server_offer(server->http,
-                      &(HttpService){server->settings, server->context, server->monitor});
+    http_server_offer(server->http, &(HttpService){server->settings, server->context,
+                                                   server->archiver, server->monitor});
 }
 
 static Status start_parts(Server *server, Error *error) {

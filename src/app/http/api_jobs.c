@@ -1,5 +1,5 @@
-/* Flush, merge and vacuum, each as its command would run beside the server. They can be cancelled
- * anywhere, and a failure still says what had been done. */
+/* Flush, merge and vacuum. They can be cancelled anywhere, and a merge or vacuum that fails still
+ * says what it had done. */
 #include "app/http/api_handlers.h"
 #include "app/service/job_rows.h"
 #include "app/service/publishing.h"
@@ -41,8 +41,8 @@ Status api_post_flush(ApiCall *call, Error *error) {
     Table table;
     ArchiveTotals totals;
     if (api_table(call, &context, &table, error) != STATUS_OK ||
-        archive_once(&context, &table, (ArchiveProgress){goes_on, call}, &totals, error) !=
-            STATUS_OK) {
+        archiver_flush(call->service->archiver, context.catalog, &table,
+                       (ArchiveProgress){goes_on, call}, &totals, error) != STATUS_OK) {
         return error->status;
     }
     return archived_row_put(&table, &totals, answer_members(&call->answer, archived_columns),

@@ -134,10 +134,12 @@ static bool is_own_origin(const HttpGuard *guard, const HttpRequest *request) {
            (guard->tls == NULL && is_origin(request->origin, "http://", request->host));
 }
 
-/* Images and scripts are fetched without an Origin. Following a link is the user's own doing. */
+/* Images and scripts are fetched without an Origin. A link may lead to the console or the metrics,
+ * but not to the API, where an address can hold SQL: a page follows links by itself, in frames. */
 static bool is_fetched_for_another_site(const HttpRequest *request) {
     bool is_link = request->method == METHOD_GET && request->fetch_mode != NULL &&
-                   strcmp(request->fetch_mode, "navigate") == 0;
+                   strcmp(request->fetch_mode, "navigate") == 0 &&
+                   strncmp(request->path, "/v1/", strlen("/v1/")) != 0;
     return request->fetch_site != NULL && strcmp(request->fetch_site, "same-origin") != 0 &&
            strcmp(request->fetch_site, "none") != 0 && !is_link;
 }

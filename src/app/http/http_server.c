@@ -201,11 +201,7 @@ static void serve_connection(void *context, Connection *connection, int descript
 
 Status http_server_prepare_guard(const HttpServer *server, const Settings *settings,
                                  HttpGuard **guard, Error *error) {
-    if (server->has_tls != (settings->security.http.tls.certificate != NULL)) {
-        error_set(error, STATUS_USAGE,
-                  "security.http.tls cannot be added or removed while the server runs");
-        return error_hint(error, "restart it");
-    }
+    ASSERT(server->has_tls == (settings->security.http.tls.certificate != NULL));
     return http_guard_new(&settings->security, &server->address,
                           connections_are_on_loopback(server->connections), guard, error);
 }

@@ -6,5 +6,6 @@
 typedef struct {
     const Settings *settings; /* from settings_share */
     ArchiveContext context;
+    Archiver *archiver;
     Monitor *monitor;
 } HttpService;

@@ -8,6 +8,7 @@
 #include "stream/client/admin.h"
 #include "table/catalog/life_cycle.h"
 #include "table/catalog/publications.h"
+#include "table/catalog/stalls.h"
 
 typedef struct {
     Health *health;
@@ -164,7 +165,9 @@ static Status survey_table(Survey *survey, TableHealth *health, Arena *scratch, 
     LedgerSpanList spans;
     LedgerOutcomeList outcomes;
     Publication publication;
-    if (catalog_load_publication(catalog, id, &publication, error) != STATUS_OK ||
+    const char *stall = NULL;
+    if (catalog_load_stall(catalog, id, scratch, &stall, error) != STATUS_OK ||
+        catalog_load_publication(catalog, id, &publication, error) != STATUS_OK ||
         catalog_load_totals(catalog, id, &health->totals, error) != STATUS_OK ||
         catalog_load_reject_files(catalog, id, scratch, &files, error) != STATUS_OK ||
         catalog_load_rescues(catalog, id, scratch, &rescues, error) != STATUS_OK ||
@@ -181,6 +184,12 @@ static Status survey_table(Survey *survey, TableHealth *health, Arena *scratch, 
     if (survey->stream != NULL && measure_lag(survey, health, error) != STATUS_OK) {
         add_table_problem(survey, health->table,
                           arena_format(survey->arena, "its lag is unknown: %s", error->message));
+    }
+    health->is_stalled = stall != NULL;
+    /* A stream or storage that is down has been reported, and explains it. */
+    if (stall != NULL && health->lag >= 0 && survey->health->is_storage_up) {
+        add_table_problem(survey, health->table,
+                          arena_format(survey->arena, "its archiving is stalled: %s", stall));
     }
     return STATUS_OK;
 }

@@ -24,6 +24,7 @@ typedef struct {
     int64_t gap_records;
     int64_t lost_rows;
     int64_t unpublished_commits;
+    int64_t is_stalled; /* 1 while an archiver cannot go on */
 } TableHealth;
 
 typedef struct {

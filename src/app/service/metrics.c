@@ -53,6 +53,8 @@ static const Member table_members[] = {
      offsetof(TableHealth, lost_rows)},
     {"table_unpublished_commits", GAUGE, "Commits that are not yet in an Iceberg snapshot.",
      offsetof(TableHealth, unpublished_commits)},
+    {"table_stalled", GAUGE, "1 while an error keeps the table from being archived.",
+     offsetof(TableHealth, is_stalled)},
     {"table_lag_records", GAUGE, "Records in the topic that are not yet archived.",
      offsetof(TableHealth, lag)},
 };

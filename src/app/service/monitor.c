@@ -9,7 +9,7 @@
 #include "base/map.h"
 #include "base/thread.h"
 
-/* A total that only grows, unless what it counts is made anew. */
+/* A total that only grows, unless what it counts is made anew. It is -1 while unknown. */
 typedef struct {
     int64_t total;
     LagClock clock; /* of a table */
@@ -54,7 +54,7 @@ static Tracked *track(Monitor *monitor, Map *kept, const char *key, int64_t tota
         entry = memory_zeroed(1, sizeof *entry);
         entry->total = monitor->sampled_us == 0 ? total : 0;
     }
-    *growth += MAX_OF(total - entry->total, 0);
+    *growth += entry->total < 0 ? 0 : MAX_OF(total - entry->total, 0);
     entry->total = total;
     map_put(kept, slice_of_string(key), entry);
     return entry;
@@ -99,7 +99,7 @@ static HistorySample take_sample(Monitor *monitor, const Reading *reading, Arena
         .archived_per_second = (double)monitor->records_archived * per_second,
     };
     for (size_t i = 0; i < reading->topic_count; i++) {
-        sample.topic_bytes += reading->topics[i].size_bytes;
+        sample.topic_bytes += MAX_OF(reading->topics[i].size_bytes, 0);
     }
     for (size_t i = 0; i < reading->health.table_count; i++) {
         sample.table_bytes += (int64_t)reading->health.tables[i].totals.size_bytes;

@@ -17,8 +17,8 @@ static TopicReading sum_partitions(const char *name, const DescribeRetentionResp
     TopicReading topic = {.name = name, .partition_count = (int64_t)retention->partition_count};
     for (size_t i = 0; i < retention->partition_count; i++) {
         const RetentionPartition *partition = &retention->partitions[i];
-        topic.end_offsets += MAX_OF(partition->end_offset, 0);
-        topic.records += MAX_OF(partition->end_offset - partition->start_offset, 0);
+        topic.end_offsets += partition->end_offset;
+        topic.records += partition->end_offset - partition->start_offset;
         topic.size_bytes += MAX_OF(partition->size_bytes, 0);
         topic.held_bytes += partition->held_bytes;
         topic.refusing_partitions += partition->error_code != 0 || partition->problem[0] != '\0';
@@ -28,6 +28,20 @@ static TopicReading sum_partitions(const char *name, const DescribeRetentionResp
         }
     }
     return topic;
+}
+
+static bool has_partition_down(Stream *stream, const char *name,
+                               const DescribeRetentionResponse *retention, Arena *arena) {
+    TopicState topic = {0};
+    Error error;
+    bool is_down = stream_topic_survey(stream, name, arena, &topic, &error) != STATUS_OK;
+    for (size_t i = 0; i < retention->partition_count; i++) {
+        is_down |= retention->partitions[i].error_code != 0;
+    }
+    for (int32_t i = 0; i < topic.partition_count && !is_down; i++) {
+        is_down = topic.partitions[i].is_stopped;
+    }
+    return is_down;
 }
 
 static Status read_topics(Workspace *workspace, Arena *arena, Reading *reading, Error *error) {
@@ -46,8 +60,13 @@ static Status read_topics(Workspace *workspace, Arena *arena, Reading *reading, 
         DescribeRetentionResponse retention;
         Status status = stream_describe_retention(stream, name, arena, &retention, error);
         if (status == STATUS_OK) {
-            reading->topics[reading->topic_count++] =
-                sum_partitions(name, &retention, clock_wall_us());
+            TopicReading topic = sum_partitions(name, &retention, clock_wall_us());
+            /* Prometheus takes a total that dips for a restart, and its return for a surge. */
+            if (topic.refusing_partitions > 0 &&
+                has_partition_down(stream, name, &retention, arena)) {
+                topic.end_offsets = topic.records = topic.size_bytes = -1;
+            }
+            reading->topics[reading->topic_count++] = topic;
         } else if (status != STATUS_NOT_FOUND) {
             return status;
         }

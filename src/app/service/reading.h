@@ -7,7 +7,7 @@ typedef struct {
     const char *name;
     int64_t partition_count;
     int64_t end_offsets; /* their sum: the records that it has ever been given */
-    int64_t records;
+    int64_t records;     /* like the sum and the size, -1 while a partition is down */
     int64_t size_bytes;
     int64_t held_bytes;
     int64_t oldest_age_us;

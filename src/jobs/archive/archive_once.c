@@ -1,8 +1,9 @@
 /* Archives one table up to its topic's present end, on the caller's thread. */
+#include "jobs/archive/archive_once.h"
+
 #include "base/fault.h"
 #include "base/logging.h"
 #include "jobs/archive/catch_up.h"
-#include "jobs/archive/table_archiver.h"
 
 enum { MAX_FAILURES = 3, MAX_CONFLICTS_WITHOUT_PROGRESS = 100 };
 #define READ_TIMEOUT_US (100 * US_PER_MS)
@@ -48,6 +49,9 @@ static Status attempt(Run *run, Error *error) {
         if (status != STATUS_OK && status != STATUS_END) {
             return status;
         }
+        if (!table_archiver_has_all_partitions(run->archiver)) {
+            return error_set(error, STATUS_END, "other workers have some of the partitions");
+        }
         if (status == STATUS_OK || is_first) {
             run->read_us = clock_steady_us();
         } else if (clock_steady_us() - run->read_us >= STALL_US &&
@@ -79,6 +83,11 @@ static Status attempt(Run *run, Error *error) {
 }
 
 static Status attempt_until_done(Run *run, Error *error) {
+    /* One that was running may know fewer partitions than the goal. */
+    Status reviewed = table_archiver_review(run->archiver, run->context->catalog, error);
+    if (reviewed != STATUS_OK && reviewed != STATUS_CONFLICT) {
+        return reviewed;
+    }
     int failures = 0;
     int conflicts = 0;
     for (;;) {
@@ -107,18 +116,21 @@ static Status publish_at_end(const ArchiveContext *context, const Table *table, 
     return error_hint(error, "what was archived is committed, and the next run publishes it");
 }
 
-Status archive_once(const ArchiveContext *context, const Table *table, ArchiveProgress progress,
-                    ArchiveTotals *totals, Error *error) {
+Status archive_once_with(const ArchiveContext *context, const Table *table, Flusher *flusher,
+                         TableArchiver *running, ArchiveProgress progress, ArchiveTotals *totals,
+                         Error *error) {
     *totals = (ArchiveTotals){0};
     /* Nothing is added to storage that is not this catalog's. Any other failure can wait. */
     if (table_catch_up(context, context->catalog, table, CATCH_UP_CHANGES, error) == STATUS_USAGE) {
         return STATUS_USAGE;
     }
-    Flusher *flusher = flusher_start(context);
     Run run = {.context = context,
                .table = table,
                .progress = progress,
-               .archiver = table_archiver_new(context, flusher, table, ARCHIVE_ALL_PARTITIONS)};
+               .archiver = running != NULL ? running
+                                           : table_archiver_new(context, flusher, table,
+                                                                ARCHIVE_ALL_PARTITIONS)};
+    table_archiver_take_totals(run.archiver);
     Status status = set_goal(&run, error);
     if (status == STATUS_OK) {
         status = attempt_until_done(&run, error);
@@ -132,12 +144,22 @@ Status archive_once(const ArchiveContext *context, const Table *table, ArchivePr
                            "table \"%s\" lacks records of topic \"%s\" that cannot be read",
                            table->definition.name, table->definition.topic);
     }
-    *totals = table_archiver_free(run.archiver);
-    flusher_stop(flusher);
+    *totals = table_archiver_take_totals(run.archiver);
+    if (running == NULL) {
+        table_archiver_free(run.archiver);
+    }
     if (status == STATUS_OK) {
         status = publish_at_end(context, table, error);
     }
     arena_free(&run.arena);
     return status == STATUS_OK ? fault_check("archive.done", table->definition.name, error)
                                : status;
+}
+
+Status archive_once(const ArchiveContext *context, const Table *table, ArchiveProgress progress,
+                    ArchiveTotals *totals, Error *error) {
+    Flusher *flusher = flusher_start(context);
+    Status status = archive_once_with(context, table, flusher, NULL, progress, totals, error);
+    flusher_stop(flusher);
+    return status;
 }

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 #include "base/logging.h"
+#include "jobs/archive/archive_once.h"
 #include "jobs/archive/catch_up.h"
-#include "jobs/archive/table_archiver.h"
+#include "jobs/archive/stall_note.h"
 #include "stream/client/admin.h"
 
 #define TURN_US (50 * US_PER_MS)
@@ -35,7 +36,9 @@ typedef struct Followed {
     int64_t catch_up_due_us;
     int64_t catch_up_retry_us;
     int64_t mend_due_us;
+    StallNote stall;
     bool is_busy;
+    bool is_wanted;   /* by archiver_flush, which has the next turn */
     bool is_outdated; /* gets no more turns: with a backlog it would never be idle between them */
 } Followed;
 
@@ -123,10 +126,15 @@ static int64_t take_turn(Followed *followed, Catalog *catalog) {
                                       : followed->retry_us;
 }
 
+static void note_stall(Followed *followed, Catalog *catalog) {
+    stall_note_update(&followed->stall, catalog, followed->table.id,
+                      table_archiver_obstacle(followed->archiver));
+}
+
 static Followed *first_due(const Archiver *archiver) {
     Followed *first = NULL;
     for (Followed *followed = archiver->tables; followed != NULL; followed = followed->next) {
-        if (!followed->is_busy && !followed->is_outdated &&
+        if (!followed->is_busy && !followed->is_wanted && !followed->is_outdated &&
             (first == NULL || followed->due_us < first->due_us)) {
             first = followed;
         }
@@ -150,6 +158,7 @@ static void *work(void *argument) {
         pthread_mutex_unlock(&archiver->mutex);
         catch_up_if_due(&archiver->context, followed, worker->catalog);
         wait_us = take_turn(followed, worker->catalog);
+        note_stall(followed, worker->catalog);
         pthread_mutex_lock(&archiver->mutex);
         followed->due_us = clock_steady_us() + wait_us;
         followed->is_busy = false;
@@ -177,7 +186,7 @@ static bool is_current(const Followed *followed, TableList tables, Arena *arena)
 }
 
 /* What an outdated table had gathered is still in its topic, and is read again. */
-static void drop_outdated(Archiver *archiver, TableList tables, Arena *arena) {
+static void drop_outdated(Archiver *archiver, Catalog *catalog, TableList tables, Arena *arena) {
     for (Followed **link = &archiver->tables; *link != NULL;) {
         Followed *followed = *link;
         if (is_current(followed, tables, arena)) {
@@ -191,6 +200,7 @@ static void drop_outdated(Archiver *archiver, TableList tables, Arena *arena) {
         }
         *link = followed->next;
         pthread_mutex_unlock(&archiver->mutex);
+        stall_note_update(&followed->stall, catalog, followed->table.id, NULL);
         free_followed(followed);
     }
 }
@@ -226,7 +236,7 @@ static Status list_tables(Archiver *archiver, Catalog *catalog, Error *error) {
     TableList tables = {0};
     Status status = catalog_list_tables(catalog, NULL, &arena, &tables, error);
     if (status == STATUS_OK) {
-        drop_outdated(archiver, tables, &arena);
+        drop_outdated(archiver, catalog, tables, &arena);
     }
     for (size_t i = 0; i < tables.count && status == STATUS_OK; i++) {
         if (archiver->only_table_id == 0 || archiver->only_table_id == tables.items[i].id) {
@@ -301,6 +311,55 @@ Status archiver_start(const ArchiveContext *context, const Table *table, Archive
     return STATUS_OK;
 }
 
+static Followed *find_current(const Archiver *archiver, const Table *table, Arena *arena) {
+    Followed *followed = archiver->tables;
+    while (followed != NULL &&
+           (followed->is_outdated || !is_current(followed, (TableList){table, 1}, arena))) {
+        followed = followed->next;
+    }
+    return followed;
+}
+
+/* Takes the table's next turn. NULL if it is not followed as the caller knows it. */
+static Followed *borrow(Archiver *archiver, const Table *table) {
+    Arena arena = {0};
+    Followed *followed = NULL;
+    pthread_mutex_lock(&archiver->mutex);
+    while ((followed = find_current(archiver, table, &arena)) != NULL && followed->is_busy) {
+        followed->is_wanted = true;
+        arena_free(&arena);
+        thread_wait_for(&archiver->changed, &archiver->mutex, 5 * US_PER_MS);
+    }
+    if (followed != NULL) {
+        followed->is_busy = true;
+        followed->is_wanted = false;
+    }
+    pthread_mutex_unlock(&archiver->mutex);
+    arena_free(&arena);
+    return followed;
+}
+
+Status archiver_flush(Archiver *archiver, Catalog *catalog, const Table *table,
+                      ArchiveProgress progress, ArchiveTotals *totals, Error *error) {
+    ArchiveContext context = archiver->context;
+    context.catalog = catalog;
+    Status status = STATUS_END;
+    Followed *followed = borrow(archiver, table);
+    if (followed != NULL) {
+        status = archive_once_with(&context, table, archiver->flusher, followed->archiver, progress,
+                                   totals, error);
+        note_stall(followed, catalog);
+        pthread_mutex_lock(&archiver->mutex);
+        followed->due_us = clock_steady_us();
+        followed->is_busy = false;
+        pthread_cond_broadcast(&archiver->changed);
+        pthread_mutex_unlock(&archiver->mutex);
+    }
+    return status != STATUS_END ? status
+                                : archive_once_with(&context, table, archiver->flusher, NULL,
+                                                    progress, totals, error);
+}
+
 bool archiver_lend_memory(Archiver *archiver, size_t size_bytes) {
     return budget_lend(flusher_budget(archiver->flusher), size_bytes);
 }
@@ -333,6 +392,7 @@ Status archiver_stop(Archiver *archiver, Error *error) {
     int64_t wait_us = stream_traits(archiver->context.stream)->replicates ? DRAIN_WAIT_US : 0;
     for (Followed *followed = archiver->tables; followed != NULL; followed = followed->next) {
         Error failure;
+        stall_note_update(&followed->stall, archiver->workers[0].catalog, followed->table.id, NULL);
         if (drain(followed, archiver->workers[0].catalog, wait_us, until_us, &failure) ==
             STATUS_OK) {
             continue;

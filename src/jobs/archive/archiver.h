@@ -61,6 +61,10 @@ typedef struct Archiver Archiver;
 /* Follows `table`, or with NULL every table in the catalog, those made later too. */
 MUST_CHECK Status archiver_start(const ArchiveContext *context, const Table *table,
                                  Archiver **archiver, Error *error);
+/* As archive_once, on the caller's thread and connection, but within this archiver's memory and
+ * with what it has gathered. It must return before archiver_stop is called. */
+MUST_CHECK Status archiver_flush(Archiver *archiver, Catalog *catalog, const Table *table,
+                                 ArchiveProgress progress, ArchiveTotals *totals, Error *error);
 /* Leaves `size_bytes` of archive_memory to one other job, until it is called with 0. False while
  * the archiver still uses some of that: it is flushing, so ask again. */
 bool archiver_lend_memory(Archiver *archiver, size_t size_bytes);

@@ -9,6 +9,8 @@
 #include "jobs/archive/table_share.h"
 
 #define UNREADABLE_RETRY_US US_PER_MINUTE
+/* With no flush to prove it, a failure is over once it has not come back for this long. */
+#define QUIET_US (10 * US_PER_SECOND)
 #define REVIEW_INTERVAL_US (2 * US_PER_SECOND)
 /* Retention learns of a commit with a delay, during which it still asks for one. */
 #define RETENTION_FLUSH_INTERVAL_US US_PER_SECOND
@@ -21,6 +23,7 @@ typedef struct {
     int64_t *flushed_offsets;    /* -1 for a partition that is another worker's */
     bool *is_unreadable;         /* for each partition */
     int64_t unreadable_since_us; /* 0 if none is */
+    Error damage;                /* of the last that was */
     Gathered gathered;
     size_t granted_bytes;
     StreamChunk chunk;
@@ -41,6 +44,8 @@ struct TableArchiver {
     TableShare partitions;
     Reading reading;
     int64_t flushed_us;
+    Error failure; /* STATUS_OK once it has been got over */
+    int64_t failed_us;
     bool is_overdue; /* a flush failed, so the next one does not wait for a window */
     bool has_checked_rules;
 };
@@ -73,13 +78,11 @@ static void forget_reading(TableArchiver *archiver) {
     budget_release(flusher_budget(archiver->flusher), &archiver->share);
 }
 
-ArchiveTotals table_archiver_free(TableArchiver *archiver) {
+void table_archiver_free(TableArchiver *archiver) {
     forget_reading(archiver);
     table_share_leave(&archiver->partitions);
     budget_leave(flusher_budget(archiver->flusher), &archiver->share);
-    ArchiveTotals totals = archiver->slot.totals;
     free(archiver);
-    return totals;
 }
 
 /* Every public function ends here. */
@@ -89,7 +92,20 @@ static Status conclude(TableArchiver *archiver, Status status, Error *error) {
     }
     archiver->is_overdue = true;
     forget_reading(archiver);
+    if (status == STATUS_CONFLICT) {
+        return error_prefix(error, "table \"%s\"", archiver->table->definition.name);
+    }
+    archiver->failure = *error;
+    archiver->failed_us = clock_steady_us();
     return error_prefix(error, "cannot archive table \"%s\"", archiver->table->definition.name);
+}
+
+static Status collect_flush(TableArchiver *archiver, Error *error) {
+    Status status = flusher_collect(archiver->flusher, &archiver->slot, error);
+    if (status == STATUS_OK && archiver->flushed_us > archiver->failed_us) {
+        archiver->failure.status = STATUS_OK;
+    }
+    return status;
 }
 
 static Status load_offsets(const TableArchiver *archiver, Catalog *catalog, Arena *arena,
@@ -168,7 +184,7 @@ static void warn_of_missing_rule_columns(TableArchiver *archiver) {
 static Status start_flush(TableArchiver *archiver, Catalog *catalog, Error *error) {
     Reading *reading = &archiver->reading;
     Gathered *gathered = &reading->gathered;
-    if (flusher_collect(archiver->flusher, &archiver->slot, error) != STATUS_OK) {
+    if (collect_flush(archiver, error) != STATUS_OK) {
         return error->status;
     }
     reading->granted_bytes = 0;
@@ -235,7 +251,7 @@ static Status take_reject(TableArchiver *archiver, Catalog *catalog, const Recor
 }
 
 static Status widen(TableArchiver *archiver, Catalog *catalog, Error *error) {
-    if (flusher_collect(archiver->flusher, &archiver->slot, error) != STATUS_OK) {
+    if (collect_flush(archiver, error) != STATUS_OK) {
         return error->status;
     }
     RowBuilder *rows = archiver->reading.gathered.rows;
@@ -294,7 +310,7 @@ static Status flush_and_wait(TableArchiver *archiver, Catalog *catalog, Error *e
     if (start_flush(archiver, catalog, error) != STATUS_OK) {
         return error->status;
     }
-    return flusher_collect(archiver->flusher, &archiver->slot, error);
+    return collect_flush(archiver, error);
 }
 
 /* What was read from the topic as it was is archived first, since it may be nowhere else now. */
@@ -310,6 +326,7 @@ static Status go_on_without_partition(TableArchiver *archiver, const Error *caus
     Reading *reading = &archiver->reading;
     reading->is_unreadable[reading->chunk.partition] = true;
     reading->unreadable_since_us = clock_steady_us();
+    reading->damage = *cause;
     logging_write(LOG_LEVEL_ERROR, "archiver", "table \"%s\" goes on without partition %d: %s",
                   archiver->table->definition.name, reading->chunk.partition, cause->message);
     return STATUS_OK;
@@ -426,8 +443,12 @@ static Status tend(TableArchiver *archiver, Catalog *catalog, bool is_caught_up,
     if (reading->reader == NULL || !flusher_is_idle(archiver->flusher, &archiver->slot)) {
         return STATUS_OK;
     }
-    if (flusher_collect(archiver->flusher, &archiver->slot, error) != STATUS_OK) {
+    if (collect_flush(archiver, error) != STATUS_OK) {
         return error->status;
+    }
+    if (is_caught_up && !archiver->is_overdue &&
+        clock_steady_us() - archiver->failed_us >= QUIET_US) {
+        archiver->failure.status = STATUS_OK;
     }
     bool is_due = is_flush_due(archiver, is_caught_up);
     if (is_due && start_flush(archiver, catalog, error) != STATUS_OK) {
@@ -453,6 +474,31 @@ Status table_archiver_tend(TableArchiver *archiver, Catalog *catalog, bool is_ca
 
 Status table_archiver_finish(TableArchiver *archiver, Catalog *catalog, Error *error) {
     return conclude(archiver, flush_and_wait(archiver, catalog, error), error);
+}
+
+ArchiveTotals table_archiver_take_totals(TableArchiver *archiver) {
+    Error error;
+    if (collect_flush(archiver, &error) != STATUS_OK) {
+        conclude(archiver, error.status, &error);
+    }
+    ArchiveTotals totals = archiver->slot.totals;
+    archiver->slot.totals = (ArchiveTotals){0};
+    return totals;
+}
+
+Status table_archiver_review(TableArchiver *archiver, Catalog *catalog, Error *error) {
+    return archiver->reading.reader == NULL
+               ? STATUS_OK
+               : conclude(archiver, review(archiver, catalog, error), error);
+}
+
+bool table_archiver_has_all_partitions(const TableArchiver *archiver) {
+    const Reading *reading = &archiver->reading;
+    bool has_all = reading->reader != NULL;
+    for (int32_t p = 0; p < reading->topic.partition_count && has_all; p++) {
+        has_all = reading->flushed_offsets[p] >= 0;
+    }
+    return has_all;
 }
 
 int64_t table_archiver_offsets_left(const TableArchiver *archiver, const TopicState *goal) {
@@ -482,4 +528,12 @@ bool table_archiver_has_left_partitions_out(const TableArchiver *archiver) {
 const Error *table_archiver_registry_failure(const TableArchiver *archiver) {
     const Error *failure = &archiver->reading.registry_failure;
     return failure->status == STATUS_OK ? NULL : failure;
+}
+
+const Error *table_archiver_obstacle(const TableArchiver *archiver) {
+    const Error *registry_failure = table_archiver_registry_failure(archiver);
+    return archiver->failure.status != STATUS_OK              ? &archiver->failure
+           : registry_failure != NULL                         ? registry_failure
+           : table_archiver_has_left_partitions_out(archiver) ? &archiver->reading.damage
+                                                              : NULL;
 }

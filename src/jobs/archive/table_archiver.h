@@ -14,8 +14,8 @@ typedef enum { ARCHIVE_ALL_PARTITIONS, ARCHIVE_OWN_SHARE /* table_share.h */ } A
 /* `context` and `table` must outlive it. */
 TableArchiver *table_archiver_new(const ArchiveContext *context, Flusher *flusher,
                                   const Table *table, ArchiveScope scope);
-/* Waits for a flush under way, drops what is gathered, and returns what it has committed. */
-ArchiveTotals table_archiver_free(TableArchiver *archiver);
+/* Waits for a flush under way, and drops what is gathered. */
+void table_archiver_free(TableArchiver *archiver);
 
 /* Takes in one chunk, waiting up to `timeout_us` for it, and flushes if the memory is needed.
  * STATUS_END if there is nothing to do for now. */
@@ -27,13 +27,22 @@ MUST_CHECK Status table_archiver_tend(TableArchiver *archiver, Catalog *catalog,
                                       Error *error);
 /* Flushes, and waits for the commit. */
 MUST_CHECK Status table_archiver_finish(TableArchiver *archiver, Catalog *catalog, Error *error);
+/* Waits for a flush under way, and returns what has been committed since the last call. If that
+ * flush has failed, its records are read again. */
+ArchiveTotals table_archiver_take_totals(TableArchiver *archiver);
+/* Follows changes to the topic and other workers' commits now. No flush may be under way. */
+MUST_CHECK Status table_archiver_review(TableArchiver *archiver, Catalog *catalog, Error *error);
 /* After an error: leaves its share to the other workers, until its next read. */
 void table_archiver_step_aside(TableArchiver *archiver);
 
 /* How many offsets up to `goal`'s ends are still to be read: all, before the first read, and -1
  * if the topic is another incarnation by now. */
 int64_t table_archiver_offsets_left(const TableArchiver *archiver, const TopicState *goal);
+/* After a read: whether no partition is another worker's. */
+bool table_archiver_has_all_partitions(const TableArchiver *archiver);
 /* Whether it has met a damaged partition, which it logs and goes on without. */
 bool table_archiver_has_left_partitions_out(const TableArchiver *archiver);
 /* Why the schema registry keeps it waiting, once that has failed a few times; or NULL. */
 const Error *table_archiver_registry_failure(const TableArchiver *archiver);
+/* That, or a damaged partition, or an error that no flush has succeeded since; or NULL. */
+const Error *table_archiver_obstacle(const TableArchiver *archiver);

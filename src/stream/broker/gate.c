@@ -45,20 +45,10 @@ static Account derive_account(const Gate *gate, Slice name, Slice password) {
     return account;
 }
 
-static Status refuse_switch(const char *key, bool is_on, Error *error) {
-    error_set(error, STATUS_USAGE, "security.kafka.%s cannot be %s while serving", key,
-              is_on ? "removed" : "added");
-    return error_hint(error, "restart the server to make that change");
-}
-
 Status gate_prepare(const Gate *gate, const KafkaSecurity *security, GateKeys **keys,
                     Error *error) {
-    if (gate->policy.has_tls != (security->tls.certificate != NULL)) {
-        return refuse_switch("tls", gate->policy.has_tls, error);
-    }
-    if (gate->policy.has_users != (security->users.count > 0)) {
-        return refuse_switch("users", gate->policy.has_users, error);
-    }
+    ASSERT(gate->policy.has_tls == (security->tls.certificate != NULL) &&
+           gate->policy.has_users == (security->users.count > 0));
     SSL_CTX *tls = NULL;
     if (gate->policy.has_tls && tls_server_context(security->tls.certificate, security->tls.key,
                                                    &tls, error) != STATUS_OK) {

@@ -17,7 +17,7 @@ void gate_close(Gate *gate);
 /* A reload has two steps, so that it can be given up if another part of the file is bad. */
 typedef struct GateKeys GateKeys;
 
-/* Refuses to switch TLS or SASL on or off: that takes a restart. */
+/* TLS and SASL must stay on or off, which settings_check_reload sees to. */
 MUST_CHECK Status gate_prepare(const Gate *gate, const KafkaSecurity *security, GateKeys **keys,
                                Error *error);
 /* Takes over `keys`. Connections stay, but those of a user who has been removed or has another

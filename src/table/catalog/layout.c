@@ -99,6 +99,9 @@ static const char *const first_layout[] = {
      "NULL,"
      " machine TEXT NOT NULL, process_id BIGINT NOT NULL, process_start BIGINT NOT NULL)"),
 
+    ("CREATE TABLE stalls (" OF_TABLE ", reason TEXT NOT NULL, lapses_us BIGINT NOT NULL,"
+     " PRIMARY KEY (table_id))"),
+
     "CREATE TABLE schedules (job TEXT PRIMARY KEY, served_us BIGINT NOT NULL)",
     ("CREATE TABLE job_runs (job TEXT NOT NULL, run_number BIGINT NOT NULL,"
      " started_us BIGINT NOT NULL, finished_us BIGINT NOT NULL, has_failed BIGINT NOT NULL,"

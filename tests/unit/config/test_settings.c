@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "config/settings.h"
+#include "config/settings_change.h"
 #include "support/testing.h"
 
 static Settings settings;
@@ -231,6 +231,17 @@ static void size_is_bounded(void **state) {
     buffer_free(&yaml);
 }
 
+static void a_reload_cannot_leave_a_listener_open_that_the_file_forbids(void **state) {
+    (void)state;
+    assert_ok(load("listen: 0.0.0.0:9092\n"));
+    Settings running = settings;
+    running.security.allows_unauthenticated = true;
+    assert_fails(settings_check_reload(&running, &settings, &error), STATUS_USAGE,
+                 "\"security.allow_unauthenticated\" takes a restart");
+    running.listen = settings.listen = (Address){"127.0.0.1", 9092};
+    assert_ok(settings_check_reload(&running, &settings, &error));
+}
+
 #define settings_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -239,6 +250,7 @@ int main(void) {
         settings_test(an_environment_overrides_key_by_key),
         settings_test(a_survey_needs_no_environment_and_no_variables),
         settings_test(security_is_read),
+        settings_test(a_reload_cannot_leave_a_listener_open_that_the_file_forbids),
         settings_test(flag_beats_variable_beats_file),
         settings_test(variables_are_read_and_never_shown),
         settings_test(aliases_and_merge_keys_work),
