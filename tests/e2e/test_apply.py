@@ -232,7 +232,8 @@ def test_a_shorter_ttl_is_foreseen_and_stored_by_no_reader(varve):
     ):
         varve.run(*command)
 
-    row = varve.rows("apply")[1]
+    assert "--yes" in varve.run("apply", code=2).stderr
+    row = varve.rows("apply", "--yes")[1]
     assert row["differences"] == [
         {"name": "ttl", "live": None, "wanted": "10d"},
         {"name": "columns.n", "live": None, "wanted": "long"},

@@ -71,31 +71,34 @@ static Status check_risks(const Invocation *call, const LiveState *live, Plan *p
     return error_hint(error, "\"varve check\" lists them, each with its fix");
 }
 
-/* A script has said what it wants in the file, and is not asked. What the file leaves unsaid is
- * another matter. */
-static Status confirm(const Invocation *call, const ChangeSet *changes, bool *has_asked,
-                      Error *error) {
-    const char *question = NULL;
-    bool is_confirmed = flag_is_set(call, "--yes");
+/* A script has said in the file what its topics are to keep, and is not asked. What the file leaves
+ * unsaid is another matter, and so are archived rows, which may be the only copy. */
+static const char *find_question(const Invocation *call, const ChangeSet *changes) {
     bool is_attended = isatty(STDIN_FILENO);
-    for (size_t i = 0; i < changes->table_count && is_attended; i++) {
-        question =
-            change_deletes(&changes->tables[i].change) ? "Apply, and delete that?" : question;
-    }
-    for (size_t i = 0; i < changes->topic_count && is_attended; i++) {
-        question =
-            change_deletes(&changes->topics[i].change) ? "Apply, and delete that?" : question;
-    }
-    for (size_t i = 0; i < changes->topic_count && !flag_is_set(call, "--allow-data-loss"); i++) {
-        if (changes->topics[i].keeps_less_by_default) {
-            question = arena_format(call->arena,
-                                    "The file leaves out a retention limit of topic \"%s\", and "
-                                    "the default keeps less. Apply all the same?",
-                                    changes->topics[i].change.name);
+    bool allows_loss = flag_is_set(call, "--allow-data-loss");
+    const char *question = NULL;
+    for (size_t i = 0; i < changes->topic_count; i++) {
+        const TopicChange *topic = &changes->topics[i];
+        if (topic->keeps_less_by_default && !allows_loss) {
+            return arena_format(call->arena,
+                                "The file leaves out a retention limit of topic \"%s\", and the "
+                                "default keeps less. Apply all the same?",
+                                topic->change.name);
+        }
+        if (is_attended && change_deletes(&topic->change)) {
+            question = "Apply, and delete that?";
         }
     }
-    *has_asked = question != NULL && !is_confirmed;
-    return *has_asked ? terminal_confirm(question, false, error) : STATUS_OK;
+    for (size_t i = 0; i < changes->table_count && (is_attended || !allows_loss); i++) {
+        const Change *change = &changes->tables[i].change;
+        if (change_deletes(change)) {
+            return arena_format(call->arena,
+                                "Archived rows of table \"%s\" would expire. Apply, "
+                                "and delete all that is shown?",
+                                change->name);
+        }
+    }
+    return question;
 }
 
 /* New tables come first, so that they hold their topics before any limit is lowered. */
@@ -144,13 +147,13 @@ static Status show_and_apply(const Invocation *call, const LiveState *live, Erro
     if (flag_is_set(call, "--dry-run") || changes_count(&changes) == 0) {
         return STATUS_OK;
     }
-    bool has_asked = false;
-    if (confirm(call, &changes, &has_asked, error) != STATUS_OK) {
+    const char *question = flag_is_set(call, "--yes") ? NULL : find_question(call, &changes);
+    if (question != NULL && terminal_confirm(question, false, error) != STATUS_OK) {
         return error->status;
     }
     /* The question may have waited long for its answer. */
-    if (has_asked && (changes_find(live, &plan, call->arena, &changes, error) != STATUS_OK ||
-                      apply_check(&changes, allows_loss, error) != STATUS_OK)) {
+    if (question != NULL && (changes_find(live, &plan, call->arena, &changes, error) != STATUS_OK ||
+                             apply_check(&changes, allows_loss, error) != STATUS_OK)) {
         return error_prefix(error, "nothing was changed");
     }
     return carry_out(call, live, &changes, error);

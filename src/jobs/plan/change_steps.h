@@ -23,8 +23,6 @@ MUST_CHECK Status topic_compare(Stream *stream, const TopicSummary *summary, Are
 StreamSettings topic_edits(const TopicChange *topic, Arena *arena);
 /* The count that it has afterwards. */
 int32_t topic_wanted_partitions(const TopicChange *topic);
-/* A live setting that is a number; -1 if there is none. */
-int64_t topic_setting_number(TopicSettingValues settings, const char *name);
 
 /* topic_effects.c: what follows from the differences of a managed topic. */
 MUST_CHECK Status topic_find_effects(const LiveState *live, const Settings *settings, Arena *arena,

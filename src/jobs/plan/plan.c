@@ -1,6 +1,7 @@
 #include "jobs/plan/plan.h"
 
 #include "jobs/plan/broker_settings.h"
+#include "jobs/plan/setting_numbers.h"
 #include "jobs/plan/table_plan.h"
 #include "jobs/plan/topic_plan.h"
 #include "jobs/plan/traffic.h"

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "jobs/plan/change_steps.h"
 #include "jobs/plan/repartition_wait.h"
+#include "jobs/plan/setting_numbers.h"
 
 #define LEASE_US US_PER_MINUTE
 #define LEASE_PATIENCE_US (10 * US_PER_SECOND)
@@ -47,7 +48,7 @@ static Status look_at_topic(Worker *worker, Error *error) {
             STATUS_OK) {
         return error->status;
     }
-    worker->limit_bytes = topic_setting_number(worker->settings, "retention.bytes");
+    worker->limit_bytes = setting_number(worker->settings, "retention.bytes", -1);
     return STATUS_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "jobs/plan/change_steps.h"
+#include "jobs/plan/setting_numbers.h"
 #include "jobs/plan/topic_readers.h"
 #include "stream/client/forecast.h"
 
@@ -99,7 +100,7 @@ Status repartition_find_wait(const LiveState *live, const Repartition *repartiti
     if (invisible != NULL || is_empty(&retention)) {
         return STATUS_OK;
     }
-    bool with_holders = topic_setting_number(settings, "retention.hold.bytes") >= 0;
+    bool with_holders = setting_number(settings, "retention.hold.bytes", -1) >= 0;
     int32_t count = MIN_OF(topic->partition_count, (int32_t)retention.partition_count);
     const char *reader = NULL;
     for (int32_t p = 0; p < count && reader == NULL; p++) {

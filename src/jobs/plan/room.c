@@ -1,6 +1,7 @@
 #include "jobs/plan/room.h"
 
 #include "jobs/plan/change_steps.h"
+#include "jobs/plan/setting_numbers.h"
 #include "jobs/plan/wording.h"
 #include "stream/log/topic_settings.h"
 
@@ -71,7 +72,7 @@ static int64_t waiting_bytes(const Plan *plan, const TopicChange *change) {
         return 0;
     }
     SizingInput input =
-        room_with_limit(topic, topic_setting_number(change->live_settings, "retention.bytes"));
+        room_with_limit(topic, setting_number(change->live_settings, "retention.bytes", -1));
     return input.retention_bytes < 0 || topic->sizing.max_bytes < 0
                ? 0
                : MAX_OF(sizing_compute(&input).max_bytes - topic->sizing.max_bytes, 0);

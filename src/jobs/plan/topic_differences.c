@@ -5,11 +5,6 @@
 #include "jobs/plan/change_steps.h"
 #include "stream/client/segment_sizes.h"
 
-int64_t topic_setting_number(TopicSettingValues settings, const char *name) {
-    const char *text = topic_setting_value(settings, name);
-    return text == NULL ? -1 : strtoll(text, NULL, 10);
-}
-
 int32_t topic_wanted_partitions(const TopicChange *topic) {
     return MAX_OF(topic->live_partitions,
                   topic->definition != NULL ? topic->definition->partitions : 0);

@@ -1,11 +1,11 @@
 /* Whether a topic's differences can be carried out, in which steps, and what they delete. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/units.h"
 #include "jobs/plan/change_steps.h"
 #include "jobs/plan/repartition.h"
+#include "jobs/plan/setting_numbers.h"
 #include "jobs/plan/topic_deletion.h"
 
 /* Writing the count alone would put the limit back up, and multiply the topic's disk. */
@@ -13,7 +13,7 @@ static const char *present_values(const TopicChange *topic, const Repartition *p
                                   Arena *arena) {
     int64_t limit_bytes = pending != NULL
                               ? pending->new_limit_bytes
-                              : topic_setting_number(topic->live_settings, "retention.bytes");
+                              : setting_number(topic->live_settings, "retention.bytes", -1);
     return limit_bytes < 0 ? arena_format(arena, "partitions: %d", topic->live_partitions)
                            : arena_format(arena, "partitions: %d and retention.bytes: %" PRId64,
                                           topic->live_partitions, limit_bytes);
@@ -94,10 +94,6 @@ static const char *value_of(const TopicChange *topic, const char *name, bool is_
                                            : topic_setting_value(topic->live_settings, name);
 }
 
-static int64_t number_or(const char *text, int64_t otherwise) {
-    return text != NULL ? strtoll(text, NULL, 10) : otherwise;
-}
-
 static Keeping keeping_of(const TopicChange *topic, RetentionLimits defaults, bool is_wanted) {
     const char *policy = value_of(topic, "cleanup.policy", is_wanted);
     const char *tiering = value_of(topic, "remote.storage.enable", false);
@@ -147,7 +143,7 @@ static Status find_staging(const LiveState *live, TopicChange *topic, const Repa
                            int64_t wanted_bytes, Arena *arena, Error *error) {
     Change *change = &topic->change;
     int32_t partitions = topic_wanted_partitions(topic);
-    int64_t present_bytes = topic_setting_number(topic->live_settings, "retention.bytes");
+    int64_t present_bytes = setting_number(topic->live_settings, "retention.bytes", -1);
     if (limit_is_lower(wanted_bytes, present_bytes) && !is_reset(topic, "retention.bytes") &&
         (partitions > topic->live_partitions || pending != NULL)) {
         RepartitionGoal goal = {change->name, partitions, wanted_bytes};
@@ -246,7 +242,7 @@ Status topic_find_effects(const LiveState *live, const Settings *settings, Arena
     }
     if (topic->staging.waits_for != NULL && wanted.limits.size_bytes >= 0) {
         note_later_deletion(live, settings, present, wanted, change, arena);
-        wanted.limits.size_bytes = topic_setting_number(topic->live_settings, "retention.bytes");
+        wanted.limits.size_bytes = setting_number(topic->live_settings, "retention.bytes", -1);
     }
     return topic_deletion_find(live, settings, present, wanted, arena, change, error);
 }

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "jobs/plan/setting_numbers.h"
 #include "jobs/plan/traffic.h"
 #include "stream/client/segment_sizes.h"
 
@@ -16,15 +17,6 @@ typedef struct {
     StreamSettings changes;
     const LiveTopic *live;
 } Layers;
-
-static int64_t number_or(const char *text, int64_t otherwise) {
-    return text == NULL || text[0] == '\0' ? otherwise : strtoll(text, NULL, 10);
-}
-
-int64_t setting_number(TopicSettingValues settings, const char *name, int64_t otherwise) {
-    return settings.count == 0 ? otherwise
-                               : number_or(topic_setting_value(settings, name), otherwise);
-}
 
 /* NULL where it falls to the broker. Without `with_defaults`, only what someone has chosen. */
 static const char *layered_text(const Layers *layers, const char *name, bool with_defaults) {

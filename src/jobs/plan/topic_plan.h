@@ -15,6 +15,3 @@ typedef struct {
 /* All but `sizing`, which has to wait for the rates that topics take from each other. `plan` has
  * its habits and tables. */
 TopicPlan topic_plan_make(const Plan *plan, const char *name, const LiveTopic *live, Arena *arena);
-
-/* The setting as a number, or `otherwise` if there is none. */
-int64_t setting_number(TopicSettingValues settings, const char *name, int64_t otherwise);
