@@ -5,7 +5,6 @@ import argparse
 import contextlib
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 from measure import VARVE, clean_environment, report_goals, run
+from servers import free_address
 
 TABLE = """
 tables:
@@ -58,13 +58,6 @@ def cost_so_far(process_id: int) -> Cost:
     return Cost(
         commit_ns / 1e6, ticks * 1000 / os.sysconf("SC_CLK_TCK"), int(counters["wchar"]) / 1000
     )
-
-
-def free_address() -> str:
-    """Return a loopback address that nothing listens on."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
 def keep_producing(address: str, stop: threading.Event) -> None:

@@ -9,17 +9,23 @@ import sys
 import tempfile
 from pathlib import Path
 
-from archive import Cost, summarise
-from measure import ARCHIVE_MEMORY_MIB, BENCH, TABLE, VARVE, make_sample, query, report_goals, run
+from measure import VARVE, Cost, query, report_goals, run, run_duckdb, summarise
+from samples import ARCHIVE_MEMORY_MIB, TELEMETRY_INDEX, generate_telemetry, table_settings
 
 PARTS = "varve-data/archive/default/telemetry/data"
 CONTENT = "SELECT count(*) AS n, count(DISTINCT seq) AS seqs, sum(seq * heading) FROM telemetry"
+REWRITE = f"""
+COPY (
+    SELECT * FROM read_parquet('{PARTS}/*/*/data.parquet')
+    ORDER BY epoch_us(eventTime) // 600000000, tileId, eventType, eventTime
+) TO '../duckdb.parquet' (FORMAT parquet, COMPRESSION zstd)
+"""
 
 
 def make_parts(sample: Path, rows_per_part: int, directory: Path) -> None:
     """Archive the sample a flush at a time."""
     directory.mkdir()
-    (directory / "varve.yaml").write_text(TABLE)
+    (directory / "varve.yaml").write_text(table_settings(TELEMETRY_INDEX))
     with sample.open() as lines:
         while chunk := list(itertools.islice(lines, rows_per_part)):
             (directory / "chunk.jsonl").write_text("".join(chunk))
@@ -37,12 +43,9 @@ def merge_with_varve(unmerged: Path, directory: Path) -> Cost:
     return Cost(done.cpu_seconds, done.wall_seconds, done.peak_mib, size)
 
 
-def rewrite_with_duckdb(unmerged: Path, output: Path) -> Cost:
-    """Rewrite the parts in a new process, which reports the statement's own time."""
-    files = unmerged / PARTS / "*/*/data.parquet"
-    done = run([sys.executable, BENCH / "duckdb_rewrite.py", files, output], output.parent)
-    cpu_seconds, wall_seconds = json.loads(done.stdout)
-    return Cost(cpu_seconds, wall_seconds, done.peak_mib, output.stat().st_size)
+def rewrite_with_duckdb(unmerged: Path) -> Cost:
+    """Sort the parts into one file."""
+    return run_duckdb(REWRITE, unmerged).cost_of([unmerged.parent / "duckdb.parquet"])
 
 
 def report(varve: Cost, duckdb: Cost) -> bool:
@@ -69,7 +72,7 @@ def main() -> int:
     parser.add_argument("--part-rows", type=int, default=2000, help="rows in each")
     parser.add_argument("--runs", type=int, default=5, help="runs of each program")
     args = parser.parse_args()
-    sample = make_sample(args.parts * args.part_rows)
+    sample = generate_telemetry(args.parts * args.part_rows)
     print(f"{args.parts:,} parts of {args.part_rows:,} rows; {args.runs} runs\n")
 
     with tempfile.TemporaryDirectory(dir=VARVE.parent) as scratch:
@@ -80,7 +83,7 @@ def main() -> int:
         varve, duckdb = [], []
         for _ in range(args.runs):
             varve.append(merge_with_varve(unmerged, working))
-            duckdb.append(rewrite_with_duckdb(unmerged, Path(scratch, "duckdb.parquet")))
+            duckdb.append(rewrite_with_duckdb(unmerged))
         after, stats = query(working, CONTENT)
         if after != before or stats["parts_total"] != len(list((working / PARTS).iterdir())):
             sys.exit(f"the merge did not leave the same rows in a part a day: {after}, {stats}")
