@@ -174,6 +174,8 @@ def test_tombstones_are_counted_even_as_the_last_record(varve):
         [{"key": "k", "value": value} for value in (None, json.dumps({"t": TIME}), "broken", None)],
     )
     server.stop()
+    # On Kafka the server may have stopped before its group gave it the partition.
+    archive(varve)
     [span] = ledger(varve)
     assert (
         span | {"first_offset": 0, "next_offset": 4, "archived": 1, "rejected": 1, "tombstones": 2}

@@ -62,6 +62,7 @@ def test_the_cron_job_vacuums_and_writes_no_local_file(varve):
     assert ["last_run" in schedule for schedule in status["schedules"]] == [True] * 3
 
 
+@pytest.mark.slow
 def test_a_catalog_that_went_back_in_time_is_noticed_and_rebuilt(varve, tmp_path):
     def archived(numbers):
         send(varve, [{"n": n} for n in numbers])
