@@ -133,6 +133,7 @@ def test_slow_requests_hold_up_neither_the_broker_nor_other_kinds(varve):
         varve.run("produce", "other", "--raw", stdin="through the broker\n")
         assert varve.run("consume", "other").stdout == "through the broker\n"
         assert api.post("/v1/topics/other/records", "{}")["acknowledged"] == 1
+        assert api.post("/v1/tables/t/flush")["rows"] == 0
         for path in ("/readyz", "/metrics", "/v1/status"):
             assert api.request("GET", path).status == 200
 

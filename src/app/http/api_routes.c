@@ -47,7 +47,7 @@ static const ApiRoute routes[] = {
      "live limit timeout format big_integers", ACCESS_READ, MIB},
     {METHOD_POST, TOPIC "/records", api_post_records, LANE_PRODUCE,
      "acks key input_format timeout", ACCESS_FULL, 32 * MIB},
-    {METHOD_POST, TABLE "/flush", api_post_flush, LANE_JOB, "", ACCESS_FULL, 0},
+    {METHOD_POST, TABLE "/flush", api_post_flush, LANE_FLUSH, "", ACCESS_FULL, 0},
     {METHOD_POST, TABLE "/merge", api_post_merge, LANE_JOB, "all dry_run", ACCESS_FULL, 0},
     {METHOD_POST, "/v1/vacuum", api_post_vacuum, LANE_JOB,
      "kind dry_run checksums", ACCESS_FULL, 0},

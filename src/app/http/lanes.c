@@ -9,11 +9,8 @@
 static const struct {
     size_t running;
     size_t places; /* running or waiting */
-} limits[LANE_COUNT] = {[LANE_METRICS] = {2, 8},
-                        [LANE_LOOKUP] = {8, 64},
-                        [LANE_QUERY] = {4, 32},
-                        [LANE_PRODUCE] = {8, 96},
-                        [LANE_JOB] = {1, 8}};
+} limits[LANE_COUNT] = {[LANE_METRICS] = {2, 8},  [LANE_LOOKUP] = {8, 64}, [LANE_QUERY] = {4, 32},
+                        [LANE_PRODUCE] = {8, 96}, [LANE_FLUSH] = {1, 8},   [LANE_JOB] = {1, 8}};
 
 struct LaneWaiter {
     LaneWaiter *next;

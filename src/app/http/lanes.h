@@ -6,7 +6,15 @@
 
 #include "app/http/peer.h"
 
-typedef enum { LANE_METRICS, LANE_LOOKUP, LANE_QUERY, LANE_PRODUCE, LANE_JOB, LANE_COUNT } Lane;
+typedef enum {
+    LANE_METRICS,
+    LANE_LOOKUP,
+    LANE_QUERY,
+    LANE_PRODUCE,
+    LANE_FLUSH,
+    LANE_JOB,
+    LANE_COUNT
+} Lane;
 
 typedef struct LaneWaiter LaneWaiter;
 

@@ -8,28 +8,50 @@
 #define BYTE_BY_BYTE (INT64_C(1) << 29)
 #define IN_RUNS (INT64_C(1) << 34)
 #define NEGLIGIBLE (INT64_C(1) << 16)
+/* Only a statement limits a pattern's length, and with it the depth of the recursion. */
+#define SHORT_PATTERN_BYTES KIB
 
 typedef struct {
     const char *name;
     int argument_count; /* the first two are those whose sizes count */
     int64_t max_product;
-    /* May be NULL. Gives 0 if the text fits the pattern, and is quicker than a statement. */
-    int (*match)(const char *pattern, const char *text);
+    /* May be NULL. Gives the result for two texts much sooner than a statement, or else -1. */
+    int (*shortcut)(Slice first, Slice second);
 } Builtin;
 
-static int match_like(const char *pattern, const char *text) {
-    return sqlite3_strlike(pattern, text, 0);
+static int like_shortcut(Slice pattern, Slice text) {
+    return pattern.size > SHORT_PATTERN_BYTES
+               ? -1
+               : sqlite3_strlike((const char *)pattern.data, (const char *)text.data, 0) == 0;
+}
+
+static int glob_shortcut(Slice pattern, Slice text) {
+    return pattern.size > SHORT_PATTERN_BYTES
+               ? -1
+               : sqlite3_strglob((const char *)pattern.data, (const char *)text.data) == 0;
+}
+
+static bool starts_character(uint8_t byte) {
+    return (byte & 0xc0) != 0x80;
+}
+
+static int instr_shortcut(Slice text, Slice wanted) {
+    if (!starts_character(wanted.data[0])) {
+        return -1;
+    }
+    const uint8_t *found = memmem(text.data, text.size, wanted.data, wanted.size);
+    int position = found != NULL;
+    for (const uint8_t *at = text.data; found != NULL && at < found; at++) {
+        position += starts_character(at[1]);
+    }
+    return position;
 }
 
 static const Builtin builtins[] = {
-    {"like", 2, BYTE_BY_BYTE, match_like},
-    {"like", 3, BYTE_BY_BYTE, NULL},
-    {"glob", 2, BYTE_BY_BYTE, sqlite3_strglob},
-    {"trim", 2, BYTE_BY_BYTE, NULL},
-    {"ltrim", 2, BYTE_BY_BYTE, NULL},
-    {"rtrim", 2, BYTE_BY_BYTE, NULL},
-    {"instr", 2, IN_RUNS, NULL},
-    {"replace", 3, IN_RUNS, NULL},
+    {"like", 2, BYTE_BY_BYTE, like_shortcut}, {"like", 3, BYTE_BY_BYTE, NULL},
+    {"glob", 2, BYTE_BY_BYTE, glob_shortcut}, {"trim", 2, BYTE_BY_BYTE, NULL},
+    {"ltrim", 2, BYTE_BY_BYTE, NULL},         {"rtrim", 2, BYTE_BY_BYTE, NULL},
+    {"instr", 2, IN_RUNS, instr_shortcut},    {"replace", 3, IN_RUNS, NULL},
     {"json_patch", 2, IN_RUNS, NULL},
 };
 
@@ -102,9 +124,18 @@ static Status check_cost(const StandIn *own, int64_t first_bytes, int64_t second
                : STATUS_OK;
 }
 
-static const char *text_or_null(sqlite3_value *value) {
-    return sqlite3_value_type(value) == SQLITE_TEXT ? (const char *)sqlite3_value_text(value)
-                                                    : NULL;
+static int try_shortcut(const Builtin *builtin, sqlite3_value **arguments) {
+    Slice texts[2];
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        bool is_wanted =
+            builtin->shortcut != NULL && sqlite3_value_type(arguments[i]) == SQLITE_TEXT;
+        texts[i].data = is_wanted ? sqlite3_value_text(arguments[i]) : NULL;
+        if (texts[i].data == NULL) {
+            return -1;
+        }
+        texts[i].size = (size_t)sqlite3_value_bytes(arguments[i]);
+    }
+    return builtin->shortcut(texts[0], texts[1]);
 }
 
 static void stand_in(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -117,12 +148,9 @@ static void stand_in(sqlite3_context *context, int count, sqlite3_value **argume
         sqlite3_result_error(context, own->all->failure->message, -1);
         return;
     }
-    /* Only the statement limits a pattern's length, and with it the depth of the recursion. */
-    bool is_plain_match = own->builtin->match != NULL && first_bytes <= (int64_t)KIB;
-    const char *pattern = is_plain_match ? text_or_null(arguments[0]) : NULL;
-    const char *text = pattern != NULL ? text_or_null(arguments[1]) : NULL;
-    if (text != NULL) {
-        sqlite3_result_int(context, own->builtin->match(pattern, text) == 0);
+    int result = try_shortcut(own->builtin, arguments);
+    if (result >= 0) {
+        sqlite3_result_int(context, result);
     } else {
         call_builtin(own, context, arguments);
     }

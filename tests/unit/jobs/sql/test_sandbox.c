@@ -196,13 +196,20 @@ static void only_one_query_runs(void **state) {
 
 static void costly_functions_give_what_sqlite_gives(void **state) {
     (void)state;
-    static const char *const values[] = {"NULL",          "''",
-                                         "'a'",           "'%'",
-                                         "'_b%'",         "'*[a-c]?'",
-                                         "'aBc'",         "12",
-                                         "1.0",           "x'6162'",
-                                         "'\xc3\xa9_'",   "'\xc3\xa9\xc3\xa9'",
-                                         "'{\"a\":[1]}'", "'a' || char(0) || 'b'"};
+    static const char *const values[] = {"NULL",
+                                         "''",
+                                         "'a'",
+                                         "'%'",
+                                         "'_b%'",
+                                         "'*[a-c]?'",
+                                         "'aBc'",
+                                         "CAST(x'a9' AS TEXT)",
+                                         "12",
+                                         "x'6162'",
+                                         "'\xc3\xa9_'",
+                                         "'\xc3\xa9\xc3\xa9_a'",
+                                         "'{\"a\":[1]}'",
+                                         "'a' || char(0) || 'b'"};
     static const char *const calls[][3] = {{"", " LIKE ", ""},
                                            {"", " LIKE ", " ESCAPE '_'"},
                                            {"", " GLOB ", ""},
