@@ -3,6 +3,7 @@ project(varve VERSION 0.1.0 LANGUAGES C)
 
 option(VARVE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(VARVE_TESTS "Build the unit tests" OFF)
+option(VARVE_FUZZ "Add the target fuzzers, which needs Clang" OFF)
 set(VARVE_CLANG_TIDY "" CACHE STRING "The clang-tidy to run on each file as it is compiled")
 
 set(CMAKE_C_STANDARD 17)
@@ -19,7 +20,9 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wvla -Werror -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
 # Messages are cut to their buffers on purpose.
-add_compile_options(-Wno-format-truncation)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-format-truncation)
+endif()
 if(VARVE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
@@ -53,4 +56,7 @@ add_subdirectory(packaging)
 if(VARVE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+endif()
+if(VARVE_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

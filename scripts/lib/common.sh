@@ -76,5 +76,5 @@ build_in() {
 build_release() {
     install_packages "${BUILD_PACKAGES[@]}"
     step "building build/varve"
-    build_in build -DCMAKE_BUILD_TYPE=Release
+    build_in build -DCMAKE_BUILD_TYPE=Release -DVARVE_TESTS=OFF
 }
