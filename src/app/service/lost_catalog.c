@@ -18,14 +18,15 @@ static bool is_absent(const char *path) {
     return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
-/* False where the storage cannot say. */
-static bool find_owner(const Settings *settings, Uuid *owner) {
-    Error ignored;
+/* STATUS_NOT_FOUND only if the storage itself says that it has none. */
+static Status find_owner(const Settings *settings, Uuid *owner, Error *error) {
     Store *store = NULL;
-    bool has_owner = store_open_existing(settings->storage, &store, &ignored) == STATUS_OK &&
-                     storage_marker_read(store, owner, &ignored) == STATUS_OK;
+    Status status = store_open_existing(settings->storage, &store, error);
+    if (status == STATUS_OK) {
+        status = storage_marker_read(store, owner, error);
+    }
     store_close(store);
-    return has_owner;
+    return status;
 }
 
 Status lost_catalog_check_absent(const Settings *settings, Error *error) {
@@ -33,8 +34,9 @@ Status lost_catalog_check_absent(const Settings *settings, Error *error) {
     char *log = string_format("%s/" STREAM_LOG_FOLDER, settings->data_dir);
     bool has_log = access(log, F_OK) == 0;
     free(log);
-    if (!has_log && !find_owner(settings, &owner)) {
-        return STATUS_OK;
+    Status status = has_log ? STATUS_OK : find_owner(settings, &owner, error);
+    if (status != STATUS_OK) {
+        return status == STATUS_NOT_FOUND ? STATUS_OK : status;
     }
     char *name = catalog_name(settings->catalog);
     if (has_log) {
@@ -77,11 +79,18 @@ static Status count_tables(Catalog *catalog, size_t *count, Error *error) {
 
 Status lost_catalog_check_empty(const Settings *settings, Catalog *catalog, Error *error) {
     size_t count = 0;
-    Uuid owner;
+    Uuid owner = {0};
     Status status = count_tables(catalog, &count, error);
-    if (status != STATUS_OK || count > 0 || !find_owner(settings, &owner) ||
-        uuid_equal(owner, catalog_uuid(catalog))) {
+    if (status != STATUS_OK || count > 0) {
         return status;
+    }
+    status = find_owner(settings, &owner, error);
+    /* No table holds Kafka's retention, so there the wrong catalog does no harm without storage. */
+    if (status != STATUS_OK) {
+        return status == STATUS_NOT_FOUND || settings->uses_kafka ? STATUS_OK : status;
+    }
+    if (uuid_equal(owner, catalog_uuid(catalog))) {
+        return STATUS_OK;
     }
     char *name = catalog_name(settings->catalog);
     error_set(error, STATUS_USAGE,

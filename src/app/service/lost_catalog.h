@@ -6,7 +6,7 @@
 #include "table/catalog/catalog.h"
 
 /* For a catalog that is not there: STATUS_USAGE if the data directory or the storage shows that
- * there was one. */
+ * there was one, and the storage's error if it cannot say. */
 MUST_CHECK Status lost_catalog_check_absent(const Settings *settings, Error *error);
 /* Opens the catalog, or creates it if that check allows. */
 MUST_CHECK Status lost_catalog_open(const Settings *settings, Catalog **catalog, Error *error);
