@@ -13,7 +13,7 @@ pytestmark = pytest.mark.both_drivers
 
 # Work in progress, and past runs and drops. Every other table, a future one too, must come back.
 NOT_REBUILT = {"reservations", "reserved_paths", "leases", "schedules", "job_runs", "drops"}
-NOT_REBUILT |= {"former_tables", "receipts", "repartitions", "stalls"}
+NOT_REBUILT |= {"former_tables", "receipts", "repartitions", "stalls", "epochs", "reuses"}
 NOT_COMPARED = {"table_id", "last_table_id", "rejects_changed_in", "instance"}
 SETTINGS = "reject: [{when: 'n < 0', reason: negative}]"
 
@@ -134,6 +134,28 @@ def test_nothing_opens_the_log_while_the_catalog_is_missing(varve, loss):
     rebuild(varve)
     archive(varve, env=later)
     assert stored(varve, "n") == [0]
+
+
+@pytest.mark.one_machine
+@pytest.mark.parametrize("loss", ["with the log", "replaced"])
+def test_storage_that_cannot_name_its_catalog_is_not_taken_for_unused(archived, loss):
+    marker = archived.storage / "_varve.json"
+    original = marker.read_text()
+    marker.unlink()
+    marker.write_text("{")
+    archived.catalog.lose()
+    (archived.directory / "varve.yaml").unlink()
+    (archived.data / "log-catalog.json").unlink(missing_ok=True)
+    if loss == "replaced":
+        archived.run("topic", "create", "t", "--data-dir", "other")
+        shutil.copy(archived.directory / "other/catalog.db", archived.data)
+    else:
+        shutil.rmtree(archived.data / "log")
+    assert "_varve.json is damaged" in archived.run("topic", "create", "t", code=1).stderr
+    assert (archived.data / "catalog.db").exists() == (loss == "replaced")
+    marker.write_text(original)
+    rebuild(archived)
+    assert stored(archived, "n") == [0, 1]
 
 
 @pytest.mark.one_machine

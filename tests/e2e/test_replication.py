@@ -1,6 +1,7 @@
 """What replicas and acks promise, on three nodes of Apache Kafka: docs/delivery.md."""
 
 import json
+import shutil
 import signal
 import threading
 from contextlib import contextmanager
@@ -9,9 +10,10 @@ from pathlib import Path
 from subprocess import PIPE
 
 import pytest
-from archive_helpers import TIME, configure, stored
+from archive_helpers import TIME, archive, configure, part_folders, stored
 from harness import json_lines, wait_until
 from kafka_cluster import KafkaCluster, use_kafka
+from vacuum_helpers import configure_eager, faults_found, vacuum
 
 pytestmark = [pytest.mark.peers, pytest.mark.xdist_group("replication"), pytest.mark.timeout(600)]
 
@@ -206,6 +208,7 @@ def test_a_worker_outlasts_a_broker_that_comes_back_with_less(varve, tmp_path):
         assert (
             "ends at offset 10, before offset 15" in varve.run("archive", "--once", code=1).stderr
         )
+        assert "Kafka lost offsets 10 to 14" in varve.run("verify", code=1).stdout
         produce(varve, "events", range(100, 110))
         server.process.send_signal(signal.SIGCONT)
         wait_until(lambda: len(stored(varve, "n")) == 20, "the later rows")
@@ -214,3 +217,41 @@ def test_a_worker_outlasts_a_broker_that_comes_back_with_less(varve, tmp_path):
 
         node.kill()
         server.stop()
+
+
+@pytest.mark.slow
+def test_offsets_that_were_reused_while_no_worker_ran_are_reported(
+    varve, tmp_path, postgres_server
+):
+    with KafkaCluster(tmp_path) as kafka:
+        [node] = kafka.nodes
+        use_kafka(varve, kafka.address)
+        varve.catalog = postgres_server.new_catalog()
+        varve.driver_settings += f'catalog: "{varve.catalog.url}"\n'
+        configure_eager(varve)
+        segment = node.data / "events-0" / f"{0:020}.log"
+        archive(varve, [{"n": n} for n in range(10)])
+        synced = segment.read_bytes()
+        [sound] = part_folders(varve)
+        archive(varve, [{"n": n} for n in range(10, 15)])
+        [overwritten] = set(part_folders(varve)) - {sound}
+
+        node.kill()
+        segment.write_bytes(synced)
+        node.start()
+        kafka.await_ready()
+        loss = "partition 0: Kafka lost offsets 10 to 14 after they were read"
+        assert loss in archive(varve, [{"n": n} for n in range(100, 110)]).stderr
+        assert archive(varve, [{"n": 110}]).stderr == ""
+        assert stored(varve, "n") == [*range(15), *range(105, 111)]
+        [fault] = faults_found(varve)
+        assert fault["kind"] == "gap"
+        assert loss in fault["detail"]
+        status = varve.run("status")
+        assert loss in " ".join((status.stdout + status.stderr).split())
+
+        for folder in (sound, overwritten):
+            shutil.rmtree(folder)
+        actions = {finding["path"]: finding["action"] for finding in vacuum(varve, code=1)}
+        assert "given its offsets to other records" in actions[str(overwritten)]
+        assert stored(varve, "n") == [*range(10), *range(105, 111)]

@@ -8,6 +8,7 @@
 #include "stream/client/admin.h"
 #include "table/catalog/life_cycle.h"
 #include "table/catalog/publications.h"
+#include "table/catalog/reuses.h"
 #include "table/catalog/stalls.h"
 
 typedef struct {
@@ -157,6 +158,16 @@ static void count_ledger(Survey *survey, LedgerSpanList spans, LedgerOutcomeList
     }
 }
 
+static void report_reuses(Survey *survey, ReuseList reuses, const Table *table) {
+    if (reuses.count > 0) {
+        add_table_problem(survey, table,
+                          arena_format(survey->arena, "partition %d: %s%s",
+                                       reuses.items[0].partition,
+                                       reuse_text(reuses.items, survey->arena),
+                                       reuses.count > 1 ? "; \"varve verify\" lists more" : ""));
+    }
+}
+
 static Status survey_table(Survey *survey, TableHealth *health, Arena *scratch, Error *error) {
     Catalog *catalog = survey->catalog;
     int64_t id = health->table->id;
@@ -164,6 +175,7 @@ static Status survey_table(Survey *survey, TableHealth *health, Arena *scratch, 
     RescueCountList rescues;
     LedgerSpanList spans;
     LedgerOutcomeList outcomes;
+    ReuseList reuses;
     Publication publication;
     const char *stall = NULL;
     if (catalog_load_stall(catalog, id, scratch, &stall, error) != STATUS_OK ||
@@ -172,6 +184,7 @@ static Status survey_table(Survey *survey, TableHealth *health, Arena *scratch, 
         catalog_load_reject_files(catalog, id, scratch, &files, error) != STATUS_OK ||
         catalog_load_rescues(catalog, id, scratch, &rescues, error) != STATUS_OK ||
         catalog_load_ledger(catalog, id, scratch, &spans, error) != STATUS_OK ||
+        catalog_load_reuses(catalog, id, scratch, &reuses, error) != STATUS_OK ||
         catalog_load_outcomes(catalog, id, scratch, &outcomes, error) != STATUS_OK) {
         return error->status;
     }
@@ -181,6 +194,7 @@ static Status survey_table(Survey *survey, TableHealth *health, Arena *scratch, 
     }
     count_rejects(survey, files, health);
     count_ledger(survey, spans, outcomes, health);
+    report_reuses(survey, reuses, health->table);
     if (survey->stream != NULL && measure_lag(survey, health, error) != STATUS_OK) {
         add_table_problem(survey, health->table,
                           arena_format(survey->arena, "its lag is unknown: %s", error->message));

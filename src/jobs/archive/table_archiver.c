@@ -6,6 +6,7 @@
 #include "jobs/archive/catch_up.h"
 #include "jobs/archive/new_rows.h"
 #include "jobs/archive/reject_file.h"
+#include "jobs/archive/reuse_watch.h"
 #include "jobs/archive/table_share.h"
 
 #define UNREADABLE_RETRY_US US_PER_MINUTE
@@ -24,6 +25,7 @@ typedef struct {
     bool *is_unreadable;         /* for each partition */
     int64_t unreadable_since_us; /* 0 if none is */
     Error damage;                /* of the last that was */
+    ReuseWatch reuses;
     Gathered gathered;
     size_t granted_bytes;
     StreamChunk chunk;
@@ -120,10 +122,12 @@ static Status begin_reading(TableArchiver *archiver, Catalog *catalog, Error *er
     Reading *reading = &archiver->reading;
     Stream *stream = archiver->context->stream;
     const TableDefinition *definition = &archiver->table->definition;
+    reading->reuses = (ReuseWatch){stream, archiver->table, &reading->topic, NULL};
     if (stream_topic_outline(stream, definition->topic, &reading->arena, &reading->topic, error) !=
             STATUS_OK ||
         load_offsets(archiver, catalog, &reading->arena, &reading->flushed_offsets, error) !=
-            STATUS_OK) {
+            STATUS_OK ||
+        reuse_watch_begin(&reading->reuses, catalog, &reading->arena, error) != STATUS_OK) {
         return error->status;
     }
     Schema schema = {0};
@@ -322,14 +326,18 @@ static Status follow_topic_change(TableArchiver *archiver, Catalog *catalog, Err
                      archiver->table->definition.topic);
 }
 
-static Status go_on_without_partition(TableArchiver *archiver, const Error *cause) {
+/* `error` arrives holding the cause. */
+static Status go_on_without_partition(TableArchiver *archiver, Catalog *catalog, Error *error) {
     Reading *reading = &archiver->reading;
-    reading->is_unreadable[reading->chunk.partition] = true;
+    int32_t partition = reading->chunk.partition;
+    reading->is_unreadable[partition] = true;
     reading->unreadable_since_us = clock_steady_us();
-    reading->damage = *cause;
+    reading->damage = *error;
     logging_write(LOG_LEVEL_ERROR, "archiver", "table \"%s\" goes on without partition %d: %s",
-                  archiver->table->definition.name, reading->chunk.partition, cause->message);
-    return STATUS_OK;
+                  archiver->table->definition.name, partition, error->message);
+    return reuse_watch_check(&reading->reuses, catalog, partition,
+                             reading->gathered.offsets.partitions[partition].span.next_offset,
+                             error);
 }
 
 /* STATUS_END while there is no share. One that ends is flushed first, so that the next worker finds
@@ -361,11 +369,15 @@ static Status read_chunk(TableArchiver *archiver, Catalog *catalog, int64_t time
     if (!reading->has_chunk) {
         Status status = stream_reader_next(reading->reader, timeout_us, &reading->chunk, error);
         if (status == STATUS_CORRUPT) {
-            return go_on_without_partition(archiver, error);
+            return go_on_without_partition(archiver, catalog, error);
         }
         if (status != STATUS_OK) {
             return status == STATUS_CONFLICT ? follow_topic_change(archiver, catalog, error)
                                              : status;
+        }
+        if (reuse_watch_follow(&reading->reuses, catalog, reading->reader, &reading->chunk,
+                               error) != STATUS_OK) {
+            return error->status;
         }
         reading->has_chunk = true;
         reading->records_taken = 0;

@@ -6,6 +6,7 @@
 #include "jobs/archive/reject_file.h"
 #include "jobs/maintain/offset_set.h"
 #include "jobs/rows/row_builder.h"
+#include "table/catalog/reuses.h"
 #include "table/part/part_reader.h"
 #include "table/part/part_writer.h"
 #include "table/part/source_tally.h"
@@ -307,11 +308,31 @@ static Status find_topic(Rearchiving *job, const char **obstacle, Error *error) 
     return status;
 }
 
+/* Other records at the same offsets would pass for the parts' own. */
+static Status find_reuse(Rearchiving *job, const char **obstacle, Error *error) {
+    ReuseList reuses = {0};
+    Status status =
+        catalog_load_reuses(job->at->job->catalog, job->at->table->id, &job->arena, &reuses, error);
+    for (size_t i = 0; i < reuses.count; i++) {
+        const Reuse *reuse = &reuses.items[i];
+        if (uuid_equal(reuse->incarnation, job->offsets.incarnation) &&
+            reuse->partition < job->offsets.partition_count &&
+            reuse->first_offset < job->offsets.partitions[reuse->partition].next_offset &&
+            reuse->next_offset > job->offsets.partitions[reuse->partition].first_offset) {
+            *obstacle = "Kafka has given its offsets to other records";
+        }
+    }
+    return status;
+}
+
 /* The rules may have changed since the rows were archived. So if today's do not give the rows, the
  * reject files say what was rejected, and no rule is asked. */
 static Status choose_offsets(Rearchiving *job, const char **obstacle, Error *error) {
     *obstacle = NULL;
-    Status status = find_topic(job, obstacle, error);
+    Status status = find_reuse(job, obstacle, error);
+    if (status == STATUS_OK && *obstacle == NULL) {
+        status = find_topic(job, obstacle, error);
+    }
     if (status != STATUS_OK || *obstacle != NULL) {
         return status;
     }

@@ -5,6 +5,7 @@
 #include "base/instant.h"
 #include "base/units.h"
 #include "jobs/archive/reject_file.h"
+#include "table/catalog/reuses.h"
 #include "table/catalog/upkeep.h"
 #include "table/iceberg/publish.h"
 #include "table/part/part_check.h"
@@ -245,6 +246,22 @@ static void name_partition(Buffer *out, const LedgerSpan *span, bool has_incarna
                          has_incarnations ? uuid_text(span->incarnation).text : "");
 }
 
+static Status report_reuses(Verifier *verifier, bool has_incarnations, Error *error) {
+    ReuseList reuses = {0};
+    Status status = catalog_load_reuses(verifier->catalog, verifier->table->id, &verifier->arena,
+                                        &reuses, error);
+    for (size_t i = 0; i < reuses.count && status == STATUS_OK; i++) {
+        const Reuse *reuse = &reuses.items[i];
+        name_partition(
+            &verifier->detail,
+            &(LedgerSpan){.incarnation = reuse->incarnation, .partition = reuse->partition},
+            has_incarnations);
+        buffer_append_string(&verifier->detail, reuse_text(reuse, &verifier->arena));
+        status = give(verifier, VERDICT_GAP, NULL, error);
+    }
+    return status;
+}
+
 static Status verify_ledger(Verifier *verifier, Error *error) {
     PartitionAccountList accounts;
     LedgerSpanList spans;
@@ -257,7 +274,7 @@ static Status verify_ledger(Verifier *verifier, Error *error) {
     bool has_incarnations =
         spans.count > 0 &&
         !uuid_equal(spans.items[0].incarnation, spans.items[spans.count - 1].incarnation);
-    Status status = STATUS_OK;
+    Status status = report_reuses(verifier, has_incarnations, error);
     for (size_t i = 0; i < spans.count && status == STATUS_OK; i++) {
         const LedgerSpan *span = &spans.items[i];
         if (span->kind != LEDGER_LOST) {

@@ -10,7 +10,7 @@ typedef enum {
     VERDICT_DAMAGED,  /* a part or a reject file that is not what was written */
     VERDICT_LEDGER,   /* the ledger and the files disagree */
     VERDICT_METADATA, /* the published Iceberg metadata */
-    VERDICT_GAP,      /* offsets that left the topic before they were archived */
+    VERDICT_GAP,      /* offsets that left the topic before they were archived, or were reused */
     VERDICT_LOST,     /* a part that the vacuum gave up */
     VERDICT_COUNT,
 } VerdictKind;

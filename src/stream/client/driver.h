@@ -47,6 +47,7 @@ struct Stream {
 
 struct StreamReader {
     Stream *stream;
+    int32_t epoch; /* epochs.h */
 };
 
 /* STATUS_CONFLICT. */

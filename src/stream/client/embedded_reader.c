@@ -41,7 +41,7 @@ StreamReader *embedded_reader_open(Stream *stream, const TopicState *topic,
                                    const int64_t *offsets) {
     EmbeddedReader *reader = memory_zeroed(1, sizeof *reader);
     *reader = (EmbeddedReader){
-        .base = {stream},
+        .base = {.stream = stream},
         .topic = string_copy(topic->name),
         .incarnation = topic->incarnation,
         .partition_count = topic->partition_count,

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/logging.h"
 #include "stream/client/kafka.h"
-#include "stream/client/kafka_epochs.h"
+#include "stream/client/kafka_fetcher.h"
 #include "stream/client/retention_limits.h"
 
 #define LIMITS_KEPT_US (10 * US_PER_SECOND)
@@ -28,7 +28,6 @@ typedef struct {
     KafkaFetcher *fetcher;
     FetchedRuns runs; /* those not yet begun */
     Chunker chunker;
-    int32_t *epochs; /* of each partition's last batch */
 
     Exposure *exposures;
     RetentionLimits limits;
@@ -39,18 +38,14 @@ typedef struct {
 StreamReader *kafka_reader_open(Stream *stream, const TopicState *topic, const int64_t *offsets) {
     KafkaReader *reader = memory_zeroed(1, sizeof *reader);
     *reader = (KafkaReader){
-        .base = {stream},
+        .base = {.stream = stream},
         .topic = string_copy(topic->name),
         .incarnation = topic->incarnation,
         .partition_count = topic->partition_count,
         .fetcher = kafka_fetcher_new(stream, topic, offsets),
         .exposures = memory_zeroed((size_t)topic->partition_count, sizeof(Exposure)),
-        .epochs = memory_zeroed((size_t)topic->partition_count, sizeof(int32_t)),
         .limits = {-1, -1},
     };
-    for (int32_t p = 0; p < topic->partition_count; p++) {
-        reader->epochs[p] = NO_EPOCH;
-    }
     return &reader->base;
 }
 
@@ -59,7 +54,6 @@ void kafka_reader_close(StreamReader *base) {
     chunker_free(&reader->chunker);
     kafka_fetcher_free(reader->fetcher);
     free(reader->exposures);
-    free(reader->epochs);
     free(reader->topic);
     free(reader);
 }
@@ -115,6 +109,16 @@ static Status next_chunk(KafkaReader *reader, StreamChunk *chunk, Error *error) 
     return status;
 }
 
+static int32_t last_epoch(Slice batches) {
+    BatchHeader header = {0};
+    Error ignored;
+    for (size_t at = 0; at < batches.size; at += header.size_bytes) {
+        ASSERT(record_batch_header(slice_of(batches.data + at, batches.size - at), &header,
+                                   &ignored) == STATUS_OK);
+    }
+    return header.leader_epoch;
+}
+
 static Status begin_run(KafkaReader *reader, StreamChunk *chunk, Error *error) {
     const FetchedRun *run = reader->runs.items++;
     reader->runs.count--;
@@ -130,7 +134,7 @@ static Status begin_run(KafkaReader *reader, StreamChunk *chunk, Error *error) {
         arena_free(&scratch);
         return status;
     }
-    kafka_epochs_follow(reader->base.stream, reader->topic, run, &reader->epochs[run->partition]);
+    reader->base.epoch = last_epoch(run->batches);
     Exposure *exposure = &reader->exposures[run->partition];
     exposure->end_offset = run->end_offset;
     exposure->bytes_per_offset =

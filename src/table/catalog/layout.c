@@ -65,6 +65,13 @@ static const char *const first_layout[] = {
      " undelivered BIGINT NOT NULL, added_in BIGINT NOT NULL,"
      " PRIMARY KEY (table_id, incarnation, partition_id, first_offset))"),
 
+    /* The highest leader epoch that was read, and offsets that Kafka lost after that. */
+    ("CREATE TABLE epochs (" OF_TABLE ", incarnation TEXT NOT NULL, partition_id BIGINT NOT NULL,"
+     " epoch BIGINT NOT NULL, PRIMARY KEY (table_id, incarnation, partition_id))"),
+    ("CREATE TABLE reuses (" OF_TABLE ", incarnation TEXT NOT NULL, partition_id BIGINT NOT NULL,"
+     " first_offset BIGINT NOT NULL, next_offset BIGINT NOT NULL,"
+     " PRIMARY KEY (table_id, incarnation, partition_id, first_offset))"),
+
     ("CREATE TABLE outcomes (" OF_TABLE ", incarnation TEXT NOT NULL, partition_id BIGINT NOT NULL,"
      " replayed BIGINT NOT NULL, expired BIGINT NOT NULL, deleted BIGINT NOT NULL,"
      " lost_rows BIGINT NOT NULL, rejects_removed BIGINT NOT NULL,"
