@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +12,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-enum { MAX_RULES = 8 };
+enum { MAX_RULES = 8, MAX_TOLD_BYTES = 300 };
 
 typedef struct {
     const char *point;
@@ -66,7 +67,7 @@ void fault_narrow_thread(const char *text) {
 }
 
 static bool rule_fires(Rule *rule, const char *point, const char *subject) {
-    if (strcmp(rule->point, point) != 0) {
+    if (strcmp(rule->point, point) != 0 && strcmp(rule->point, "*") != 0) {
         return false;
     }
     if (rule->subject_text != NULL &&
@@ -81,8 +82,13 @@ static bool rule_fires(Rule *rule, const char *point, const char *subject) {
     return rule->hits_left == 0 || (rule->hits_left < 0 && rule->repeats);
 }
 
-static int perform(const char *action) {
+static int perform(const char *action, const char *point, const char *subject) {
     has_fired = true;
+    if (strcmp(action, "tell") == 0) {
+        (void)fprintf(stderr, "fault point: %s %.*s\n", point, MAX_TOLD_BYTES,
+                      subject != NULL ? subject : "");
+        return 0;
+    }
     if (strcmp(action, "error") == 0) {
         return EIO;
     }
@@ -110,7 +116,7 @@ int fault_point(const char *point, const char *subject) {
     pthread_mutex_lock(&mutex);
     for (size_t i = 0; i < rule_count && code == 0; i++) {
         if (rule_fires(&rules[i], point, subject)) {
-            code = perform(rules[i].action);
+            code = perform(rules[i].action, point, subject);
         }
     }
     pthread_mutex_unlock(&mutex);

@@ -1,9 +1,11 @@
 /* Named places where a test can make the program fail.
  *
  * VARVE_TEST_FAULTS holds comma-separated rules of the form POINT[@TEXT]=ACTION[:N[+]]:
+ *   POINT   a place's name, or `*` for every place
  *   TEXT    only hits whose subject (a path, say) contains it count
- *   ACTION  kill (SIGKILL), stop (SIGSTOP, until SIGCONT), error (EIO), full (ENOSPC) or hold
- *           (this thread alone, while the working directory has a file named varve-test-hold)
+ *   ACTION  kill (SIGKILL), stop (SIGSTOP, until SIGCONT), error (EIO), full (ENOSPC), hold
+ *           (this thread alone, while the working directory has a file named varve-test-hold) or
+ *           tell (only prints "fault point: POINT SUBJECT" to stderr)
  *   N       fire on the Nth hit, by default the first; with `+` on every later one too
  */
 #pragma once

@@ -287,11 +287,17 @@ Status directory_create_for(Audience audience, const char *path, Error *error) {
     if (status != STATUS_OK) {
         return status;
     }
-    if ((injected("file.mkdir", path) || mkdir(path, mode_for(audience, DIRECTORY_MODE)) != 0) &&
-        errno != EEXIST) {
+    bool is_new =
+        !injected("file.mkdir", path) && mkdir(path, mode_for(audience, DIRECTORY_MODE)) == 0;
+    if (!is_new && errno != EEXIST) {
         return error_from_errno(error, errno, "cannot create directory %s", path);
     }
-    return sync_parent(path, error);
+    status = sync_parent(path, error);
+    /* The next attempt would find it, and take it for durable. */
+    if (status != STATUS_OK && is_new) {
+        rmdir(path);
+    }
+    return status;
 }
 
 Status directory_create(const char *path, Error *error) {

@@ -60,6 +60,15 @@ def test_a_producer_outlasts_a_failed_sync(varve):
     assert [row["offset"] for row in numbers] == list(range(len(RECORDS)))
 
 
+def test_a_record_whose_sync_failed_is_unconfirmed_since_recovery_may_keep_it(varve):
+    server = varve.serve(env={"VARVE_TEST_FAULTS": "file.sync@0.log=error:1+"})
+    result = varve.run("produce", "t", "-X", "retries=0", stdin='{"n": 0}', code=1)
+    assert "0 acknowledged, 0 failed, 1 unconfirmed" in result.stdout
+    assert "Input/output error" in result.stderr
+    server.kill()
+    assert varve.run("consume", "t").stdout == '{"n": 0}\n'
+
+
 def test_a_producer_outlasts_a_full_disk(varve):
     server = varve.serve(env={"VARVE_TEST_FAULTS": "file.space=full"})
     fill(varve)

@@ -34,7 +34,7 @@ struct StreamProducer {
     int64_t progress_us; /* of the last outcome, or since when there is something to wait for */
     int64_t inquired_us; /* when the broker was last asked what is wrong */
     bool has_explained_wait;
-    bool lacked_replicas; /* `first_error` says so, but not yet how many */
+    const char *vague_cause; /* of `first_error`, until the broker has been asked for more */
     bool is_in_transaction;
     bool is_stopped;
     ProducerTotals totals;
@@ -52,6 +52,21 @@ static void note_failure(StreamProducer *producer, Status status, const char *ca
     }
 }
 
+/* NULL for a refusal that says all there is to say. */
+static const char *vague_cause_of(rd_kafka_resp_err_t code) {
+    switch (code) {
+    case RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS:
+    case RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS_AFTER_APPEND:
+        return "not enough replicas";
+    case RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR:
+        return "the broker's disk failed or is full";
+    case RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT:
+        return "the broker could not confirm a write";
+    default:
+        return NULL;
+    }
+}
+
 static void count_outcome(rd_kafka_t *client, const rd_kafka_message_t *message, void *opaque) {
     (void)opaque;
     StreamProducer *producer = message->_private;
@@ -61,10 +76,9 @@ static void count_outcome(rd_kafka_t *client, const rd_kafka_message_t *message,
         char fatal_cause[ERROR_HINT_BYTES];
         bool is_fatal = rd_kafka_fatal_error(client, fatal_cause, sizeof fatal_cause) !=
                         RD_KAFKA_RESP_ERR_NO_ERROR;
-        producer->lacked_replicas |=
-            producer->first_error.status == STATUS_OK &&
-            (message->err == RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS ||
-             message->err == RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS_AFTER_APPEND);
+        if (producer->first_error.status == STATUS_OK) {
+            producer->vague_cause = vague_cause_of(message->err);
+        }
         note_failure(producer, STATUS_IO, is_fatal ? fatal_cause : rd_kafka_err2str(message->err));
         producer->is_stopped |= is_fatal || producer->is_gapless;
         if (rd_kafka_message_status(message) == RD_KAFKA_MSG_STATUS_NOT_PERSISTED) {
@@ -167,21 +181,20 @@ static void watch_wait(StreamProducer *producer, int64_t waited_us) {
     arena_free(&scratch);
 }
 
-/* The broker's refusal has no numbers. */
-static void count_replicas(StreamProducer *producer) {
+static void explain_failure(StreamProducer *producer) {
     Arena scratch = {0};
     Refusal refusal = find_refusal(producer, &scratch);
-    producer->lacked_replicas = false;
     producer->first_error.status = STATUS_OK;
     note_failure(producer, STATUS_IO,
-                 refusal.cause != NULL ? refusal.cause : "not enough replicas");
+                 refusal.cause != NULL ? refusal.cause : producer->vague_cause);
+    producer->vague_cause = NULL;
     arena_free(&scratch);
 }
 
 /* Takes note of the outcomes since `pending_before` records were pending. */
 static void track_progress(StreamProducer *producer, int64_t pending_before) {
-    if (producer->lacked_replicas) {
-        count_replicas(producer);
+    if (producer->vague_cause != NULL) {
+        explain_failure(producer);
     }
     producer->collected_us = clock_steady_us();
     if (producer->pending_count < pending_before || producer->pending_count == 0) {

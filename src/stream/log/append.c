@@ -52,7 +52,7 @@ static Status commit(Round *round, Error *error) {
         if (status != STATUS_OK) {
             append->error = *error;
         }
-        finish(append, status == STATUS_OK ? APPEND_OK : APPEND_STORAGE_ERROR,
+        finish(append, status == STATUS_OK ? APPEND_OK : APPEND_REQUEST_TIMED_OUT,
                partition->start_offset);
     }
     round->first_waiting = NULL;
@@ -157,19 +157,23 @@ static Status open_tail(Round *round, size_t size_bytes, int64_t now_ms, Error *
 }
 
 /* Saves the batches before a failed write, and takes away the part of it that reached the file. If
- * that fails too, recovery sets it aside. */
-static void stop_after_failed_write(Round *round, const Error *cause) {
+ * that fails too, recovery sets it aside, or keeps it if it is whole. */
+static AppendOutcome stop_after_failed_write(Round *round, const Error *cause) {
     partition_stop(round->partition, cause);
+    AppendOutcome outcome = APPEND_STORAGE_ERROR;
     Error error;
     if (round->tail.file != NULL &&
         file_truncate(file_cache_file(round->tail.file), (uint64_t)round->tail.segment.size_bytes,
                       &error) != STATUS_OK) {
         partition_stop(round->partition, &error);
+        outcome = APPEND_REQUEST_TIMED_OUT;
     }
     commit(round, &error);
+    return outcome;
 }
 
-static Status write_batch(Round *round, LogAppend *append, BatchHeader *header, int64_t now_ms) {
+static AppendOutcome write_batch(Round *round, LogAppend *append, BatchHeader *header,
+                                 int64_t now_ms) {
     Error *error = &append->error;
     header->base_offset = tail_next_offset(&round->tail);
     header->next_offset = header->base_offset + header->record_count;
@@ -185,12 +189,11 @@ static Status write_batch(Round *round, LogAppend *append, BatchHeader *header, 
          open_tail(round, header->size_bytes, now_ms, error) != STATUS_OK) ||
         tail_write(&round->tail, buffer_slice(&round->scratch), header, now_ms, error) !=
             STATUS_OK) {
-        stop_after_failed_write(round, error);
-        return error->status;
+        return stop_after_failed_write(round, error);
     }
     append->base_offset = header->base_offset;
     log_count_written(round->partition->topic->log, header->size_bytes);
-    return STATUS_OK;
+    return APPEND_OK;
 }
 
 static AppendOutcome take_append(Round *round, LogAppend *append) {
@@ -223,11 +226,7 @@ static AppendOutcome take_append(Round *round, LogAppend *append) {
             return outcome;
         }
     }
-    if (room != APPEND_OK) {
-        return room;
-    }
-    return write_batch(round, append, &header, now_ms) == STATUS_OK ? APPEND_OK
-                                                                    : APPEND_STORAGE_ERROR;
+    return room == APPEND_OK ? write_batch(round, append, &header, now_ms) : room;
 }
 
 static void run_round(void *argument) {

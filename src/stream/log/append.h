@@ -14,6 +14,9 @@ typedef enum {
     APPEND_OUT_OF_ORDER_SEQUENCE_NUMBER,
     APPEND_INVALID_PRODUCER_EPOCH,
     APPEND_STORAGE_ERROR, /* retriable: an I/O error, a low disk, or retention.hold.bytes */
+    /* Retriable. After an I/O error, recovery may yet keep the batch; clients take a storage error
+     * to mean that it is not in the log. */
+    APPEND_REQUEST_TIMED_OUT,
 } AppendOutcome;
 
 typedef struct LogAppend LogAppend;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -12,6 +13,53 @@
 
 /* In /proc/PID/stat, counted from the state, which follows the name. See proc(5). */
 enum { STAT_FIELDS_BEFORE_START_TIME = 19 };
+
+/* The leases that a thread of this process is using. The catalog may list others under its id: one
+ * whose release failed, or whose taking was committed and yet reported as failed. */
+typedef struct Use {
+    char *name;
+    int64_t token;
+    struct Use *next;
+} Use;
+
+static pthread_mutex_t uses_mutex = PTHREAD_MUTEX_INITIALIZER;
+static Use *uses;
+
+static Use **find_use(Lease lease) {
+    Use **link = &uses;
+    while (*link != NULL &&
+           ((*link)->token != lease.token || strcmp((*link)->name, lease.name) != 0)) {
+        link = &(*link)->next;
+    }
+    return link;
+}
+
+static bool is_in_use(Lease lease) {
+    pthread_mutex_lock(&uses_mutex);
+    bool is_found = *find_use(lease) != NULL;
+    pthread_mutex_unlock(&uses_mutex);
+    return is_found;
+}
+
+static void begin_use(Lease lease) {
+    Use *use = memory_zeroed(1, sizeof *use);
+    pthread_mutex_lock(&uses_mutex);
+    *use = (Use){string_copy(lease.name), lease.token, uses};
+    uses = use;
+    pthread_mutex_unlock(&uses_mutex);
+}
+
+static void end_use(Lease lease) {
+    pthread_mutex_lock(&uses_mutex);
+    Use **link = find_use(lease);
+    Use *use = *link;
+    if (use != NULL) {
+        *link = use->next;
+        free(use->name);
+        free(use);
+    }
+    pthread_mutex_unlock(&uses_mutex);
+}
 
 /* Names the space in which this process's id has its meaning: one boot of one kernel, and one
  * container. Empty if the system does not say. */
@@ -61,17 +109,21 @@ static bool process_has_died(pid_t id, int64_t start) {
 
 static void require_free(Transaction *transaction, const char *name, const char *machine,
                          int64_t now_us) {
-    Rows rows = transaction_query(transaction,
-                                  "SELECT machine, process_id, process_start, expires_us FROM "
-                                  "leases WHERE name = $1 AND expires_us > $2",
-                                  WITH(as_text(name), as_integer(now_us)));
+    Rows rows =
+        transaction_query(transaction,
+                          "SELECT machine, process_id, process_start, token, expires_us FROM "
+                          "leases WHERE name = $1 AND expires_us > $2",
+                          WITH(as_text(name), as_integer(now_us)));
     if (!rows_next(&rows)) {
         return;
     }
     bool is_here = strcmp(rows_text(&rows), machine) == 0 && *machine != '\0';
     pid_t holder = (pid_t)rows_integer(&rows);
     int64_t start = rows_integer(&rows);
-    if (!is_here || !process_has_died(holder, start)) {
+    Lease listed = {name, rows_integer(&rows)};
+    bool is_abandoned =
+        is_here && (holder == getpid() ? !is_in_use(listed) : process_has_died(holder, start));
+    if (!is_abandoned) {
         transaction_fail(
             transaction, STATUS_CONFLICT, "the lease \"%s\" is held by process %d%s until %s", name,
             holder, is_here ? "" : " of another machine", instant_text(rows_integer(&rows)).text);
@@ -94,8 +146,13 @@ Status catalog_take_lease(Catalog *catalog, const char *name, int64_t duration_u
         WITH(as_text(name), as_integer(now_us + duration_us), as_text(machine),
              as_integer(getpid()), as_integer(start)));
     buffer_free(&text);
+    /* Before the commit, which shows the lease to this process's other threads. */
+    Lease taken = {name, token};
+    begin_use(taken);
     if (transaction_end(&transaction) == STATUS_OK) {
-        *lease = (Lease){name, token};
+        *lease = taken;
+    } else {
+        end_use(taken);
     }
     return transaction.status;
 }
@@ -117,10 +174,14 @@ Status catalog_renew_lease(Catalog *catalog, const Lease *lease, int64_t duratio
     lease_require(&transaction, lease);
     transaction_run(&transaction, "UPDATE leases SET expires_us = $2 WHERE name = $1",
                     WITH(as_text(lease->name), as_integer(expires_us)));
-    return transaction_end(&transaction);
+    if (transaction_end(&transaction) == STATUS_CONFLICT) {
+        end_use(*lease);
+    }
+    return transaction.status;
 }
 
 Status catalog_release_lease(Catalog *catalog, const Lease *lease, Error *error) {
+    end_use(*lease);
     Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);
     transaction_run(&transaction, "UPDATE leases SET expires_us = 0 WHERE name = $1 AND token = $2",
                     WITH(as_text(lease->name), as_integer(lease->token)));

@@ -15,7 +15,8 @@ MUST_CHECK Status catalog_take_lease(Catalog *catalog, const char *name, int64_t
 /* Makes it last `duration_us` from now. STATUS_CONFLICT if another has taken it since. */
 MUST_CHECK Status catalog_renew_lease(Catalog *catalog, const Lease *lease, int64_t duration_us,
                                       Error *error);
-/* A lease that was already lost is no error, and stays with its new holder. */
+/* A lease that was already lost is no error, and stays with its new holder. If this fails, others
+ * wait for the lease to expire, but this process can take it again at once. */
 MUST_CHECK Status catalog_release_lease(Catalog *catalog, const Lease *lease, Error *error);
 /* Whether a lease whose name starts with `prefix` has been neither released nor outlived. */
 MUST_CHECK Status catalog_has_lease(Catalog *catalog, const char *prefix, bool *is_held,

@@ -4,13 +4,28 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/fault.h"
+
 /* Bounds the receipts. One that is overwritten before it is looked up leaves a commit unproven. */
 enum { RECEIPT_SLOTS = 1 << 14 };
 
+/* Whether the transaction is still sound after a place where a test can make it fail. */
+static bool passes_fault_point(Transaction *transaction, const char *point, const char *sql) {
+    int code = transaction_ok(transaction) ? fault_point(point, sql) : 0;
+    if (code != 0) {
+        transaction->status =
+            error_from_errno(transaction->error, code, "catalog %s", transaction->catalog->name);
+    }
+    return transaction_ok(transaction);
+}
+
 Transaction transaction_begin_unchecked(Catalog *catalog, TransactionMode mode, Error *error) {
-    return (Transaction){.catalog = catalog,
-                         .error = error,
-                         .status = catalog->driver->begin(catalog->connection, mode, error)};
+    Transaction transaction = {
+        .catalog = catalog, .error = error, .is_writing = mode != TRANSACTION_READ};
+    if (passes_fault_point(&transaction, "catalog.begin", NULL)) {
+        transaction.status = catalog->driver->begin(catalog->connection, mode, error);
+    }
+    return transaction;
 }
 
 /* In a rebuilt catalog, a table's id or a lease's token may have come to mean another. */
@@ -99,7 +114,8 @@ Status transaction_end(Transaction *transaction) {
         return end_step(transaction);
     }
     bool is_in_doubt = false;
-    if (transaction_ok(transaction)) {
+    if (transaction->is_writing ? passes_fault_point(transaction, "catalog.end", NULL)
+                                : transaction_ok(transaction)) {
         transaction->status = catalog->driver->commit(catalog->connection, transaction->error);
         is_in_doubt = transaction->has_receipt && transaction->status == STATUS_UNAVAILABLE;
     }
@@ -108,6 +124,9 @@ Status transaction_end(Transaction *transaction) {
     }
     if (is_in_doubt) {
         transaction->status = look_up(transaction);
+    }
+    if (transaction->is_writing) {
+        passes_fault_point(transaction, "catalog.end.reply", NULL);
     }
     return transaction->status;
 }
@@ -137,7 +156,7 @@ int64_t transaction_now_us(Transaction *transaction) {
 Rows transaction_query(Transaction *transaction, const char *sql, Parameters parameters) {
     Catalog *catalog = transaction->catalog;
     Rows rows = {.transaction = transaction};
-    if (transaction_ok(transaction)) {
+    if (passes_fault_point(transaction, "catalog.statement", sql)) {
         transaction->status = catalog->driver->run(catalog->connection, sql, parameters,
                                                    &rows.result, transaction->error);
     }

@@ -24,6 +24,7 @@ typedef struct {
     Catalog *catalog;
     Error *error;
     Status status;
+    bool is_writing;
     bool has_receipt;
     Uuid receipt;
 } Transaction;

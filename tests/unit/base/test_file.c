@@ -35,8 +35,21 @@ static void a_durable_file_is_old_or_new_whichever_operation_fails(void **state)
     arena_free(&arena);
 }
 
+static void a_directory_whose_name_could_not_be_synced_is_not_left(void **state) {
+    Arena arena = {0};
+    Error error;
+    DirectoryListing listing;
+    fault_configure("file.sync=error");
+    assert_fails(directory_create(arena_format(&arena, "%s/new", (char *)*state), &error),
+                 STATUS_IO, "cannot sync");
+    assert_ok(directory_list(*state, &arena, &listing, &error));
+    assert_int_equal(listing.count, 0);
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(a_durable_file_is_old_or_new_whichever_operation_fails)};
+        scratch_test(a_durable_file_is_old_or_new_whichever_operation_fails),
+        scratch_test(a_directory_whose_name_could_not_be_synced_is_not_left)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -177,7 +177,7 @@ static void a_failed_sync_stops_the_partition_until_it_is_recovered(void **state
     rig_start(&rig, *state, 2, NO_SETTINGS);
     rig_fill(&rig, 2);
     fault_configure("file.sync@/0/=error:1+");
-    assert_int_equal(send_sequence(&rig, 0, 0).outcome, APPEND_STORAGE_ERROR);
+    assert_int_equal(send_sequence(&rig, 0, 0).outcome, APPEND_REQUEST_TIMED_OUT);
     log_maintain(rig.log);
     fault_configure("");
     LogAppend refused = rig_send(&rig, (Sending){.tag = 2});

@@ -19,7 +19,9 @@ static void send_with_retries(Rig *rig, int32_t offset) {
         .tag = offset, .value_bytes = VALUE_BYTES, .producer_id = 1, .sequence = offset};
     LogAppend append;
     for (int tries = 1; (append = rig_send(rig, sending)).outcome != APPEND_OK; tries++) {
-        assert_true(append.outcome == APPEND_STORAGE_ERROR && tries < TRIES);
+        assert_true(append.outcome == APPEND_STORAGE_ERROR ||
+                    append.outcome == APPEND_REQUEST_TIMED_OUT);
+        assert_true(tries < TRIES);
         log_maintain(rig->log);
     }
     assert_int_equal(append.base_offset, offset);

@@ -305,6 +305,20 @@ static void a_lease_has_one_holder(void **state) {
     assert_int_equal(first.token, 3);
 }
 
+static void a_process_does_not_wait_for_a_lease_that_it_left_behind(void **state) {
+    (void)state;
+    Lease lease;
+    fault_configure("catalog.end.reply=error");
+    assert_fails(catalog_take_lease(catalog, "left", US_PER_HOUR, &lease, &error), STATUS_IO,
+                 "catalog");
+    assert_ok(catalog_take_lease(catalog, "left", US_PER_HOUR, &lease, &error));
+    fault_configure("catalog.end=error");
+    assert_fails(catalog_release_lease(catalog, &lease, &error), STATUS_IO, "catalog");
+    assert_ok(catalog_take_lease(catalog, "left", US_PER_HOUR, &lease, &error));
+    assert_int_equal(lease.token, 3);
+    assert_ok(catalog_release_lease(catalog, &lease, &error));
+}
+
 static void an_import_resumes_or_begins_again(void **state) {
     (void)state;
     ImportRecord found;
@@ -600,6 +614,7 @@ int catalog_conformance_run(const char *driver, CMFixtureFunction set_up,
         table_test(a_swap_accounts_for_every_row),
         table_test(a_swap_needs_its_lease),
         table_test(a_lease_has_one_holder),
+        table_test(a_process_does_not_wait_for_a_lease_that_it_left_behind),
         table_test(an_import_resumes_or_begins_again),
         table_test(any_text_comes_back_and_sorts_by_its_bytes),
         table_test(a_reader_sees_one_moment_and_keeps_its_rows_across_statements),
