@@ -85,14 +85,13 @@ def compare_starts(servers: Sequence[Server], record: bytes, runs: int, idle: fl
 def produce_and_fetch(server: Server, load: Load) -> tuple[float, float, float, float]:
     """Return the broker's CPU seconds to produce, to fetch and for both, and records a second."""
     topic = load.new_topic(server)
-    cpu_start, wall_start = server.cpu_seconds(), time.perf_counter()
-    topic.produce(load.records)
-    cpu_middle, wall_seconds = server.cpu_seconds(), time.perf_counter() - wall_start
+    cpu_start = server.cpu_seconds()
+    rate = topic.produce(load.records)
+    cpu_middle = server.cpu_seconds()
     checksum = topic.fetch(len(load.records))
     cpu_end = server.cpu_seconds()
     if checksum != sum(map(zlib.crc32, load.records)):
         sys.exit(f"{server.name} delivered other records than it was sent")
-    rate = len(load.records) / wall_seconds
     return cpu_middle - cpu_start, cpu_end - cpu_middle, cpu_end - cpu_start, rate
 
 

@@ -86,13 +86,16 @@ class Topic:
         self.server.wait_until(has_all, f"store {count:,} records", pause_seconds=0.02)
         consumer.close()
 
-    def produce(self, records: Sequence[bytes]) -> None:
-        """Send the records as fast as they are taken."""
+    def produce(self, records: Sequence[bytes]) -> float:
+        """Send the records as fast as they are taken, and return how many a second that was."""
         producer = self.producer()
+        start = time.perf_counter()
         for record in records:
             producer.produce(self.name, record)
         self.flush(producer)
+        rate = len(records) / (time.perf_counter() - start)
         self.await_records(len(records))
+        return rate
 
     def produce_steadily(self, records: Sequence[bytes], rate: float, count: int) -> list[float]:
         """Return the seconds that some records took, from when they were due until acknowledged."""
