@@ -52,7 +52,9 @@ def commands(tmp_path_factory):
     names = re.findall(r"^  (\w+(?: \w+)?)  ", listing, re.MULTILINE)
     assert {"serve", "topic list"} < set(names)
     return {
-        name: set(re.findall(r"^  (-[-\w]+)", varve.run("help", *name.split()).stdout, re.MULTILINE))
+        name: set(
+            re.findall(r"^  (-[-\w]+)", varve.run("help", *name.split()).stdout, re.MULTILINE)
+        )
         for name in names
     }
 
@@ -74,7 +76,9 @@ def test_the_deb_depends_on_every_library_that_it_links(package, root):
     depends = set(re.findall(r"[\w.+-]+", run("dpkg-deb", "--field", package, "Depends").stdout))
     libraries = re.findall(r"NEEDED\s+(\S+)", run("objdump", "-p", root / "usr/bin/varve").stdout)
     owners = run("dpkg", "--search", *(f"*-linux-gnu/{name}" for name in libraries)).stdout
-    assert {"librdkafka1", "tzdata"} | set(re.findall(r"^([^: ]+):", owners, re.MULTILINE)) <= depends
+    assert {"librdkafka1", "tzdata"} | set(
+        re.findall(r"^([^: ]+):", owners, re.MULTILINE)
+    ) <= depends
 
 
 def test_the_deb_makes_its_user_and_never_removes_data(package, tmp_path):
@@ -199,7 +203,10 @@ def test_completion_of_words_and_values(shell, tmp_path):
         ("varve produce -X a=b t my\\ ", "varve produce -X a=b t my\\ events.jsonl"),
         ("varve produce my\\ ", "varve produce my\\"),
         ("varve import a b my\\ ", "varve import a b my\\ events.jsonl"),
-        ("varve serve --http [::1]:80 --data-dir my", "varve serve --http [::1]:80 --data-dir my-folder/"),
+        (
+            "varve serve --http [::1]:80 --data-dir my",
+            "varve serve --http [::1]:80 --data-dir my-folder/",
+        ),
     ]:
         assert shell.complete(typed)[0] == completed
 
