@@ -1,7 +1,8 @@
 # Only the parsers' own folders are compiled, to keep the build short.
 set(parser_sources ${core_sources})
 list(FILTER parser_sources INCLUDE REGEX "src/(base/|config/(cron|column_|field_path)|format/|stream/wire/)")
-add_compile_options(-fsanitize=fuzzer-no-link)
+# The depth of the stack varies with its address, and a seeded run is to repeat.
+add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth)
 add_library(parsers STATIC ${parser_sources})
 target_include_directories(parsers PUBLIC ${CMAKE_SOURCE_DIR}/src)
 target_compile_definitions(parsers PUBLIC VARVE_VERSION="${PROJECT_VERSION}")

@@ -12,7 +12,7 @@ import fastavro
 import zstandard
 from harness import Varve, json_lines
 from kafka.record.default_records import DefaultRecordBatchBuilder
-from kafka_wire import NEWEST, batch, encode, fetch_fields, produce_fields
+from kafka_wire import NEWEST, batch, encode, fetch_fields, produce_fields, with_body
 
 RECORDS = [
     {"time": "2025-01-15T10:00:00Z", "n": 1, "a": {"b": "x"}, "ok": True, "list": [1, {"k": None}]},
@@ -36,6 +36,7 @@ def record_batch():
         for n in range(3):
             builder.append(n, 1000 + n, b"key", b"value " * 30, [("h", b"\xff"), ("i", None)])
         yield bytes(builder.build())
+    yield with_body(batch([b"x"]), b"\x82SNAPPY\0" + struct.pack(">II", 1, 1), codec=2)
 
 
 def json_():
@@ -84,7 +85,7 @@ def parquet_file():
         varve.run(
             "import", varve.write("in.jsonl", json_lines(RECORDS)), "--table=t", "--time=time"
         )
-        return [path.read_bytes() for path in varve.storage.glob("*/t/**/*.parquet")]
+        return [path.read_bytes() for path in sorted(varve.storage.glob("*/t/**/*.parquet"))]
 
 
 def parquet_page():

@@ -153,6 +153,7 @@ Status compression_expand(Compression codec, Slice input, size_t max_bytes, Buff
                           Error *error) {
     ASSERT(codec != COMPRESSION_NONE && input.size <= INT32_MAX && max_bytes < INT32_MAX);
     out->size = 0;
+    (void)buffer_reserve(out, 1); /* so that an empty result is not a null one */
     Status status;
     if (codec == COMPRESSION_GZIP) {
         z_stream stream = {0};
