@@ -448,6 +448,7 @@ def test_restore_needs_the_bytes(varve, registry):
     server = varve.serve()
     produce(server, [{"value": messages[1], "partition": 0}])
     server.stop()
+    archive(varve)
     restore = ("restore", "events", "--to", "again")
     assert "archived without keep_raw" in varve.run(*restore, code=2).stderr
     varve.run(*restore, "--where", "_value IS NOT NULL")

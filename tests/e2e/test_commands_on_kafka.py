@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import test_topics
 from archive_helpers import TIME, archive, configure, send, stored
+from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, ConfigResource
 from harness import ROOT, faults, json_lines, wait_until
 from kafka_cluster import ON_KAFKA, use_kafka
@@ -131,3 +132,21 @@ def test_a_killed_import_resumes_and_repeats_nothing(on_kafka, fault):
     varve.run("verify")
     varve.run("table", "drop", "imported", "--yes")
     assert "imported" not in [row["topic"] for row in varve.rows("topic", "list")]
+
+
+def test_an_import_ends_only_once_its_records_can_be_read(on_kafka):
+    varve = on_kafka
+    configure(varve)
+    varve.run("archive", "--once")
+    other = Producer({"bootstrap.servers": varve.kafka_address, "transactional.id": "other"})
+    other.init_transactions(60)
+    other.begin_transaction()
+    other.produce("events", b"aborted")
+    assert other.flush(60) == 0
+    varve.write("in.jsonl", json_lines([{"t": TIME, "n": 1}]))
+    importing = varve.start("import", "in.jsonl", "--table", "events", stderr=subprocess.PIPE)
+    assert any(b"a transaction is open at offset 0" in line for line in importing.stderr)
+    other.abort_transaction(60)
+    importing.communicate(timeout=240)
+    assert importing.returncode == 0
+    assert stored(varve, "n") == [1]

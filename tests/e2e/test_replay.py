@@ -47,7 +47,7 @@ def fixed(varve):
     archive(varve, [{"n": 3}])
     configure(varve, LENIENT)
     # Storing a new definition opens the log, which a frozen replay must not own.
-    varve.run("table", "list")
+    archive(varve)
     return varve
 
 

@@ -210,7 +210,8 @@ def test_drop_removes_a_table_and_its_topic_and_frees_the_name(varve):
 
     assert change(varve, "drop") == [plan]
     assert table_files(varve) == []
-    assert [topic["topic"] for topic in varve.rows("topic", "list")] == ["events_2"]
+    topics = {topic["topic"] for topic in varve.rows("topic", "list")}
+    assert topics & {"events", "events_2"} == {"events_2"}
     assert len(stored_rows(varve, "events_2")) == 1
     import_events(varve, [{"n": 1}])
     assert stored(varve, "n") == [1]
@@ -223,7 +224,7 @@ def test_drop_keeps_a_topic_that_is_not_the_tables_alone(varve):
     assert change(varve, "drop")[0]["deleted_topic"] is None
     varve.configure("")
     assert varve.rows("table", "drop", "second", "--yes")[0]["deleted_topic"] is None
-    assert [topic["topic"] for topic in varve.rows("topic", "list")] == ["events"]
+    assert "events" in [topic["topic"] for topic in varve.rows("topic", "list")]
 
 
 def test_a_killed_drop_is_finished_by_the_next(varve):

@@ -27,6 +27,7 @@ typedef struct {
     const char *name; /* of the lease, and of each run's producer */
     Lease lease;
     TopicState topic;
+    Settling settling;
     ImportSender sender;
     InputRecord next; /* the file's first record that is not known to be in the topic */
     bool has_next;
@@ -155,32 +156,56 @@ static Status match_to_end(Run *run, Error *error) {
     return status;
 }
 
-/* What an earlier run sent last may still be in a socket, in a queue or waiting for its sync. */
-static Status await_earlier_runs(const Run *run, Error *error) {
+/* STATUS_CONFLICT, with the reason, while the wait must go on. */
+typedef Status Readiness(Run *run, Error *error);
+
+static Status await(Run *run, Readiness *check, const char *what, Error *error) {
     ArchiveProgress progress = run->job->progress;
     int64_t began_us = clock_steady_us();
-    Settling settling = {.topic = run->topic.name,
-                         .partition = run->file->record.partition,
-                         .producer_name = run->name};
     for (bool has_explained = false;; clock_sleep_us(SETTLE_POLL_US)) {
-        Status status = stream_check_settled(run->job->context.stream, &settling, error);
+        Status status = check(run, error);
         if (status != STATUS_CONFLICT) {
             return status;
         }
         int64_t waited_us = clock_steady_us() - began_us;
         if (waited_us >= SETTLE_TIMEOUT_US) {
-            return error_prefix(error, "cannot tell how far the earlier import of %s came",
-                                run->file->name);
+            error_prefix(error, "gave up waiting for %s of %s", what, run->file->name);
+            return error_hint(error, "the same command goes on from there");
         }
         if (waited_us >= SETTLE_EXPLAIN_US && !has_explained) {
             has_explained = true;
-            logging_write(LOG_LEVEL_WARNING, "import", "waiting for the earlier import of %s: %s",
+            logging_write(LOG_LEVEL_WARNING, "import", "waiting for %s of %s: %s", what,
                           run->file->name, error->message);
         }
         if (progress.report != NULL && !progress.report(progress.context, 0, 0)) {
             return interrupted(run, error);
         }
     }
+}
+
+/* What an earlier run sent last may still be in a socket, in a queue or waiting for its sync. */
+static Status check_earlier_runs(Run *run, Error *error) {
+    run->settling.topic = run->topic.name;
+    run->settling.partition = run->file->record.partition;
+    run->settling.producer_name = run->name;
+    return stream_check_settled(run->job->context.stream, &run->settling, error);
+}
+
+/* Kafka confirms a transaction before readers can see it, and the archiver would stop short. */
+static Status check_readable(Run *run, Error *error) {
+    const ImportRecord *import = &run->file->record;
+    Arena arena = {0};
+    TopicState now;
+    Status status =
+        stream_topic_state(run->job->context.stream, run->topic.name, &arena, &now, error);
+    if (status == STATUS_OK && uuid_equal(now.incarnation, import->incarnation) &&
+        now.partitions[import->partition].end_offset < import->next_offset) {
+        status = error_set(error, STATUS_CONFLICT,
+                           "a transaction is open at offset %" PRId64 " of partition %d",
+                           now.partitions[import->partition].end_offset, import->partition);
+    }
+    arena_free(&arena);
+    return status;
 }
 
 static Status catch_up(Run *run, Error *error) {
@@ -290,7 +315,7 @@ static Status produce_under_lease(Run *run, Error *error) {
     if (run->file->was_imported_before) {
         return STATUS_OK;
     }
-    if ((resumes && await_earlier_runs(run, error) != STATUS_OK) ||
+    if ((resumes && await(run, check_earlier_runs, "the earlier import", error) != STATUS_OK) ||
         stream_producer_open(stream, &options, &run->sender.producer, error) != STATUS_OK ||
         read_next(run, error) != STATUS_OK ||
         (resumes && (catch_up(run, error) != STATUS_OK || checkpoint(run, error) != STATUS_OK))) {
@@ -301,7 +326,7 @@ static Status produce_under_lease(Run *run, Error *error) {
             return error->status;
         }
     }
-    return STATUS_OK;
+    return await(run, check_readable, "the records", error);
 }
 
 Status import_produce(const ImportJob *job, ImportFile *file, Error *error) {
