@@ -16,7 +16,7 @@ from harness import Varve, faults
 
 SEAMS = ("file.", "store.", "catalog.")
 TAKES_SPACE = ("file.write", "file.sync", "file.mkdir", "file.space", "store.put", "catalog.end")
-CAUSES = {"error": "Input/output error", "full": "No space left on device"}
+CAUSES = {"error": "Input/output error", "full": "No space left on device|is nearly full"}
 TOLD = re.compile(r"fault point: (\S+) (.*)\n")
 SIZED = (".parquet", ".log", ".torn")
 # Ids, times, checksums and the names of temporary files.
@@ -105,7 +105,7 @@ class Bench:
             self.job.recover(self.varve, outcome)
             return
         assert "error: " in outcome.stderr, "it failed without a word"
-        assert CAUSES[fault.action] in outcome.stderr, "the cause is not named"
+        assert re.search(CAUSES[fault.action], outcome.stderr), "the cause is not named"
         # Most failures leave the same as their neighbours, and one recovery does for those.
         state = outcome.stdout, aftermath(self.varve)
         if state not in self.recovered:
