@@ -102,7 +102,10 @@ class Witness:
 
 
 @pytest.fixture(
-    params=[pytest.param("varve", marks=pytest.mark.peers), pytest.param("kafka", marks=ON_KAFKA)]
+    params=[
+        pytest.param("varve", marks=pytest.mark.peers),
+        pytest.param("kafka", marks=(*ON_KAFKA, pytest.mark.slow)),
+    ]
 )
 def broker(request, varve):
     server = varve.serve() if request.param == "varve" else request.getfixturevalue("apache_kafka")
