@@ -242,6 +242,9 @@ class RepartitionEnd(RepartitionStart):
         self.reach_both_partitions(varve)
 
     def check(self, varve):
+        # With a partition stopped by the fault, it rightly says that it waits, and exits with 0.
+        if varve.catalog.rows("SELECT * FROM repartitions"):
+            varve.run(*self.command)
         self.check_finished(varve)
 
 
