@@ -98,6 +98,7 @@ def test_limited_by_time(varve, seed):
     assert measured["bytes_per_second"] == pytest.approx(rate, rel=TOLERANCE)
 
 
+@pytest.mark.slow
 @pytest.mark.peers
 @pytest.mark.xdist_group("kafka")
 def test_on_apache_kafka(varve, apache_kafka):
@@ -116,5 +117,6 @@ def test_on_apache_kafka(varve, apache_kafka):
         assert_true_to(plan, "max_bytes", *fill(wire, plan, folders, 100_000, time.sleep))
         [measured] = varve.rows("plan")
     assert measured["traffic"] == "measured"
-    assert measured["record_bytes"] == pytest.approx(100_000, rel=0.05)
+    # Kafka may delete a segment, a tenth of the topic, between telling its offsets and its size.
+    assert measured["record_bytes"] == pytest.approx(100_000, rel=TOLERANCE)
     assert 0 < measured["bytes_per_second"] <= 2 * MB * (1 + TOLERANCE)

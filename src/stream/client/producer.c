@@ -52,6 +52,16 @@ static void note_failure(StreamProducer *producer, Status status, const char *ca
     }
 }
 
+/* After a fatal error the code says only that, and the client has the cause. */
+static void note_client_failure(StreamProducer *producer, rd_kafka_t *client,
+                                rd_kafka_resp_err_t code) {
+    char fatal_cause[ERROR_HINT_BYTES];
+    bool is_fatal =
+        rd_kafka_fatal_error(client, fatal_cause, sizeof fatal_cause) != RD_KAFKA_RESP_ERR_NO_ERROR;
+    note_failure(producer, STATUS_IO, is_fatal ? fatal_cause : rd_kafka_err2str(code));
+    producer->is_stopped |= is_fatal;
+}
+
 /* NULL for a refusal that says all there is to say. */
 static const char *vague_cause_of(rd_kafka_resp_err_t code) {
     switch (code) {
@@ -73,14 +83,11 @@ static void count_outcome(rd_kafka_t *client, const rd_kafka_message_t *message,
     ProducerTotals *totals = &producer->totals;
     producer->pending_count--;
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
-        char fatal_cause[ERROR_HINT_BYTES];
-        bool is_fatal = rd_kafka_fatal_error(client, fatal_cause, sizeof fatal_cause) !=
-                        RD_KAFKA_RESP_ERR_NO_ERROR;
         if (producer->first_error.status == STATUS_OK) {
             producer->vague_cause = vague_cause_of(message->err);
         }
-        note_failure(producer, STATUS_IO, is_fatal ? fatal_cause : rd_kafka_err2str(message->err));
-        producer->is_stopped |= is_fatal || producer->is_gapless;
+        note_client_failure(producer, client, message->err);
+        producer->is_stopped |= producer->is_gapless;
         if (rd_kafka_message_status(message) == RD_KAFKA_MSG_STATUS_NOT_PERSISTED) {
             totals->failed++;
         } else {
@@ -341,7 +348,7 @@ Status stream_producer_send(StreamProducer *producer, const OutgoingRecord *reco
         bool is_full = code == RD_KAFKA_RESP_ERR__QUEUE_FULL && producer->pending_count > 0;
         collect_outcomes(producer, is_full ? WAIT_MS : 0);
         if (!is_full) {
-            note_failure(producer, STATUS_IO, rd_kafka_err2str(code));
+            note_client_failure(producer, producer->client, code);
             producer->is_stopped = true;
         }
     }
