@@ -1,14 +1,16 @@
 """Runs the real binary as a user would, in a directory of its own."""
 
+import itertools
 import json
 import os
 import signal
 import socket
 import sqlite3
 import subprocess
+import threading
 import time
 import urllib.request
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,10 +18,27 @@ BINARY = Path(os.environ.get("VARVE_TEST_BINARY", ROOT / "build" / "varve")).res
 SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
+def ports_of_this_worker():
+    """Below the range that the kernel gives to outgoing connections, and apart from those of other
+    test workers, so that nothing takes a port between its choice and its use."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    first = 12000 + worker % 40 * 500
+    for count in itertools.count(os.getpid() * 37):
+        yield first + count % 500
+
+
+PORTS = ports_of_this_worker()
+PORTS_LOCK = threading.Lock()
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    with PORTS_LOCK:
+        for port in itertools.islice(PORTS, 500):
+            with socket.socket() as probe, suppress(OSError):
+                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                probe.bind(("127.0.0.1", port))
+                return port
+    raise OSError("no port is free")
 
 
 def wait_until(condition, what, seconds=60, pause_seconds=0.03):
