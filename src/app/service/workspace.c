@@ -197,15 +197,11 @@ static Status open_all(Workspace *workspace, ArchiveContext *context, Error *err
 
 static Status create_topic(Stream *stream, const TopicDefinition *topic, bool only_checks,
                            Arena *arena, Error *error) {
-    StreamSetting *settings = arena_zeroed(arena, topic->kafka.count + 1, sizeof *settings);
-    for (size_t i = 0; i < topic->kafka.count; i++) {
-        settings[i] = (StreamSetting){topic->kafka.items[i].name, topic->kafka.items[i].value};
-    }
     NewTopic request = {
         .name = topic->name,
         .partition_count = topic->partitions,
         .replica_count = topic->replication_factor,
-        .settings = {settings, topic->kafka.count},
+        .settings = stream_settings_of(&topic->kafka, arena),
         .only_checks = only_checks,
     };
     Status status = stream_create_topic(stream, &request, error);
