@@ -1,4 +1,4 @@
-"""Counts the S3 requests and catalog writes behind docs/scaling.md, on MinIO and PostgreSQL.
+"""Counts the S3 requests and catalog writes behind docs/production.md, on MinIO and PostgreSQL.
 
 Run it after scripts/test: build/venv/bin/python tests/e2e/s3_costs.py
 """

@@ -62,7 +62,8 @@ class Lake:
         return done.stderr
 
     def documented_policy(self):
-        text = re.search(r"```json\n(.*?)```", (ROOT / "docs" / "s3.md").read_text(), re.S)[1]
+        page = (ROOT / "docs" / "production.md").read_text()
+        text = re.search(r"```json\n(.*?)```", page, re.S)[1]
         return json.loads(text.replace("lake/varve", self.location.removeprefix("s3://")))
 
 

@@ -369,4 +369,5 @@ def test_the_docs_give_this_version_and_these_results(varve, name):
     with closing(ClientDriver(name, varve.serve().address)) as client:
         version = client.call("version")
     results = " | ".join(LACKS.get((name, each), "yes") for each in SCENARIOS)
-    assert f"| {name} | {version} | {results} |" in (ROOT / "docs" / "kafka.md").read_text()
+    page = (ROOT / "docs" / "kafka-compatibility.md").read_text()
+    assert f"| {name} | {version} | {results} |" in page

@@ -1,4 +1,4 @@
-"""What each producer setting does when a request or a reply is lost: docs/delivery.md."""
+"""Each producer setting when a request or a reply is lost: docs/delivery-guarantees.md."""
 
 import json
 

@@ -264,8 +264,8 @@ def test_a_wrong_address_is_named(varve):
 
 def documented_permissions(job):
     """The rows of the manual's table, as (resource, name, operation)."""
-    page = (ROOT / "docs" / "apache-kafka.md").read_text().partition("## Permissions")[2]
-    rows = [line.split("|")[1:-1] for line in page.partition("\n## ")[0].splitlines()]
+    page = (ROOT / "docs" / "production.md").read_text().partition("### Kafka permissions")[2]
+    rows = [line.split("|")[1:-1] for line in page.partition("\n#")[0].splitlines()]
     return [
         (resource.strip(), name.strip(" `"), operation)
         for task, resource, name, operations in (row for row in rows if len(row) == 4)

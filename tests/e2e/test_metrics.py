@@ -118,7 +118,7 @@ def test_the_manual_and_the_alerts_name_only_metrics_that_exist(varve):
     def named_in(path):
         return {name.removesuffix("_bucket") for name in re.findall(r"varve_\w+", path.read_text())}
 
-    assert named_in(ROOT / "docs/metrics.md") == offered
+    assert named_in(ROOT / "docs/monitoring.md") == offered
     assert named_in(ALERTS) <= offered
 
 

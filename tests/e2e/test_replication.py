@@ -1,4 +1,4 @@
-"""What replicas and acks promise, on three nodes of Apache Kafka: docs/delivery.md."""
+"""What replicas and acks promise, on three nodes of Apache Kafka: docs/delivery-guarantees.md."""
 
 import json
 import shutil

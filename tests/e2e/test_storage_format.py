@@ -1,4 +1,4 @@
-"""Parts as other programs see them: docs/storage-format.md, held against PyArrow and DuckDB."""
+"""Parts as other programs see them: docs/storage-formats.md, held against PyArrow and DuckDB."""
 
 import json
 import random

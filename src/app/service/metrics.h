@@ -1,4 +1,4 @@
-/* The metrics in Prometheus's text format. docs/metrics.md lists them. */
+/* The metrics in Prometheus's text format. docs/monitoring.md lists them. */
 #pragma once
 
 #include "app/service/reading.h"

@@ -1,4 +1,4 @@
-/* A row as the JSON record that it came from, but for the coercions in docs/tables.md. */
+/* A row as the JSON record that it came from, but for the coercions in docs/tables-and-sql.md. */
 #pragma once
 
 #include "config/table_definition.h"

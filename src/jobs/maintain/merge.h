@@ -1,5 +1,5 @@
 /* Expiry and merging: retires the parts that are past the table's `ttl`, and turns small parts
- * into large ones. docs/merge.md has the rules.
+ * into large ones. docs/merge-and-vacuum.md has the rules.
  *
  * Fault points, with the table's name as subject: merge.reserved, merge.written, merge.committed,
  * expiry.planned, expiry.committed. */

@@ -1,5 +1,5 @@
 /* The partition vacuum: compares each table's catalog entries with its storage, deletes what
- * nothing refers to any more, and repairs what is damaged. docs/vacuum.md has the rules.
+ * nothing refers to any more, and repairs what is damaged. docs/merge-and-vacuum.md has the rules.
  *
  * Fault points, with the path as subject: vacuum.planned, vacuum.cancelled (a reservation),
  * vacuum.released (a retired part's entry), vacuum.deleted, and those of repair.h. */

@@ -1,5 +1,5 @@
 /* The difference between the file and what is live, and what making them agree would delete now.
- * Finding it stores and creates nothing. docs/apply.md has the rules. */
+ * Finding it stores and creates nothing. docs/configuration.md has the rules. */
 #pragma once
 
 #include "config/settings.h"

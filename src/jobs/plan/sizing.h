@@ -1,4 +1,4 @@
-/* What a topic's settings cost and keep. No input or output; docs/plan.md has the formulae. */
+/* What a topic's settings cost and keep, by the formulae in docs/retention-and-sizing.md. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* manifest.json: lets a part describe itself without the catalog. docs/storage-format.md lists its
+/* manifest.json: lets a part describe itself without the catalog. docs/storage-formats.md lists its
  * members. */
 #pragma once
 

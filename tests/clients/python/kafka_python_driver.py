@@ -65,7 +65,7 @@ class KafkaPython(Driver):
             heartbeat_interval_ms=200,
         )
         consumer.subscribe([topic])
-        # Otherwise it can lose its assignment: see "Clients" in docs/kafka.md.
+        # Otherwise it can lose its assignment: see "Clients" in docs/kafka-compatibility.md.
         assert consumer.partitions_for_topic(topic)
         return PollingMember(
             lambda: map(convert, chain(*consumer.poll(300).values())), consumer.close
