@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(varve VERSION 0.1.0 LANGUAGES C)
 
 option(VARVE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(VARVE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(VARVE_TESTS "Build the unit tests" OFF)
 option(VARVE_FUZZ "Add the target fuzzers, which needs Clang" OFF)
 set(VARVE_CLANG_TIDY "" CACHE STRING "The clang-tidy to run on each file as it is compiled")
@@ -18,7 +19,8 @@ set(CMAKE_C_FLAGS_DEBUG "-Og -g1")
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-                    -Wvla -Werror -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
+                    -Wvla -Wformat-security -Werror
+                    -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
 # Messages are cut to their buffers on purpose.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-format-truncation)
@@ -27,6 +29,17 @@ if(VARVE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  # As shared libraries, only one of GCC's two writes its reports to the file that tests name.
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    add_link_options(-static-libasan -static-libubsan)
+  endif()
+elseif(VARVE_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+else()
+  # Debian's hardening. The C library's checked functions would hide calls from a sanitizer.
+  add_compile_options(-fstack-protector-strong -fPIE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+  add_link_options(-pie LINKER:-z,relro,-z,now)
 endif()
 
 if(VARVE_CLANG_TIDY)
@@ -50,6 +63,9 @@ target_link_libraries(varve_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
 add_executable(varve src/app/cli/main.c)
 target_link_libraries(varve PRIVATE varve_core)
+if(VARVE_SANITIZE_THREADS)
+  target_sources(varve PRIVATE tests/sanitize/c11_threads.c tests/sanitize/remap.c)
+endif()
 install(TARGETS varve)
 add_subdirectory(packaging)
 
