@@ -1,5 +1,5 @@
 /* Serves a log over the Kafka protocol, as a cluster of one node. It runs on a thread of its own,
- * which never waits for a disk. docs/kafka.md lists what is served and the limits. */
+ * which never waits for a disk. docs/kafka-compatibility.md lists what is served and the limits. */
 #pragma once
 
 #include "stream/broker/gate.h"

@@ -32,7 +32,7 @@ typedef struct {
     const char *directory;        /* created if need be */
     TableHoldSource table_holds;  /* default: no tables */
     int32_t min_insync_replicas;  /* for topics that do not set it; default 1 */
-    uint64_t free_floor_bytes;    /* producers are refused below it; see docs/retention.md */
+    uint64_t free_floor_bytes;    /* producers are refused below it */
     size_t max_open_files;        /* default: a quarter of the process's limit */
     bool is_maintained_by_caller; /* no timer: the caller runs log_maintain */
 } LogOptions;

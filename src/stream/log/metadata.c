@@ -27,7 +27,7 @@ static Status write_document(const char *directory, const char *name, json_t *do
 static Status damaged(const char *directory, const char *name, Error *error) {
     error_set(error, STATUS_CORRUPT, "%s/%s is damaged", directory, name);
     return error_hint(error,
-                      "restore it from a backup, or mend it as docs/log-format.md describes");
+                      "restore it from a backup, or mend it as docs/storage-formats.md describes");
 }
 
 /* The caller releases `*document` in every case. */

@@ -56,7 +56,7 @@ void partition_stop(Partition *partition, const Error *cause) {
         stop.status = STATUS_UNAVAILABLE;
         error_hint(&stop, "it resumes by itself once the disk works again");
     } else {
-        error_hint(&stop, "nothing was erased; see \"Damage\" in docs/log-format.md");
+        error_hint(&stop, "nothing was erased; see \"Damage\" in docs/storage-formats.md");
     }
     pthread_mutex_lock(&partition->topic->mutex);
     bool is_news = partition->stop == NULL ||

@@ -1,4 +1,4 @@
-/* What the log deletes, and what holds it back. docs/retention.md has the rules. */
+/* What the log deletes, and what holds it back. docs/retention-and-sizing.md has the rules. */
 #pragma once
 
 #include "stream/log/log.h"
