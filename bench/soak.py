@@ -34,6 +34,7 @@ tables:
   events:
     aggregation.window-seconds: 2
     index: [{{name: t, type: timewindow, duration: 10m}}, {{name: lane, type: int}}]
+    columns: {{n: long}}
     reject: [{{when: "lane = {REJECTED_LANE}", reason: wrong lane}}]
     merge_target: 1MiB
     snapshots: {{max_count: 10}}

@@ -1,6 +1,7 @@
 """One budget, whatever the keys, days, columns or tables."""
 
 import datetime
+import http.client
 import re
 import signal
 import subprocess
@@ -17,19 +18,22 @@ from archive_helpers import (
     send,
     start_stopped,
 )
-from harness import BINARY, json_lines, wait_until
+from harness import json_lines, wait_until
+from sanitizers import IS_SANITIZED
 
 BUDGET = "archive_memory: 16MiB"
 LIMIT_MIB = 16 + 64
 
 
+def memory_mib(process, kind):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(rf"{kind}:\s*(\d+) kB", status)[1]) / 1024
+
+
 def check_peak(process, limit_mib=LIMIT_MIB):
     """The kernel's figure after exit would include Python's memory from before the exec."""
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    peak_mib = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
     # The sanitizers' own memory is many times the budget.
-    if b"__asan_init" not in BINARY.read_bytes():
-        assert peak_mib < limit_mib
+    assert IS_SANITIZED or memory_mib(process, "VmHWM") < limit_mib
 
 
 def archive_within_budget(varve, records):
@@ -92,6 +96,19 @@ def test_tables_share_the_budget(varve):
         assert varve.query(f"SELECT count(*) AS n, count(DISTINCT n) AS once FROM {name}") == [
             {"n": 12_000, "once": 12_000}
         ]
+
+
+def test_a_server_keeps_no_heap_for_each_thread_that_has_worked(varve):
+    configure(varve)
+    archive(varve, [{"n": 0}])
+    server = varve.serve()
+    connections = [http.client.HTTPConnection(server.http, timeout=60) for _ in range(12)]
+    sizes = []
+    for connection in connections:  # each stays open, and so has a thread of its own
+        connection.request("POST", "/v1/query", "SELECT length(hex(randomblob(400000)) || 'x')")
+        assert b"800001" in connection.getresponse().read()
+        sizes.append(memory_mib(server.process, "RssAnon"))
+    assert IS_SANITIZED or sizes[-1] - sizes[0] < 6, sizes
 
 
 @pytest.mark.slow

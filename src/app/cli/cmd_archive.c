@@ -96,5 +96,6 @@ const Command archive_command = {
         },
     .mode = WORKSPACE_WRITE,
     .stores_definitions = true,
+    .runs_until_stopped = true,
     .run = run_archive,
 };

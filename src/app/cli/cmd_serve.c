@@ -89,5 +89,6 @@ const Command serve_command = {
             {.name = "--http", .value = "HOST:PORT", .help = "for HTTP (default 127.0.0.1:8080)"},
             {0},
         },
+    .runs_until_stopped = true,
     .run = run_serve,
 };

@@ -45,6 +45,7 @@ struct Command {
     const Flag *flags;       /* ends with a zeroed one; or NULL */
     WorkspaceMode mode;      /* WORKSPACE_READ unless set */
     bool stores_definitions; /* it changes tables: see workspace_store_definitions */
+    bool runs_until_stopped; /* unless it is given --once */
     /* It runs without --env and without the file's variables: see SettingsFlags.is_survey. */
     bool surveys_settings;
     bool ignores_settings; /* it is given neither settings nor a workspace */

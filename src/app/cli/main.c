@@ -1,4 +1,6 @@
+#include <malloc.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "app/cli/command_line.h"
 #include "app/cli/commands.h"
@@ -12,16 +14,28 @@
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_USAGE };
 
-static bool is_dry_run(const Invocation *call) {
+static bool was_given(const Invocation *call, const char *flag) {
     for (size_t i = 0; i < call->flag_count; i++) {
-        if (strcmp(call->flags[i].flag->name, "--dry-run") == 0) {
+        if (strcmp(call->flags[i].flag->name, flag) == 0) {
             return true;
         }
     }
     return false;
 }
 
+/* glibc gives threads up to eight heaps a core, and malloc_trim leaves the free end of all but the
+ * first. As work moves between threads, each heap comes to keep what the largest job once took.
+ * This must come before the first thread. */
+static void keep_to_one_heap(void) {
+    if (getenv("MALLOC_ARENA_MAX") == NULL) {
+        mallopt(M_ARENA_MAX, 1);
+    }
+}
+
 static Status run_command(Invocation call, Error *error) {
+    if (call.command->runs_until_stopped && !was_given(&call, "--once")) {
+        keep_to_one_heap();
+    }
     if (call.command->ignores_settings) {
         return call.command->run(&call, error) == STATUS_OK ? terminal_flush(error) : error->status;
     }
@@ -34,12 +48,12 @@ static Status run_command(Invocation call, Error *error) {
     }
     if (status == STATUS_OK) {
         store_configure_s3(&settings.s3);
-        if (!is_dry_run(&call)) {
+        if (!was_given(&call, "--dry-run")) {
             log_spool_start(&settings, call.command->name);
         }
         call.settings = &settings;
         call.workspace = workspace_new(&settings, call.command->mode);
-        if (call.command->stores_definitions && !is_dry_run(&call)) {
+        if (call.command->stores_definitions && !was_given(&call, "--dry-run")) {
             workspace_store_definitions(call.workspace);
         }
         status = call.command->run(&call, error);

@@ -1,0 +1,45 @@
+"""Collects what a sanitizer reports in any process that a test starts.
+
+An exit code would not do: a server may be killed after its report, and a command may be expected
+to fail.
+"""
+
+import os
+import re
+
+import pytest
+from harness import BINARY, ROOT
+
+SUPPRESSIONS = ROOT / "tests" / "sanitize" / "threads.supp"
+# A process that is killed during its leak check leaves other words.
+FINDING = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|runtime error: |CHECK failed")
+
+IS_SANITIZED = BINARY.exists() and bool(re.search(rb"__[at]san_init", BINARY.read_bytes()))
+
+
+class Reports:
+    def __init__(self, folder):
+        self.folder = folder
+        self.read_sizes = {}
+
+    def environment(self):
+        ours = {
+            "ASAN_OPTIONS": "",
+            "UBSAN_OPTIONS": "print_stacktrace=1",
+            "TSAN_OPTIONS": f"suppressions='{SUPPRESSIONS}' second_deadlock_stack=1"
+            " atexit_sleep_ms=0 exitcode=0",
+        }
+        return {
+            name: f"{options} {os.environ.get(name, '')} log_path='{self.folder}/report'"
+            for name, options in ours.items()
+        }
+
+    def require_none(self):
+        """Of those since the last call. A server that tests share goes on writing its file."""
+        texts = []
+        for path in sorted(self.folder.iterdir()):
+            added = path.read_bytes()[self.read_sizes.get(path, 0) :]
+            self.read_sizes[path] = self.read_sizes.get(path, 0) + len(added)
+            texts.append(added.decode(errors="replace"))
+        if findings := "\n".join(filter(FINDING.search, texts)):
+            pytest.fail(findings, pytrace=False)
