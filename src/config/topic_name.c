@@ -14,3 +14,16 @@ Status topic_name_check(const char *name, Error *error) {
     return error_hint(error, "use up to %d letters, digits, '.', '_' and '-'",
                       TOPIC_NAME_MAX_BYTES);
 }
+
+Status topic_name_check_writable(const char *name, Error *error) {
+    static const char *const internal[] = {"__consumer_offsets", "__transaction_state",
+                                           "__share_group_state", "__cluster_metadata"};
+    for (size_t i = 0; i < COUNT_OF(internal); i++) {
+        if (strcmp(name, internal[i]) == 0) {
+            error_set(error, STATUS_USAGE, "\"%s\" is the name of one of Kafka's internal topics",
+                      name);
+            return error_hint(error, "choose another name");
+        }
+    }
+    return topic_name_check(name, error);
+}

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import signal
 import socket
 import sqlite3
@@ -171,6 +172,10 @@ class Varve:
     def rows(self, *arguments, **options):
         stdout = self.run(*arguments, "--format", "json", **options).stdout
         return [json.loads(line) for line in stdout.split("\n") if line]
+
+    def commands(self):
+        listing = self.run("help").stdout.split("Commands:\n")[1].split("\n\n")[0]
+        return re.findall(r"^  (\w+(?: \w+)?)  ", listing, re.MULTILINE)
 
     def query(self, sql):
         return self.rows("query", sql)

@@ -38,7 +38,7 @@ class LiveTopic:
 
     def apply(self, *flags, **options):
         """The topic's row."""
-        return self.varve.rows("apply", *flags, **options)[0]
+        return self.varve.rows("apply", "--yes", *flags, **options)[0]
 
     def produce(self, messages, **settings):
         """Each is a dict of `Producer.produce`'s arguments."""

@@ -121,7 +121,7 @@ def test_a_hold_only_puts_off_the_loss_of_others(varve):
     foreseen = varve.rows("apply", code=1)[0]["would_delete"]
     assert [loss["name"] for loss in foreseen["unread"]] == ["other"]
     varve.run("consume", "t", "--group", "other")
-    varve.run("apply")
+    varve.run("apply", "--yes")
     assert 0 < described(varve)[0]["start_offset"] == foreseen["records"] <= 20
 
     varve.configure("topics: {t: {segment.bytes: 10KB, retention.bytes: 30KB}}")
@@ -153,7 +153,7 @@ def test_topic_alter_warns_of_what_it_deletes(varve):
     varve.run("consume", "t", "--group", "billing", "--count", "5")
     assert varve.run("topic", "alter", "t", "--set=retention.bytes=1MB").stderr == ""
     foreseen = varve.run(*LOWER, "--dry-run").stderr
-    assert varve.run(*LOWER).stderr == foreseen
+    assert varve.run(*LOWER, "--yes").stderr == foreseen
     gone = described(varve)[0]["start_offset"]
     assert f"deletes {gone} records" in foreseen
     assert f"unread by group billing ({gone - 5})" in foreseen
@@ -172,6 +172,17 @@ def test_at_a_terminal_it_asks_before_deleting(varve, command, answer, code):
     os.close(terminal)
     assert process.returncode == code
     assert (described(varve)[0]["start_offset"] > 0) == (code == 0)
+
+
+@pytest.mark.parametrize("command", [("apply",), LOWER])
+def test_a_script_deletes_nothing_without_yes(varve, command):
+    fill(varve)
+    varve.run("consume", "t", "--group", "billing")
+    varve.configure("topics: {t: {segment.bytes: 10KB, retention.bytes: 30KB}}")
+    assert "--yes" in varve.run(*command, code=2).stderr
+    assert described(varve)[0]["start_offset"] == 0
+    varve.run(*command, "--yes")
+    assert described(varve)[0]["start_offset"] > 0
 
 
 def test_a_default_that_keeps_less_is_not_applied_unasked(varve):
@@ -248,6 +259,26 @@ def test_a_shorter_ttl_is_foreseen_and_stored_by_no_reader(varve):
     varve.run("merge")
     assert varve.value("SELECT count(*) FROM t") == 1
     assert 'gave up to expiry in table "t": 3 rows' in audit(varve)
+
+
+def test_a_ttl_that_would_expire_rows_waits_for_apply(varve):
+    varve.configure(TABLE % "ttl: 90d")
+    rows = varve.write("rows.jsonl", json_lines(map(days_ago, [40, 20, 1])))
+    varve.run("import", rows, "--table", "t")
+    varve.configure(TABLE % "ttl: 60d")
+    assert "ttl" not in varve.run("merge").stderr
+    varve.configure(TABLE % "ttl: 60m, columns: {n: long}")
+    warning = "does not take ttl: 1h, which would expire 3 of its rows"
+    for command in ("merge --dry-run", "archive --once", "vacuum", f"import {rows} --table t"):
+        assert warning in varve.run(*command.split()).stderr
+    server = varve.serve()
+    assert warning in server.log()
+    assert varve.rows("merge") == []
+    server.stop()
+    assert varve.rows("apply", "--dry-run")[1]["differences"] == [
+        {"name": "ttl", "live": "60d", "wanted": "1h"}
+    ]
+    assert varve.value("SELECT count(*) FROM t") == 3
 
 
 def test_a_first_dry_run_makes_nothing_and_refuses_what_the_real_run_does(varve):

@@ -13,14 +13,9 @@ import pytest
 from harness import ROOT, json_lines
 
 
-def all_commands(varve):
-    listing = varve.run("help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    return re.findall(r"^  (\w+(?: \w+)?)  ", listing, re.MULTILINE)
-
-
 def test_every_command_has_help_valid_examples_and_a_place_in_the_manual(varve):
     manual = (ROOT / "docs" / "commands.md").read_text()
-    commands = all_commands(varve)
+    commands = varve.commands()
     assert {"serve", "table list"} <= set(commands)
     for command in commands:
         assert f"`{command}" in manual

@@ -142,6 +142,7 @@ def alter_columns(varve):
 def expire(varve):
     since_1990 = datetime.now(UTC) - datetime(1990, 1, 1, tzinfo=UTC)
     configure(varve, f"{SETTINGS}ttl: {since_1990.days}d", INDEX)
+    varve.run("apply", "--yes")
     varve.run("merge")
     assert varve.value("SELECT min(t) FROM events") == TIMES[4]
 

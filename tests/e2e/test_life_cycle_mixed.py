@@ -59,7 +59,7 @@ def test_a_dry_run_tries_a_changed_definition_and_does_not_store_it(varve):
     archive(varve, [{"n": 1}, {"n": -1}])
     configure(varve, "ttl: 1d\ncolumns: {n: double}\nsnapshots: {max_count: 1}")
     before = state_of(varve)
-    assert [step["action"] for step in varve.rows("merge", "--dry-run")] == ["would expire"]
+    assert "does not take ttl" in varve.run("merge", "--dry-run").stderr
     assert varve.rows("rejects", "replay", "events", "--dry-run")[0]["replayed"] == 1
     varve.run("vacuum", "--dry-run")
     varve.run("table", "delete", "events", "--where", "n = 1", "--dry-run")

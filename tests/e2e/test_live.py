@@ -103,7 +103,7 @@ def test_records_that_are_flushed_and_deleted_in_the_middle_of_a_query(varve):
     send(varve, numbered(0, 20))
     query = start_stopped(varve, "live.snapshot", "query", "--live", COUNTS)
     archive(varve)
-    varve.run("topic", "alter", "events", "--set", "retention.ms=1")
+    varve.run("topic", "alter", "events", "--set", "retention.ms=1", "--yes")
     wait_until(lambda: not varve.run("consume", "events", "--from", "earliest").stdout, "retention")
     assert resume(query) == [{"n": 20, "different": 20, "last": 19}]
 

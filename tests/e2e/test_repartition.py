@@ -129,7 +129,7 @@ def test_what_the_last_step_deletes_is_told_before_the_first(varve):
     varve.configure("topics: {t: {partitions: 3, retention.bytes: 10KB, segment.bytes: 5KB}}")
     [row] = varve.rows("apply")
     assert row["would_delete"]["records"] == 0
-    varve.run("topic", "alter", "t", "--set=retention.bytes=10KB")
+    varve.run("topic", "alter", "t", "--set=retention.bytes=10KB", "--yes")
     deleted = varve.rows("topic", "describe", "t")[0]["start_offset"]
     assert deleted > 70
     assert f"the final limits delete {deleted} records" in str(row["notes"])

@@ -38,7 +38,7 @@ def test_the_size_limit_keeps_the_newest_records(varve):
     assert 3 * MIB <= row["bytes"] <= 4 * MIB + 100_000
     assert (row["limit"], row["holder"]) == ("retention.bytes", None)
 
-    varve.run("topic", "alter", "t", "--set", "retention.bytes=1MiB")
+    varve.run("topic", "alter", "t", "--set", "retention.bytes=1MiB", "--yes")
     row = partition(varve)
     assert MIB <= row["bytes"] <= 2 * MIB
     late = varve.run("consume", "t", "--group", "slow")
@@ -123,7 +123,7 @@ def test_a_command_with_another_catalog_deletes_nothing(varve):
     config = varve.write("other.yaml", "catalog: elsewhere.db\ntables: {t: {}}")
     env = {"VARVE_CONFIG": str(config)}
     varve.run("produce", "t", stdin=json_lines([{"n": 1}]), env=env)
-    varve.run("topic", "alter", "t", "--set", "retention.ms=1", env=env)
+    varve.run("topic", "alter", "t", "--set", "retention.ms=1", "--yes", env=env)
 
     varve.configure("catalog: second/catalog.db\nstorage: second/archive\ntables: {x: {}}")
     varve.run("table", "list", "--data-dir", "second")

@@ -110,7 +110,14 @@ def test_status_counts_and_works_while_storage_is_down(varve):
     send(varve, [{"n": 3}] * 3)
     report = status(varve, start)
     [table] = report["tables"]
-    expected = {"rows": 2, "lag": 3, "rejects": 2, "expiring": 0, "rescued": 1, "unpublished": 0}
+    expected = {
+        "rows": 2,
+        "lag": 3,
+        "rejects": 2,
+        "expiring": 0,
+        "rescued_values": 1,
+        "unpublished": 0,
+    }
     assert {name: table[name] for name in expected} == expected
     assert (report["healthy"], report["storage"]) == (True, "up")
 

@@ -14,7 +14,7 @@ def test_retention_waits_while_import_creates_its_table(varve):
     faults = {"VARVE_TEST_FAULTS": "table.create=stop"}
     importer = varve.start("import", source, "--table", "e", env=faults, stdout=subprocess.DEVNULL)
     wait_until(lambda: has_stopped(importer), "the table's start to be read")
-    varve.run("topic", "alter", "e", "--set", "retention.ms=1")
+    varve.run("topic", "alter", "e", "--set", "retention.ms=1", "--yes")
     assert "being created" in varve.run("topic", "describe", "e").stdout
     importer.send_signal(signal.SIGCONT)
     assert importer.wait(60) == 0

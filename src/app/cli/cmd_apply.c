@@ -43,7 +43,8 @@ static Status open_live_state(const Invocation *call, LiveState *live, Stream **
     if (call->settings->topic_count + call->settings->table_count == 0) {
         return STATUS_OK;
     }
-    if (flag_is_set(call, "--dry-run") && is_untouched(call->settings)) {
+    if (flag_is_set(call, "--dry-run") &&
+        (workspace_has_no_catalog(call->workspace) || is_untouched(call->settings))) {
         StreamOptions options = {.kafka = stream_settings_of(&call->settings->kafka, call->arena)};
         Status status =
             call->settings->uses_kafka ? stream_open(&options, own_stream, error) : STATUS_OK;
@@ -71,31 +72,28 @@ static Status check_risks(const Invocation *call, const LiveState *live, Plan *p
     return error_hint(error, "\"varve check\" lists them, each with its fix");
 }
 
-/* A script has said in the file what its topics are to keep, and is not asked. What the file leaves
- * unsaid is another matter, and so are archived rows, which may be the only copy. */
-static const char *find_question(const Invocation *call, const ChangeSet *changes) {
-    bool is_attended = isatty(STDIN_FILENO);
-    bool allows_loss = flag_is_set(call, "--allow-data-loss");
+/* NULL if nothing would be deleted. */
+static const char *find_question(const ChangeSet *changes, Arena *arena) {
     const char *question = NULL;
+    for (size_t i = 0; i < changes->table_count; i++) {
+        const Change *change = &changes->tables[i].change;
+        if (change_deletes(change)) {
+            return arena_format(arena,
+                                "Archived rows of table \"%s\" would expire. Apply, "
+                                "and delete all that is shown?",
+                                change->name);
+        }
+    }
     for (size_t i = 0; i < changes->topic_count; i++) {
         const TopicChange *topic = &changes->topics[i];
-        if (topic->keeps_less_by_default && !allows_loss) {
-            return arena_format(call->arena,
+        if (topic->keeps_less_by_default) {
+            return arena_format(arena,
                                 "The file leaves out a retention limit of topic \"%s\", and the "
                                 "default keeps less. Apply all the same?",
                                 topic->change.name);
         }
-        if (is_attended && change_deletes(&topic->change)) {
-            question = "Apply, and delete that?";
-        }
-    }
-    for (size_t i = 0; i < changes->table_count && (is_attended || !allows_loss); i++) {
-        const Change *change = &changes->tables[i].change;
-        if (change_deletes(change)) {
-            return arena_format(call->arena,
-                                "Archived rows of table \"%s\" would expire. Apply, "
-                                "and delete all that is shown?",
-                                change->name);
+        if (change_deletes(&topic->change)) {
+            question = "Apply, and delete the records that are shown?";
         }
     }
     return question;
@@ -105,6 +103,7 @@ static const char *find_question(const Invocation *call, const ChangeSet *change
 static Status carry_out(const Invocation *call, const LiveState *live, const ChangeSet *changes,
                         Error *error) {
     Stream *stream = NULL;
+    workspace_let_rows_expire(call->workspace);
     if (workspace_stream(call->workspace, &stream, error) != STATUS_OK) {
         return error->status;
     }
@@ -147,7 +146,9 @@ static Status show_and_apply(const Invocation *call, const LiveState *live, Erro
     if (flag_is_set(call, "--dry-run") || changes_count(&changes) == 0) {
         return STATUS_OK;
     }
-    const char *question = flag_is_set(call, "--yes") ? NULL : find_question(call, &changes);
+    /* A script that allows the loss of unread records has agreed to that of any others. */
+    bool has_agreed = flag_is_set(call, "--yes") || (allows_loss && !isatty(STDIN_FILENO));
+    const char *question = has_agreed ? NULL : find_question(&changes, call->arena);
     if (question != NULL && terminal_confirm(question, false, error) != STATUS_OK) {
         return error->status;
     }
@@ -175,7 +176,7 @@ const Command apply_command = {
     .summary = "make the topics and tables what the file says",
     .details = "Shows the changes and makes them. It can be repeated, and never deletes a topic or "
                "table.\nAn error of \"varve check\" stops it, and so do unread records that it "
-               "would delete.\nAt a terminal it asks before it deletes anything.",
+               "would delete.\nIt asks before it deletes anything else; a script gives --yes.",
     .example = "varve apply --dry-run\nvarve apply",
     .flags =
         (const Flag[]){

@@ -14,10 +14,10 @@ static Status print_groups(const Invocation *call, Printer *printer, Error *erro
 
 static Status run_list(const Invocation *call, Error *error) {
     Printer *printer = printer_for(call->format, group_columns);
-    return printer_finish(printer,
-                          workspace_is_absent(call->workspace) ? STATUS_OK
-                                                               : print_groups(call, printer, error),
-                          error);
+    return printer_finish(
+        printer,
+        workspace_has_no_topics(call->workspace) ? STATUS_OK : print_groups(call, printer, error),
+        error);
 }
 
 static Status run_describe(const Invocation *call, Error *error) {
@@ -174,6 +174,7 @@ const Command group_list_command = {
     .name = "group list",
     .summary = "list the consumer groups, with their lag",
     .example = "varve group list",
+    .mode = WORKSPACE_LOOK,
     .run = run_list,
 };
 
@@ -184,6 +185,7 @@ const Command group_describe_command = {
     .max_arguments = 1,
     .summary = "show a group's offset, lag and reader for each partition",
     .example = "varve group describe billing",
+    .mode = WORKSPACE_LOOK,
     .run = run_describe,
 };
 
@@ -210,6 +212,7 @@ const Command group_reset_command = {
             {.name = "--yes", .help = "do not ask"},
             {0},
         },
+    .mode = WORKSPACE_CHANGE,
     .run = run_reset,
 };
 
@@ -226,5 +229,6 @@ const Command group_delete_command = {
             {.name = "--yes", .help = "do not ask"},
             {0},
         },
+    .mode = WORKSPACE_CHANGE,
     .run = run_delete,
 };

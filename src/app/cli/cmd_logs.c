@@ -79,7 +79,7 @@ static Status read_filter(const Invocation *call, LogFilter *filter, Error *erro
 
 static Status show_new_lines(Workspace *workspace, LogReader *reader, Printer *printer,
                              Error *error) {
-    if (workspace_is_absent(workspace)) {
+    if (workspace_has_no_catalog(workspace)) {
         return STATUS_OK;
     }
     if (workspace_store(workspace, &reader->store, error) != STATUS_OK ||
@@ -132,5 +132,6 @@ const Command logs_command = {
             {.name = "--follow", .help = "go on showing new lines until stopped"},
             {0},
         },
+    .mode = WORKSPACE_LOOK,
     .run = run_logs,
 };

@@ -28,7 +28,7 @@ static Status choose_tables(const Invocation *call, ArchiveContext *context, Tab
         }
         return maintaining_context(call, context, error);
     }
-    if (workspace_is_absent(call->workspace)) {
+    if (workspace_has_no_catalog(call->workspace)) {
         return STATUS_OK;
     }
     if (maintaining_context(call, context, error) != STATUS_OK) {
@@ -98,6 +98,7 @@ const Command merge_command = {
                "a vacuum\ndeletes them. `varve serve` does all this by itself.",
     .example = "varve merge\nvarve merge telemetry --dry-run",
     .flags = flags,
+    .mode = WORKSPACE_CHANGE,
     .stores_definitions = true,
     .run = run_merge,
 };

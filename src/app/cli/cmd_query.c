@@ -7,7 +7,7 @@
 static Status run_query(const Invocation *call, Error *error) {
     QueryContext context;
     Query *query = NULL;
-    bool is_live = flag_is_set(call, "--live") && !workspace_is_absent(call->workspace);
+    bool is_live = flag_is_set(call, "--live") && !workspace_has_no_catalog(call->workspace);
     if (query_context_for(call, &context, error) != STATUS_OK ||
         (is_live && workspace_stream(call->workspace, &context.stream, error) != STATUS_OK) ||
         query_open(&context, call->arguments[0], &query, error) != STATUS_OK) {

@@ -93,6 +93,7 @@ const Command rejects_replay_command = {
             {.name = "--dry-run", .help = "only count what would become rows"},
             {0},
         },
+    .mode = WORKSPACE_CHANGE,
     .stores_definitions = true,
     .run = run_replay,
 };

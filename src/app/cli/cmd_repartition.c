@@ -157,5 +157,6 @@ const Command topic_repartition_command = {
             {.name = "--yes", .help = "changes nothing, since it deletes only what has been read"},
             {0},
         },
+    .mode = WORKSPACE_CHANGE,
     .run = run_repartition,
 };

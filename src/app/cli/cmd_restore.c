@@ -99,5 +99,6 @@ const Command restore_command = {
              .help = "allow the table's own topic, which archives the rows again"},
             {0},
         },
+    .mode = WORKSPACE_CHANGE,
     .run = run_restore,
 };

@@ -17,5 +17,6 @@ const Command status_command = {
         "Works while storage is down, and exits with 0 whenever it can report. For a "
         "script,\n--format json gives one object, with \"healthy\" false if there are problems.",
     .example = "varve status\nvarve status --format json",
+    .mode = WORKSPACE_LOOK,
     .run = run_status,
 };

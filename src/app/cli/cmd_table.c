@@ -7,7 +7,7 @@
 static Status run_list(const Invocation *call, Error *error) {
     Catalog *catalog = NULL;
     TableList tables = {0};
-    if (!workspace_is_absent(call->workspace) &&
+    if (!workspace_has_no_catalog(call->workspace) &&
         (workspace_catalog(call->workspace, &catalog, error) != STATUS_OK ||
          catalog_list_tables(catalog, NULL, call->arena, &tables, error) != STATUS_OK)) {
         return error->status;

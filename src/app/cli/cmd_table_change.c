@@ -253,6 +253,7 @@ const Command table_alter_command = {
     .example = "varve table alter telemetry --retype speed=double\nvarve table alter telemetry "
                "--drop diag.temp --dry-run",
     .flags = alter_flags,
+    .mode = WORKSPACE_CHANGE,
     .run = run_alter,
 };
 
@@ -275,6 +276,7 @@ const Command table_delete_command = {
     .details = "Only archived rows are deleted: not rejects, nor records in the topic.",
     .example = "varve table delete telemetry --where \"vehicleId = 'v-0042'\" --dry-run",
     .flags = delete_flags,
+    .mode = WORKSPACE_CHANGE,
     .stores_definitions = true,
     .run = run_delete,
 };
@@ -290,5 +292,6 @@ const Command table_drop_command = {
     .details = "A topic that `varve import` made for the table goes too. There is no grace period.",
     .example = "varve table drop telemetry --yes",
     .flags = drop_flags,
+    .mode = WORKSPACE_CHANGE,
     .run = run_drop,
 };

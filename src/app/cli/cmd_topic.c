@@ -17,10 +17,10 @@ static Status print_topics(const Invocation *call, Printer *printer, Error *erro
 
 static Status run_list(const Invocation *call, Error *error) {
     Printer *printer = printer_for(call->format, topic_columns);
-    return printer_finish(printer,
-                          workspace_is_absent(call->workspace) ? STATUS_OK
-                                                               : print_topics(call, printer, error),
-                          error);
+    return printer_finish(
+        printer,
+        workspace_has_no_topics(call->workspace) ? STATUS_OK : print_topics(call, printer, error),
+        error);
 }
 
 static Status run_describe(const Invocation *call, Error *error) {
@@ -352,7 +352,7 @@ const Command topic_alter_command = {
     .summary = "change a topic's settings, or add partitions",
     .details =
         "Other settings stay as they are. A lower retention deletes at once whatever is not held,\n"
-        "read or not. It says how much, and at a terminal asks first.",
+        "read or not. It says how much, and asks first; a script gives --yes.",
     .example = "varve topic alter clicks --set retention.bytes=200MB --unset retention.ms",
     .flags =
         (const Flag[]){
@@ -371,6 +371,7 @@ const Command topic_alter_command = {
             {.name = "--yes", .help = "do not ask"},
             {0},
         },
+    .mode = WORKSPACE_CHANGE,
     .run = run_alter,
 };
 
@@ -388,6 +389,7 @@ const Command topic_delete_command = {
             {.name = "--yes", .help = "do not ask"},
             {0},
         },
+    .mode = WORKSPACE_CHANGE,
     .stores_definitions = true,
     .run = run_delete,
 };

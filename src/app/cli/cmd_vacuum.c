@@ -49,8 +49,7 @@ static Status run_vacuum(const Invocation *call, Error *error) {
         return error_prefix(error, "what to vacuum");
     }
     Vacuuming vacuuming = {.call = call};
-    if (workspace_upkeep_context(call->workspace, flag_is_set(call, "--dry-run"),
-                                 &vacuuming.context, error) != STATUS_OK) {
+    if (workspace_upkeep_context(call->workspace, &vacuuming.context, error) != STATUS_OK) {
         return error->status;
     }
     terminal_catch_interrupts();
@@ -83,6 +82,7 @@ const Command vacuum_command = {
              .help = "take a lost part back even if it may hold what was deleted since"},
             {0},
         },
+    .mode = WORKSPACE_CHANGE,
     .stores_definitions = true,
     .run = run_vacuum,
 };

@@ -35,7 +35,7 @@ static Status run_verify(const Invocation *call, Error *error) {
             STATUS_OK) {
         return error->status;
     }
-    if (workspace_upkeep_context(call->workspace, true, &context, error) != STATUS_OK ||
+    if (workspace_upkeep_context(call->workspace, &context, error) != STATUS_OK ||
         (call->argument_count == 0 &&
          catalog_list_tables(context.catalog, NULL, call->arena, &tables, error) != STATUS_OK)) {
         return error->status;
@@ -67,5 +67,6 @@ const Command verify_command = {
     .details = "It reads the whole archive and changes nothing. It exits 1 if any row's kind is "
                "not \"ok\":\nfor damage, and for gaps and lost parts too.",
     .example = "varve verify telemetry",
+    .mode = WORKSPACE_LOOK,
     .run = run_verify,
 };

@@ -43,7 +43,7 @@ struct Command {
     const char *details;     /* more for its own help, already wrapped; or NULL */
     const char *example;     /* whole command lines, one to a line */
     const Flag *flags;       /* ends with a zeroed one; or NULL */
-    WorkspaceMode mode;      /* WORKSPACE_READ unless set */
+    WorkspaceMode mode;      /* WORKSPACE_READ unless set; WORKSPACE_LOOK in a dry run */
     bool stores_definitions; /* it changes tables: see workspace_store_definitions */
     bool runs_until_stopped; /* unless it is given --once */
     /* It runs without --env and without the file's variables: see SettingsFlags.is_survey. */

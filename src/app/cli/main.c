@@ -52,8 +52,9 @@ static Status run_command(Invocation call, Error *error) {
             log_spool_start(&settings, call.command->name);
         }
         call.settings = &settings;
-        call.workspace = workspace_new(&settings, call.command->mode);
-        if (call.command->stores_definitions && !was_given(&call, "--dry-run")) {
+        call.workspace = workspace_new(
+            &settings, was_given(&call, "--dry-run") ? WORKSPACE_LOOK : call.command->mode);
+        if (call.command->stores_definitions) {
             workspace_store_definitions(call.workspace);
         }
         status = call.command->run(&call, error);

@@ -12,7 +12,7 @@ Status query_context_for(const Invocation *call, QueryContext *context, Error *e
     *context = (QueryContext){.registry = workspace_registry(call->workspace),
                               .project = call->settings->project,
                               .is_cancelled = is_interrupted};
-    if (!workspace_is_absent(call->workspace) &&
+    if (!workspace_has_no_catalog(call->workspace) &&
         (workspace_catalog(call->workspace, &context->catalog, error) != STATUS_OK ||
          workspace_store(call->workspace, &context->store, error) != STATUS_OK)) {
         return error->status;

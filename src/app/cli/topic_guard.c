@@ -1,7 +1,5 @@
 #include "app/cli/topic_guard.h"
 
-#include <unistd.h>
-
 #include "app/cli/terminal.h"
 #include "base/logging.h"
 #include "base/units.h"
@@ -53,8 +51,7 @@ Status topic_confirm_edits(const Invocation *call, Stream *stream, TopicSettingV
     } else {
         logging_write_error(LOG_LEVEL_WARNING, "topic", error);
     }
-    bool asks = (!is_foreseen || change_deletes(&change)) && isatty(STDIN_FILENO) &&
-                !flag_is_set(call, "--dry-run");
+    bool asks = (!is_foreseen || change_deletes(&change)) && !flag_is_set(call, "--dry-run");
     return asks ? terminal_confirm("Change it all the same?", flag_is_set(call, "--yes"), error)
                 : STATUS_OK;
 }

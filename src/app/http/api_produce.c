@@ -235,7 +235,8 @@ static Status read_options(Upload *upload, StreamSettings *settings, Error *erro
 Status api_post_records(ApiCall *call, Error *error) {
     Upload upload = {.call = call};
     StreamSettings settings = {0};
-    if (read_options(&upload, &settings, error) != STATUS_OK) {
+    if (topic_name_check_writable(call->name, error) != STATUS_OK ||
+        read_options(&upload, &settings, error) != STATUS_OK) {
         return error->status;
     }
     upload.descriptor = memfd_create(BODY_NAME, MFD_CLOEXEC);

@@ -250,7 +250,7 @@ Status health_gather(Workspace *workspace, Arena *arena, Health *health, Error *
                              .next_us = cron_next(&schedule->cron, survey.zone, clock_wall_us())};
     }
     Status status =
-        workspace_is_absent(workspace) ? STATUS_OK : survey_all(&survey, workspace, error);
+        workspace_has_no_topics(workspace) ? STATUS_OK : survey_all(&survey, workspace, error);
     time_zone_free(survey.zone);
     return status;
 }

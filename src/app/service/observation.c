@@ -43,7 +43,7 @@ static Status open_embedded_log(Look *look, Error *error) {
     if (look->sources.catalog == NULL) {
         return error_set(error, STATUS_UNAVAILABLE, "the log is not opened without its catalog");
     }
-    look->workspace = workspace_new(settings, WORKSPACE_READ);
+    look->workspace = workspace_new(settings, WORKSPACE_LOOK);
     return workspace_upkeep_stream(look->workspace, &look->sources.stream, error);
 }
 

@@ -1,7 +1,7 @@
 #include "app/service/reading.h"
 
-#include "jobs/archive/retention_left.h"
 #include "stream/client/admin.h"
+#include "stream/client/retention_limits.h"
 
 static bool is_ours(const Settings *settings, const Health *health, const char *topic) {
     for (size_t i = 0; i < health->table_count; i++) {
@@ -76,13 +76,12 @@ static Status read_topics(Workspace *workspace, Arena *arena, Reading *reading, 
 
 static int64_t read_retention_left(Workspace *workspace, const TableHealth *table) {
     Stream *stream = NULL;
-    Catalog *catalog = NULL;
     int64_t left_us = 0;
     Error error;
     return table->lag > 0 && workspace_upkeep_stream(workspace, &stream, &error) == STATUS_OK &&
-                   workspace_catalog_as_is(workspace, &catalog, &error) == STATUS_OK &&
-                   archive_retention_left(stream, catalog, table->table, &left_us, &error) ==
-                       STATUS_OK &&
+                   !stream_traits(stream)->holds_retention &&
+                   stream_retention_left(stream, &table->topic, table->positions, &left_us,
+                                         &error) == STATUS_OK &&
                    left_us != INT64_MAX
                ? left_us
                : -1;

@@ -4,9 +4,9 @@
 #include "table/catalog/repartitions.h"
 
 static Section table_section(const Health *health, Arena *arena) {
-    static const char *const columns[] = {"table",   "rows",        "parts",    "bytes",
-                                          "lag",     "unpublished", "rejects",  "expiring",
-                                          "rescued", "gaps",        "lost_rows"};
+    static const char *const columns[] = {
+        "table",   "rows",     "parts",          "bytes", "lag",      "unpublished",
+        "rejects", "expiring", "rescued_values", "gaps",  "lost_rows"};
     Section section = {
         .name = "tables", .title = "Tables", .columns = columns, .column_count = COUNT_OF(columns)};
     for (size_t i = 0; i < health->table_count; i++) {
@@ -74,7 +74,7 @@ static Status load_repartitions(Workspace *workspace, Arena *arena, RepartitionL
                                 Error *error) {
     Catalog *catalog = NULL;
     *list = (RepartitionList){0};
-    if (workspace_is_absent(workspace)) {
+    if (workspace_has_no_catalog(workspace)) {
         return STATUS_OK;
     }
     return workspace_catalog_as_is(workspace, &catalog, error) == STATUS_OK

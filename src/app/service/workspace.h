@@ -7,10 +7,12 @@
 
 typedef struct Workspace Workspace;
 
+/* Where there is no data directory, only WRITE and SERVE always make one. If a mode does not, what
+ * would be in it gives STATUS_NOT_FOUND. */
 typedef enum {
-    /* Where there is no data directory and nothing is configured, none is made: whatever is
-     * opened gives STATUS_NOT_FOUND. */
-    WORKSPACE_READ,
+    WORKSPACE_READ,   /* makes one only to create the configured topics and tables */
+    WORKSPACE_LOOK,   /* creates and stores nothing: for dry runs and reports */
+    WORKSPACE_CHANGE, /* as READ, but also makes one to record a change to a Kafka cluster */
     WORKSPACE_WRITE,
     WORKSPACE_SERVE, /* as WRITE, and owns the embedded log and serves it on `listen` */
 } WorkspaceMode;
@@ -32,12 +34,17 @@ void workspace_replace_settings(Workspace *workspace, const Settings *settings);
 void workspace_close(Workspace *workspace);
 const Settings *workspace_settings(const Workspace *workspace);
 SchemaRegistry *workspace_registry(const Workspace *workspace);
-/* Whether this is a WORKSPACE_READ with nothing to open, so that a list is simply empty. */
-bool workspace_is_absent(const Workspace *workspace);
+/* Whether there is no catalog and this workspace would make none, so that a list of tables is
+ * simply empty. */
+bool workspace_has_no_catalog(const Workspace *workspace);
+/* Likewise for the stream. */
+bool workspace_has_no_topics(const Workspace *workspace);
 
 /* Before the tables are first needed: a definition that the file has changed is stored, as in a
  * WORKSPACE_SERVE, and a running server acts on it. Otherwise it holds for this workspace alone. */
 void workspace_store_definitions(Workspace *workspace);
+/* Likewise: a shorter ttl is taken even if rows would expire, which the user has agreed to. */
+void workspace_let_rows_expire(Workspace *workspace);
 /* Before anything is opened: no configured table is to be created or brought up to date. */
 void workspace_leave_tables_as_stored(Workspace *workspace);
 
@@ -53,10 +60,9 @@ MUST_CHECK Status workspace_archive_context(Workspace *workspace, ArchiveContext
 /* As workspace_catalog, but creates no table, so it needs no storage. */
 MUST_CHECK Status workspace_catalog_as_is(Workspace *workspace, Catalog **catalog, Error *error);
 /* The catalog and the store alone. Storage that is not this catalog's is here something found to
- * be wrong, STATUS_CORRUPT, rather than bad usage. `only_looks` leaves an unmarked root as it is.
- */
-MUST_CHECK Status workspace_upkeep_context(Workspace *workspace, bool only_looks,
-                                           ArchiveContext *context, Error *error);
+ * be wrong, STATUS_CORRUPT, rather than bad usage. */
+MUST_CHECK Status workspace_upkeep_context(Workspace *workspace, ArchiveContext *context,
+                                           Error *error);
 /* As workspace_stream, but creates no topic. */
 MUST_CHECK Status workspace_upkeep_stream(Workspace *workspace, Stream **stream, Error *error);
 

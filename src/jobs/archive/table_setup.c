@@ -105,10 +105,7 @@ static Status store_table(const ArchiveContext *context, Schema *schema, Arena *
                      fault_check("table.create", definition->name, error) == STATUS_OK &&
                      catalog_create_table(context->catalog, table, schema, start.items, start.count,
                                           error) == STATUS_OK;
-    Error unreleased;
-    if (catalog_release_lease(context->catalog, &hold, &unreleased) != STATUS_OK) {
-        logging_write_error(LOG_LEVEL_WARNING, "table", &unreleased);
-    }
+    catalog_release_lease_or_warn(context->catalog, &hold, "table");
     if (!is_stored) {
         return error->status;
     }

@@ -137,7 +137,6 @@ Status partition_vacuum(const ArchiveContext *context, PartitionVacuumOptions op
                      .memory_bytes = context->memory_bytes,
                      .options = options,
                      .run = run,
-                     .renewed_us = clock_steady_us(),
                      .due_us = clock_wall_us() - options.grace_us};
     if (run->is_dry_run) {
         return run_job(&job, error);
@@ -149,9 +148,6 @@ Status partition_vacuum(const ArchiveContext *context, PartitionVacuumOptions op
     }
     job.lease = &lease;
     Status status = run_job(&job, error);
-    Error unreleased;
-    if (catalog_release_lease(job.catalog, &lease, &unreleased) != STATUS_OK) {
-        logging_write_error(LOG_LEVEL_WARNING, "vacuum", &unreleased);
-    }
+    catalog_release_lease_or_warn(job.catalog, &lease, "vacuum");
     return status;
 }

@@ -1,14 +1,13 @@
 #include "jobs/maintain/sweep.h"
 
 #include "base/clock.h"
-#include "base/logging.h"
 #include "jobs/maintain/deletion.h"
 
 #define LEASE_US (10 * US_PER_MINUTE)
 
 Status sweep_begin(Sweep *sweep, const ArchiveContext *context, const VacuumRun *run,
                    const char *lease_name, Error *error) {
-    *sweep = (Sweep){.context = context, .run = run, .renewed_us = clock_wall_us()};
+    *sweep = (Sweep){.context = context, .run = run};
     return run->is_dry_run
                ? STATUS_OK
                : catalog_take_lease(context->catalog, lease_name, LEASE_US, &sweep->lease, error);
@@ -19,12 +18,8 @@ Status sweep_continue(Sweep *sweep, Error *error) {
     if (run->is_cancelled != NULL && run->is_cancelled(run->context)) {
         return error_set(error, STATUS_CANCELLED, "the vacuum was interrupted");
     }
-    int64_t now_us = clock_wall_us();
-    if (run->is_dry_run || now_us - sweep->renewed_us < LEASE_US / 10) {
-        return STATUS_OK;
-    }
-    sweep->renewed_us = now_us;
-    return catalog_renew_lease(sweep->context->catalog, &sweep->lease, LEASE_US, error);
+    return run->is_dry_run ? STATUS_OK
+                           : catalog_keep_lease(sweep->context->catalog, &sweep->lease, error);
 }
 
 static Status go_on(void *sweep, Error *error) {
@@ -44,9 +39,7 @@ Status sweep_report(const Sweep *sweep, FindingKind kind, const char *path, uint
 }
 
 void sweep_end(Sweep *sweep) {
-    Error error;
-    if (!sweep->run->is_dry_run &&
-        catalog_release_lease(sweep->context->catalog, &sweep->lease, &error) != STATUS_OK) {
-        logging_write_error(LOG_LEVEL_WARNING, "vacuum", &error);
+    if (!sweep->run->is_dry_run) {
+        catalog_release_lease_or_warn(sweep->context->catalog, &sweep->lease, "vacuum");
     }
 }

@@ -10,7 +10,6 @@ typedef struct {
     const ArchiveContext *context;
     const VacuumRun *run;
     Lease lease; /* a dry run has none */
-    int64_t renewed_us;
 } Sweep;
 
 /* STATUS_CONFLICT while another has the lease. */

@@ -5,7 +5,6 @@
 #include "base/logging.h"
 
 #define DURATION_US (2 * US_PER_MINUTE)
-#define RENEWAL_INTERVAL_US (10 * US_PER_SECOND)
 #define RETRY_US (50 * US_PER_MS)
 #define QUIET_WAIT_US (2 * US_PER_SECOND)
 
@@ -25,7 +24,6 @@ static Status check_cancelled(const TableLease *lease, Error *error) {
 
 Status table_lease_take(TableLease *lease, bool waits, Error *error) {
     for (int64_t waited_us = 0; !lease->is_held; waited_us += RETRY_US) {
-        lease->renewed_us = clock_steady_us();
         Status status =
             catalog_take_lease(lease->catalog, lease->name, DURATION_US, &lease->lease, error);
         lease->is_held = status == STATUS_OK;
@@ -48,22 +46,23 @@ Status table_lease_confirm(TableLease *lease, Error *error) {
     if (check_cancelled(lease, error) != STATUS_OK) {
         return error->status;
     }
-    lease->renewed_us = clock_steady_us();
     Status status = catalog_renew_lease(lease->catalog, &lease->lease, DURATION_US, error);
     lease->is_held = status != STATUS_CONFLICT;
     return status;
 }
 
 Status table_lease_keep(TableLease *lease, Error *error) {
-    bool is_due = lease->is_held && clock_steady_us() - lease->renewed_us >= RENEWAL_INTERVAL_US;
-    return is_due ? table_lease_confirm(lease, error) : check_cancelled(lease, error);
+    Status status = check_cancelled(lease, error);
+    if (status == STATUS_OK && lease->is_held) {
+        status = catalog_keep_lease(lease->catalog, &lease->lease, error);
+        lease->is_held = status != STATUS_CONFLICT;
+    }
+    return status;
 }
 
 void table_lease_release(TableLease *lease) {
-    Error error;
-    if (lease->is_held &&
-        catalog_release_lease(lease->catalog, &lease->lease, &error) != STATUS_OK) {
-        logging_write_error(LOG_LEVEL_WARNING, "merge", &error);
+    if (lease->is_held) {
+        catalog_release_lease_or_warn(lease->catalog, &lease->lease, "merge");
     }
     lease->is_held = false;
 }

@@ -19,7 +19,6 @@ typedef struct {
     char name[64];
     Lease lease;
     bool is_held;
-    int64_t renewed_us;
 } TableLease;
 
 #define TABLE_LEASE_MERGE "merge"

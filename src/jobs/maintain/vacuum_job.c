@@ -9,12 +9,7 @@ Status vacuum_job_go_on(VacuumJob *job, Error *error) {
     if (run->is_cancelled != NULL && run->is_cancelled(run->context)) {
         return error_set(error, STATUS_CANCELLED, "the vacuum was interrupted");
     }
-    int64_t now_us = clock_steady_us();
-    if (job->lease == NULL || now_us - job->renewed_us < VACUUM_LEASE_US / 10) {
-        return STATUS_OK;
-    }
-    job->renewed_us = now_us;
-    return catalog_renew_lease(job->catalog, job->lease, VACUUM_LEASE_US, error);
+    return job->lease == NULL ? STATUS_OK : catalog_keep_lease(job->catalog, job->lease, error);
 }
 
 Status vacuum_job_stream(VacuumJob *job, Stream **stream, Error *error) {

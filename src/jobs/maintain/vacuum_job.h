@@ -12,8 +12,7 @@ typedef struct {
     size_t memory_bytes;
     PartitionVacuumOptions options;
     const VacuumRun *run;
-    const Lease *lease; /* NULL in a dry run, which writes nothing */
-    int64_t renewed_us;
+    Lease *lease;   /* NULL in a dry run, which writes nothing */
     int64_t due_us; /* what has not changed since then is past the grace period */
 } VacuumJob;
 

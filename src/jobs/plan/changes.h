@@ -112,6 +112,9 @@ MUST_CHECK Status changes_compare_topics(const LiveState *live, const Settings *
 MUST_CHECK Status changes_foresee_edits(const LiveState *live, const char *name,
                                         TopicSettingValues present, StreamSettings edits,
                                         Arena *arena, Change *change, Error *error);
+/* Adds to `deletion` the rows that would expire now, if `ttl_us` is shorter than the table's. */
+MUST_CHECK Status changes_foresee_ttl(Catalog *catalog, const Table *stored, int64_t ttl_us,
+                                      Deletion *deletion, Error *error);
 
 /* At once, or when a hold moves on. */
 bool change_deletes(const Change *change);

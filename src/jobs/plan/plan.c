@@ -1,6 +1,5 @@
 #include "jobs/plan/plan.h"
 
-#include "jobs/plan/broker_settings.h"
 #include "jobs/plan/setting_numbers.h"
 #include "jobs/plan/table_plan.h"
 #include "jobs/plan/topic_plan.h"
@@ -57,7 +56,7 @@ static void read_brokers(Draft *draft) {
     if (draft->stream == NULL || !draft->plan.settings->uses_kafka) {
         return;
     }
-    if (broker_settings_read(draft->stream, draft->arena, &draft->broker, &error) != STATUS_OK) {
+    if (stream_describe_broker(draft->stream, draft->arena, &draft->broker, &error) != STATUS_OK) {
         draft->broker = (TopicSettingValues){0};
         note_stream_gap(draft, "Kafka's defaults stand in for the brokers' settings", &error);
     }

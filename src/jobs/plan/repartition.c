@@ -282,13 +282,6 @@ static Status take_lease(Catalog *catalog, const char *topic, int64_t patience_u
                : status;
 }
 
-static void release_lease(Catalog *catalog, const Lease *lease) {
-    Error error;
-    if (catalog_release_lease(catalog, lease, &error) != STATUS_OK) {
-        logging_write_error(LOG_LEVEL_WARNING, "topic", &error);
-    }
-}
-
 static Status run_in_turn(const LiveState *live, const RepartitionGoal *goal, int64_t patience_us,
                           Arena *arena, RepartitionOutcome *outcome, Error *error) {
     Lease lease;
@@ -297,7 +290,7 @@ static Status run_in_turn(const LiveState *live, const RepartitionGoal *goal, in
     }
     Worker worker = {.live = live, .name = goal->topic, .arena = arena, .lease = &lease};
     Status status = take_steps(&worker, goal, outcome, error);
-    release_lease(live->catalog, &lease);
+    catalog_release_lease_or_warn(live->catalog, &lease, "topic");
     return status;
 }
 
@@ -312,7 +305,7 @@ Status repartition_cancel(Catalog *catalog, const char *topic, Error *error) {
     Status status = take_lease(catalog, topic, LEASE_PATIENCE_US, &arena, &lease, error);
     if (status == STATUS_OK) {
         status = catalog_remove_repartition(catalog, &lease, topic, error);
-        release_lease(catalog, &lease);
+        catalog_release_lease_or_warn(catalog, &lease, "topic");
     }
     if (status == STATUS_OK) {
         logging_audit("topic", "ended the repartition of topic \"%s\"", topic);

@@ -116,8 +116,8 @@ static Status check_change(const Catalog *catalog, const Table *stored, TableCha
 }
 
 /* A part expires whole, once its last row has. */
-static Status find_expiry(Catalog *catalog, const Table *stored, TableChange *table, Error *error) {
-    int64_t ttl_us = table->definition->ttl_us;
+Status changes_foresee_ttl(Catalog *catalog, const Table *stored, int64_t ttl_us,
+                           Deletion *deletion, Error *error) {
     int64_t stored_us = stored->definition.ttl_us;
     if (ttl_us == 0 || (stored_us != 0 && ttl_us >= stored_us)) {
         return STATUS_OK;
@@ -130,7 +130,7 @@ static Status find_expiry(Catalog *catalog, const Table *stored, TableChange *ta
     for (size_t i = 0; status == STATUS_OK && i < parts.count; i++) {
         const Part *part = &parts.items[i];
         if (part->max_time_us < expiry_us) {
-            deletion_add(&table->change.deletion, part->row_count, (int64_t)part_size_bytes(part),
+            deletion_add(deletion, part->row_count, (int64_t)part_size_bytes(part),
                          part->min_time_us, part->max_time_us);
         }
     }
@@ -194,6 +194,7 @@ Status table_find_change(Catalog *catalog, const TopicChange *topic, Arena *aren
         change_add_note(&table->change, "start counts only when a table is created", arena);
     }
     return check_change(catalog, &stored, table, arena, error) == STATUS_OK
-               ? find_expiry(catalog, &stored, table, error)
+               ? changes_foresee_ttl(catalog, &stored, wanted->ttl_us, &table->change.deletion,
+                                     error)
                : error->status;
 }

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/logging.h"
+#include "config/topic_name.h"
 #include "stream/client/request.h"
 #include "stream/client/segment_sizes.h"
 #include "stream/client/spread.h"
@@ -49,6 +50,9 @@ static const char *settings_text(StreamSettings settings, Arena *arena) {
 }
 
 Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) {
+    if (topic_name_check_writable(topic->name, error) != STATUS_OK) {
+        return error->status;
+    }
     Arena scratch = {0};
     StreamSettings settings =
         stream_traits(stream)->fits_segments
@@ -129,10 +133,9 @@ Status stream_grow_topic(Stream *stream, const char *topic, int32_t partition_co
     return is_done ? STATUS_OK : error->status;
 }
 
-Status request_topic_settings(Stream *stream, int32_t node_id, const char *topic, Arena *arena,
-                              TopicSettingValues *settings, Error *error) {
-    DescribeConfigsRequest request = {
-        .resources = &(ConfigQuery){.type = RESOURCE_TOPIC, .name = topic}, .resource_count = 1};
+static Status request_settings(Stream *stream, int32_t node_id, ConfigQuery query, Arena *arena,
+                               TopicSettingValues *settings, Error *error) {
+    DescribeConfigsRequest request = {.resources = &query, .resource_count = 1};
     DescribeConfigsResponse response;
     if (request_send(stream, (StreamCall){API_DESCRIBE_CONFIGS, node_id, &request, &response},
                      arena, error) != STATUS_OK ||
@@ -148,7 +151,28 @@ Status request_topic_settings(Stream *stream, int32_t node_id, const char *topic
     }
     qsort(items, resource->config_count, sizeof *items, compare_by_leading_name);
     *settings = (TopicSettingValues){items, resource->config_count};
-    return request_outcome(resource->error_code, resource->error_message, "topic", topic, error);
+    return request_outcome(resource->error_code, resource->error_message,
+                           query.type == RESOURCE_TOPIC ? "topic" : "broker", query.name, error);
+}
+
+Status request_topic_settings(Stream *stream, int32_t node_id, const char *topic, Arena *arena,
+                              TopicSettingValues *settings, Error *error) {
+    ConfigQuery query = {.type = RESOURCE_TOPIC, .name = topic};
+    return request_settings(stream, node_id, query, arena, settings, error);
+}
+
+Status stream_describe_broker(Stream *stream, Arena *arena, TopicSettingValues *settings,
+                              Error *error) {
+    MetadataResponse cluster;
+    if (request_brokers(stream, arena, &cluster, error) != STATUS_OK) {
+        return error->status;
+    }
+    if (cluster.broker_count == 0) {
+        return error_set(error, STATUS_UNAVAILABLE, "the cluster names no broker");
+    }
+    int32_t node_id = cluster.brokers[0].node_id;
+    ConfigQuery query = {.type = RESOURCE_BROKER, .name = arena_format(arena, "%d", node_id)};
+    return request_settings(stream, node_id, query, arena, settings, error);
 }
 
 Status stream_describe_topic(Stream *stream, const char *topic, Arena *arena,

@@ -53,6 +53,9 @@ typedef struct {
 
 MUST_CHECK Status stream_describe_topic(Stream *stream, const char *topic, Arena *arena,
                                         TopicSettingValues *settings, Error *error);
+/* The brokers' own settings: those of one, which stands for all. */
+MUST_CHECK Status stream_describe_broker(Stream *stream, Arena *arena, TopicSettingValues *settings,
+                                         Error *error);
 /* The value of the setting `name`, or NULL. */
 const char *topic_setting_value(TopicSettingValues settings, const char *name);
 /* Changes these settings and no others. A NULL value brings back the default. A segment size or

@@ -94,6 +94,10 @@ Status catalog_open_existing(const char *location, const char *environment, Cata
     return open_catalog(location, environment, false, catalog, error);
 }
 
+Status catalog_open_blank(Catalog **catalog, Error *error) {
+    return open_catalog(CATALOG_IN_MEMORY, NULL, true, catalog, error);
+}
+
 Status catalog_connect_again(const Catalog *catalog, Catalog **another, Error *error) {
     Status status = connect_to(catalog->location, true, another, error);
     if (status == STATUS_OK) {

@@ -15,6 +15,9 @@ MUST_CHECK Status catalog_open(const char *location, const char *environment, Ca
 /* The same, but STATUS_NOT_FOUND, creating nothing, where there is no catalog yet. */
 MUST_CHECK Status catalog_open_existing(const char *location, const char *environment,
                                         Catalog **catalog, Error *error);
+/* An empty one in memory, for a reader that must not create the real one. It has no other
+ * connections. */
+MUST_CHECK Status catalog_open_blank(Catalog **catalog, Error *error);
 /* The location as a message may show it, with no password. The caller frees it. */
 NEVER_NULL char *catalog_name(const char *location);
 /* Another connection to the same catalog, for another thread; any thread may ask for one. */

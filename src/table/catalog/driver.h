@@ -26,6 +26,9 @@ typedef enum {
     TRANSACTION_LONG_WRITE, /* the same, and may take or pause for minutes */
 } TransactionMode;
 
+/* To the SQLite driver, a database that lasts as long as its one connection. */
+#define CATALOG_IN_MEMORY ""
+
 /* `connection` and `result` are the driver's own. */
 typedef struct {
     /* The location without its secrets, for the caller to free. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/logging.h"
 #include "table/catalog/steps.h"
 
 /* In /proc/PID/stat, counted from the state, which follows the name. See proc(5). */
@@ -120,7 +121,7 @@ static void require_free(Transaction *transaction, const char *name, const char 
     bool is_here = strcmp(rows_text(&rows), machine) == 0 && *machine != '\0';
     pid_t holder = (pid_t)rows_integer(&rows);
     int64_t start = rows_integer(&rows);
-    Lease listed = {name, rows_integer(&rows)};
+    Lease listed = {.name = name, .token = rows_integer(&rows)};
     bool is_abandoned =
         is_here && (holder == getpid() ? !is_in_use(listed) : process_has_died(holder, start));
     if (!is_abandoned) {
@@ -147,7 +148,7 @@ Status catalog_take_lease(Catalog *catalog, const char *name, int64_t duration_u
              as_integer(getpid()), as_integer(start)));
     buffer_free(&text);
     /* Before the commit, which shows the lease to this process's other threads. */
-    Lease taken = {name, token};
+    Lease taken = {name, token, duration_us, clock_steady_us()};
     begin_use(taken);
     if (transaction_end(&transaction) == STATUS_OK) {
         *lease = taken;
@@ -180,12 +181,28 @@ Status catalog_renew_lease(Catalog *catalog, const Lease *lease, int64_t duratio
     return transaction.status;
 }
 
+Status catalog_keep_lease(Catalog *catalog, Lease *lease, Error *error) {
+    int64_t now_us = clock_steady_us();
+    if (now_us - lease->kept_us < lease->duration_us / 10) {
+        return STATUS_OK;
+    }
+    lease->kept_us = now_us;
+    return catalog_renew_lease(catalog, lease, lease->duration_us, error);
+}
+
 Status catalog_release_lease(Catalog *catalog, const Lease *lease, Error *error) {
     end_use(*lease);
     Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);
     transaction_run(&transaction, "UPDATE leases SET expires_us = 0 WHERE name = $1 AND token = $2",
                     WITH(as_text(lease->name), as_integer(lease->token)));
     return transaction_end(&transaction);
+}
+
+void catalog_release_lease_or_warn(Catalog *catalog, const Lease *lease, const char *component) {
+    Error error;
+    if (catalog_release_lease(catalog, lease, &error) != STATUS_OK) {
+        logging_write_error(LOG_LEVEL_WARNING, component, &error);
+    }
 }
 
 Status catalog_has_lease(Catalog *catalog, const char *prefix, bool *is_held, Error *error) {

@@ -73,11 +73,13 @@ static Status connect_file(const char *location, bool may_create, void **handle,
     if (!may_create && access(location, F_OK) != 0 && errno == ENOENT) {
         return error_set(error, STATUS_NOT_FOUND, "there is no catalog %s", location);
     }
-    if (create_private_file(location, error) != STATUS_OK) {
+    bool is_in_memory = strcmp(location, CATALOG_IN_MEMORY) == 0;
+    if (!is_in_memory && create_private_file(location, error) != STATUS_OK) {
         return error->status;
     }
     /* "./" keeps names such as ":memory:" and "file:x" plain paths. */
-    char *path = string_format("%s%s", *location == '/' ? "" : "./", location);
+    char *path = is_in_memory ? string_copy(":memory:")
+                              : string_format("%s%s", *location == '/' ? "" : "./", location);
     sqlite3 *database = NULL;
     int code = sqlite3_open_v2(
         path, &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);

@@ -21,7 +21,6 @@ typedef struct {
     Error fault;             /* why the current version cannot be built on */
     bool is_hint_right;
     Lease lease;
-    int64_t renewed_us;
 } Publisher;
 
 static Status pass(const char *point, const Publisher *publisher, Error *error) {
@@ -30,11 +29,7 @@ static Status pass(const char *point, const Publisher *publisher, Error *error) 
 
 static Status keep_lease(void *context, Error *error) {
     Publisher *publisher = context;
-    if (clock_steady_us() - publisher->renewed_us < LEASE_US / 3) {
-        return STATUS_OK;
-    }
-    publisher->renewed_us = clock_steady_us();
-    return catalog_renew_lease(publisher->published.catalog, &publisher->lease, LEASE_US, error);
+    return catalog_keep_lease(publisher->published.catalog, &publisher->lease, error);
 }
 
 /* Listing the folder is left for when its newest file may not be the catalog's. */
@@ -223,7 +218,6 @@ static Status attempt(Publisher *publisher, Error *error) {
         STATUS_OK) {
         return error->status;
     }
-    publisher->renewed_us = clock_steady_us();
     bool has_base = published->metadata != NULL;
     Status status = published_has_moved_on(published) ? look(publisher, error) : STATUS_OK;
     if (status == STATUS_OK) {
@@ -235,10 +229,7 @@ static Status attempt(Publisher *publisher, Error *error) {
         publisher->spoilt_version = published->record.version;
         status = error->status = STATUS_CONFLICT;
     }
-    Error unreleased;
-    if (catalog_release_lease(published->catalog, &publisher->lease, &unreleased) != STATUS_OK) {
-        logging_write_error(LOG_LEVEL_WARNING, "iceberg", &unreleased);
-    }
+    catalog_release_lease_or_warn(published->catalog, &publisher->lease, "iceberg");
     return status;
 }
 

@@ -40,7 +40,7 @@ function headline({ status, samples }) {
       count(total("rows")),
       `${bytes(total("bytes"))} in ${plural(total("parts"), "part")}`,
     ],
-    ["Rejects", count(total("rejects")), `${plural(total("rescued"), "value")} rescued`],
+    ["Rejects", count(total("rejects")), `${plural(total("rescued_values"), "value")} rescued`],
   );
 }
 
@@ -166,7 +166,7 @@ function tableHealth({ status }) {
     bytesColumn("Size", "bytes"),
     countColumn("Lag", "lag"),
     countColumn("Rejects", "rejects"),
-    countColumn("Rescued", "rescued"),
+    countColumn("Rescued", "rescued_values"),
     alarming("Gaps", "gaps"),
     alarming("Lost rows", "lost_rows"),
   ];
