@@ -1,5 +1,7 @@
 #include "config/security_yaml.h"
 
+#include <string.h>
+
 #include "config/locations.h"
 
 enum { MIN_TOKEN_BYTES = 16 };
@@ -82,6 +84,16 @@ static Status check_names(const Settings *settings, const Node *mapping, const c
     return STATUS_OK;
 }
 
+/* Only `check` and `plan` get this far with a variable that is not set, and they need no secret. */
+static bool has_unset_secret(const Node *token) {
+    for (size_t i = 0; i < token->count; i++) {
+        if (strcmp(token->members[i].key, "token") == 0) {
+            return token->members[i].has_variable;
+        }
+    }
+    return false;
+}
+
 static Status read_tokens(Settings *settings, const Node *mapping, Error *error) {
     HttpSecurity *http = &settings->security.http;
     HttpToken *tokens = arena_zeroed(&settings->arena, mapping->count + 1, sizeof *tokens);
@@ -95,7 +107,7 @@ static Status read_tokens(Settings *settings, const Node *mapping, Error *error)
         };
         if (token.secret != NULL) {
             tokens[http->token_count++] = token;
-        } else if (node->kind != NODE_NULL) {
+        } else if (node->kind != NODE_NULL && !has_unset_secret(node)) {
             error_set(error, STATUS_USAGE, "security.http.tokens.%s needs a \"token\"", node->key);
             return error_locate(error, "%s:%zu", settings->file, node->line);
         }

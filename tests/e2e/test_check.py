@@ -337,6 +337,14 @@ def test_variables_that_are_not_set_are_not_refused(varve):
     assert varve.rows("check") == []
 
 
+def test_a_token_needs_its_variable_to_be_used_but_not_to_be_checked(varve):
+    varve.configure("security: {http: {tokens: {grafana: {token: '${NO_SUCH_TOKEN}'}}}}")
+    assert varve.rows("check", "--offline", "--strict") == []
+    assert "NO_SUCH_TOKEN is not set" in varve.run("status", code=2).stderr
+    varve.configure("security: {http: {tokens: {grafana: {access: '${NO_SUCH_ACCESS}'}}}}")
+    assert 'needs a "token"' in varve.run("check", code=2).stderr
+
+
 def test_an_empty_file_does_not_pass_in_silence(varve):
     varve.configure("")
     assert "varve.yaml has no topics or tables" in varve.run("check").stderr
