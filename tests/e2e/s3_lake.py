@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 from archive_helpers import TIME, archive, configure
-from harness import ROOT
+from manual import example
 from s3_proxy import S3Proxy
 from s3_server import find_minio
 
@@ -62,8 +62,7 @@ class Lake:
         return done.stderr
 
     def documented_policy(self):
-        page = (ROOT / "docs" / "production.md").read_text()
-        text = re.search(r"```json\n(.*?)```", page, re.S)[1]
+        text = example("production.md", "json policy")
         return json.loads(text.replace("lake/varve", self.location.removeprefix("s3://")))
 
 

@@ -1,15 +1,15 @@
 """The examples and the advice of docs/production.md."""
 
-import re
 import shutil
 import signal
 
 import pytest
 import strictyaml
 from archive_helpers import archive, configure, part_folders, send, stored
-from harness import ROOT, wait_until
+from harness import wait_until
 from iceberg_readers import Spark
 from kafka_cluster import ON_KAFKA
+from manual import example
 from postgres_server import PostgresServer, run_sql
 from published import published_values
 from vacuum_helpers import configure_eager, folders_in_storage
@@ -22,18 +22,12 @@ def varve(varve_on_servers):
     return varve_on_servers
 
 
-def example(containing):
-    manual = (ROOT / "docs" / "production.md").read_text()
-    [block] = [b for b in re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL) if containing in b]
-    return block
-
-
 def test_the_least_rights_in_postgresql_are_enough(varve, postgres_server):
     postgres_server.administer("CREATE DATABASE least")
     run_sql(
         postgres_server.url(user="admin", database="least"),
         "REVOKE ALL ON DATABASE least FROM PUBLIC; REVOKE ALL ON SCHEMA public FROM PUBLIC;"
-        + example("CREATE ROLE").replace("DATABASE varve", "DATABASE least")
+        + example("production.md", "sql postgresql").replace("DATABASE varve", "DATABASE least")
         + f"ALTER ROLE varve_worker PASSWORD '{postgres_server.password}'",
     )
     varve.use(catalog=postgres_server.url(user="varve_worker", database="least"))
@@ -46,10 +40,11 @@ def test_the_least_rights_in_postgresql_are_enough(varve, postgres_server):
 
 
 def test_the_cron_job_vacuums_and_writes_no_local_file(varve):
-    job = strictyaml.dirty_load(example("kind: CronJob"), allow_flow_style=True).data
+    manifest = example("production.md", "yaml kubernetes")
+    job = strictyaml.dirty_load(manifest, allow_flow_style=True).data
     [container] = job["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
     [mount] = container["volumeMounts"]
-    configure_eager(varve, top=example("partition_vacuum_schedule"))
+    configure_eager(varve, top=example("production.md", "yaml", "partition_vacuum_schedule"))
     for n in range(2):
         archive(varve, [{"n": n}])
     varve.run("merge")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from harness import ROOT, json_lines
+from harness import json_lines
 
 SETTINGS = """\
 # Véhicules
@@ -56,16 +56,6 @@ def test_the_file_may_be_saved_in_any_usual_way(varve, encoding, newline):
     varve.write("varve.yaml", SETTINGS.replace("\n", newline).encode(encoding))
     [table] = varve.rows("table", "describe", "events")
     assert table["reject"] == [{"when": "speed < 0", "reason": "vitesse négative"}]
-
-
-def test_the_manual_s_settings_are_valid(varve):
-    manual = (ROOT / "docs" / "configuration.md").read_text()
-    examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
-    assert examples
-    for number, example in enumerate(examples):
-        varve.configure(example)
-        environment = ("--env", "test") if "environments:" in example else ()
-        varve.run("topic", "list", "--data-dir", f"data-{number}", *environment)
 
 
 def test_a_table_is_described(archived):
