@@ -62,6 +62,7 @@ MARKS = {
 }
 KAFKA_ADDRESS, HTTP_ADDRESS = "127.0.0.1:9092", "127.0.0.1:8080"
 SERVER = re.compile(r"(?<=://)[^/\s\"']+|[\w.-]*[a-z.][\w.-]*:\d{4,5}\b")
+HOST_IN_SETTINGS = re.compile(r"(?:(?<=@)|(?<=http://))[\w.-]+(?::\d+)?|[\w.-]+:\d{4,5}\b")
 DUCKDB = """
 import duckdb, sys
 assert duckdb.sql(sys.stdin.read()).fetchall()[0][0]
@@ -106,13 +107,15 @@ class Reader:
         self.addresses = {
             default: f"127.0.0.1:{free_port()}" for default in (KAFKA_ADDRESS, HTTP_ADDRESS)
         }
-        self.environment = environment | {
+        self.nowhere = f"127.0.0.1:{free_port()}"
+        self.environment = {
             "PATH": f"{directory}/bin:{os.environ['PATH']}",
             "HOME": str(directory),
+            "AWS_ENDPOINT_URL": f"http://{self.nowhere}",
             "AWS_EC2_METADATA_DISABLED": "true",
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_CONF_DIR": str(directory),
-        }
+        } | environment
         kafka, http = self.addresses.values()
         self.install(
             "varve",
@@ -120,7 +123,6 @@ class Reader:
             f'exec {shlex.quote(str(BINARY))} "$@"',
         )
         self.install("kafka-topics.sh", 'exec java org.apache.kafka.tools.TopicCommand "$@"')
-        (directory / ".curlrc").write_text("fail\nsilent\nshow-error\n")
         (directory / "spark-defaults.conf").write_text("spark.ui.enabled false\n")
 
     def install(self, name, script):
@@ -149,13 +151,17 @@ class Reader:
             text,
         )
 
+    def disarm(self, block):
+        """Settings that are only checked name other people's servers: put a closed port there."""
+        return HOST_IN_SETTINGS.sub(self.nowhere, block.text)
+
     def command_for(self, block):
         path = self.directory / f"line-{block.line}"
         file, python = shlex.quote(str(path)), shlex.quote(sys.executable)
         language = block.kind.split()[0]
         saved_as = re.match(r"# (\w+\.yaml)\n", block.text)
         is_only_checked = language == "yaml" and not saved_as
-        path.write_text(block.text if is_only_checked else self.localise(block))
+        path.write_text(self.disarm(block) if is_only_checked else self.localise(block))
         if block.kind == "yaml prometheus":
             promtool = shlex.quote(str(ROOT / "build/peers/prometheus/usr/bin/promtool"))
             return f"{promtool} check config --syntax-only {file}"
@@ -173,9 +179,10 @@ class Reader:
 
     def follow(self, page, examples):
         self.enter(page)
-        script = ["set -e -o pipefail"]
+        script = ["set -e -o pipefail", 'curl() { command curl -sS $on_http_error "$@"; }']
         for block, shown in examples:
             command = self.command_for(block)
+            script.append(f"on_http_error={'' if shown else '--fail'}")
             if shown and re.search("^error:", shown.text, re.MULTILINE):
                 command = f"if {command}; then echo 'it should have failed'; false; fi"
             script.append(f"{{ {command}; }} &> {shlex.quote(str(self.output_path(block)))}")
