@@ -1,6 +1,7 @@
 #include "base/thread.h"
 
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
@@ -14,9 +15,14 @@ typedef struct Task {
     void *argument;
 } Task;
 
+typedef struct Sleeper {
+    struct Sleeper *next;
+    sem_t woken;
+} Sleeper;
+
 struct ThreadPool {
     pthread_mutex_t mutex;
-    pthread_cond_t has_work;
+    Sleeper *sleepers; /* the latest first, so that light work stays with one warm thread */
     Task *first;
     Task *last;
     bool is_stopping;
@@ -52,10 +58,15 @@ bool thread_wait_for(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t 
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &deadline) == 0;
 }
 
-static Task *take_task(ThreadPool *pool) {
+static Task *take_task(ThreadPool *pool, Sleeper *self) {
     pthread_mutex_lock(&pool->mutex);
     while (pool->first == NULL && !pool->is_stopping) {
-        pthread_cond_wait(&pool->has_work, &pool->mutex);
+        self->next = pool->sleepers;
+        pool->sleepers = self;
+        pthread_mutex_unlock(&pool->mutex);
+        while (sem_wait(&self->woken) != 0) {
+        }
+        pthread_mutex_lock(&pool->mutex);
     }
     Task *task = pool->first;
     if (task != NULL) {
@@ -66,17 +77,19 @@ static Task *take_task(ThreadPool *pool) {
 }
 
 static void *work(void *pool) {
-    for (Task *task = take_task(pool); task != NULL; task = take_task(pool)) {
+    Sleeper self;
+    sem_init(&self.woken, 0, 0);
+    for (Task *task; (task = take_task(pool, &self)) != NULL;) {
         task->run(task->argument);
         free(task);
     }
+    sem_destroy(&self.woken);
     return NULL;
 }
 
 ThreadPool *thread_pool_start(const char *name, size_t thread_count) {
     ThreadPool *pool = memory_zeroed(1, sizeof *pool + thread_count * sizeof(pthread_t));
     pthread_mutex_init(&pool->mutex, NULL);
-    pthread_cond_init(&pool->has_work, NULL);
     pool->thread_count = thread_count;
     for (size_t i = 0; i < thread_count; i++) {
         pool->threads[i] = thread_start(name, work, pool);
@@ -94,19 +107,27 @@ void thread_pool_submit(ThreadPool *pool, void (*run)(void *argument), void *arg
         pool->last->next = task;
     }
     pool->last = task;
-    pthread_cond_signal(&pool->has_work);
+    Sleeper *sleeper = pool->sleepers;
+    if (sleeper != NULL) {
+        pool->sleepers = sleeper->next;
+    }
     pthread_mutex_unlock(&pool->mutex);
+    /* Not under the lock, which is the first thing that the woken thread needs. */
+    if (sleeper != NULL) {
+        sem_post(&sleeper->woken);
+    }
 }
 
 void thread_pool_stop(ThreadPool *pool) {
     pthread_mutex_lock(&pool->mutex);
     pool->is_stopping = true;
-    pthread_cond_broadcast(&pool->has_work);
+    for (; pool->sleepers != NULL; pool->sleepers = pool->sleepers->next) {
+        sem_post(&pool->sleepers->woken);
+    }
     pthread_mutex_unlock(&pool->mutex);
     for (size_t i = 0; i < pool->thread_count; i++) {
         pthread_join(pool->threads[i], NULL);
     }
-    pthread_cond_destroy(&pool->has_work);
     pthread_mutex_destroy(&pool->mutex);
     free(pool);
 }

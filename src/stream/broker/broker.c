@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/thread.h"
-#include "stream/broker/group.h"
+#include "stream/broker/coordinator.h"
 #include "stream/broker/listener.h"
 #include "stream/broker/offset_store.h"
 #include "stream/broker/watch.h"

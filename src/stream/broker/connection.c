@@ -2,85 +2,23 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/queue.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/logging.h"
 #include "stream/broker/dispatch.h"
-#include "stream/broker/handlers.h"
-#include "stream/broker/lobby.h"
 #include "stream/broker/login.h"
 #include "stream/broker/loop.h"
-#include "stream/broker/reply_sending.h"
 
 enum {
-    /* A frame claims its memory only when so much of it has come: announcing one costs nothing. */
-    INPUT_BYTES = 64 << 10,
     BUDGET_BYTES = 256 << 20,
     /* On top of the budget, for lone small requests: heartbeats go on while producers wait. */
     RESERVE_BYTES = 64 << 20,
     MIN_FRAME_BYTES = 10,
     MAX_PIPELINE = 1024,
     MAX_PIPELINE_BYTES = 16 << 20,
-    MAX_CONNECTIONS = 10000,
-    SWEEP_MS = 1000,
-    WARNINGS_PER_SWEEP = 5,
 };
 
-#define IDLE_US (10 * US_PER_MINUTE)
-#define LOGIN_US (10 * US_PER_SECOND)
-/* How long a login may take while the lobby is full and another connection comes. */
-#define CROWDED_LOGIN_US US_PER_SECOND
-#define STALL_US US_PER_MINUTE
-/* How long one frame or reply may take while others wait for its memory, or for the broker's end.
- */
-#define HASTE_US (3 * US_PER_SECOND)
-
-typedef struct Connection {
-    Connections *all;
-    LIST_ENTRY(Connection) link;
-    Peer peer;
-    char *client_id; /* of its first request, if it is local; or NULL */
-    Channel channel; /* once it is closed, the rest stays until its requests have finished */
-    ReplyProgress reply_progress;
-    Guest guest;
-    struct event *readable;
-    struct event *writable;
-    struct event *woken;
-    struct event *resumed; /* receives without a word from the socket */
-
-    Buffer input;
-    size_t input_taken;
-    Request *incoming; /* a large frame, which is read straight into its request */
-    size_t incoming_filled;
-    int64_t incoming_since_us;
-    bool is_starved; /* its next frame waits for room in the budget */
-    TAILQ_ENTRY(Connection) starved_link;
-    Request *waiting; /* decoded, but not yet allowed to start */
-
-    Request *first; /* started, oldest first */
-    Request *last;
-    size_t started_count;
-    size_t started_bytes;
-    int64_t blocked_since_us; /* when the first one's reply first filled the socket; or 0 */
-} Connection;
-
-struct Connections {
-    Services *services;
-    LIST_HEAD(, Connection) list;
-    size_t count;
-    size_t max_count;
-    TAILQ_HEAD(, Connection) starved; /* served in turn, so that a large frame gets its room too */
-    Lobby lobby;
-    struct event *sweep;
-
-    int warnings_left;
-    bool is_draining;
-};
-
-static void warn_closed(Connections *all, const Peer *peer, const char *reason) {
+void connections_warn_closed(Connections *all, const Peer *peer, const char *reason) {
     if (all->warnings_left > 0) {
         all->warnings_left--;
         logging_write(LOG_LEVEL_WARNING, "broker", "closed the connection from %s: %s",
@@ -88,7 +26,7 @@ static void warn_closed(Connections *all, const Peer *peer, const char *reason) 
     }
 }
 
-static void wake_starved(const Connections *all) {
+void connections_wake_starved(const Connections *all) {
     if (!TAILQ_EMPTY(&all->starved)) {
         event_active(TAILQ_FIRST(&all->starved)->woken, 0, 0);
     }
@@ -100,36 +38,35 @@ static void set_starved(Connection *connection, bool is_starved) {
         TAILQ_INSERT_TAIL(&all->starved, connection, starved_link);
     } else if (!is_starved && connection->is_starved) {
         TAILQ_REMOVE(&all->starved, connection, starved_link);
-        wake_starved(all);
+        connections_wake_starved(all);
     }
     connection->is_starved = is_starved;
 }
 
 static void release(const Connection *connection, Request *request) {
     request_free(request);
-    wake_starved(connection->all);
+    connections_wake_starved(connection->all);
 }
 
 /* Only a request that runs alone can be waiting for something, so only the first. */
-static void hurry(Connection *connection) {
+void connection_hurry(Connection *connection) {
     if (connection->first != NULL && connection->first->hurry != NULL) {
         connection->first->hurry(connection->first);
     }
 }
 
-static void stop_reading(Connection *connection) {
+void connection_stop_reading(Connection *connection) {
     release(connection, connection->incoming);
     release(connection, connection->waiting);
     connection->incoming = connection->waiting = NULL;
     buffer_free(&connection->input);
     connection->input_taken = 0;
     set_starved(connection, false);
-    hurry(connection);
+    connection_hurry(connection);
     event_active(connection->woken, 0, 0);
 }
 
-/* `reason` is NULL for an ordinary end. */
-static void hang_up(Connection *connection, const char *reason) {
+void connection_hang_up(Connection *connection, const char *reason) {
     if (connection->channel.descriptor < 0) {
         return;
     }
@@ -138,14 +75,14 @@ static void hang_up(Connection *connection, const char *reason) {
         reason = connection->first->refusal;
     }
     if (reason != NULL) {
-        warn_closed(connection->all, &connection->peer, reason);
+        connections_warn_closed(connection->all, &connection->peer, reason);
     }
     event_del(connection->readable);
     event_del(connection->writable);
     event_del(connection->resumed);
     channel_close(&connection->channel);
     lobby_leave(&connection->all->lobby, &connection->guest);
-    stop_reading(connection);
+    connection_stop_reading(connection);
 }
 
 static void destroy(Connection *connection) {
@@ -171,9 +108,9 @@ static void hang_up_if_ended(Connection *connection) {
                        channel_is_shaking_hands(channel)
                            ? " (clients must use TLS and trust the listener's certificate)"
                            : "");
-        hang_up(connection, reason);
+        connection_hang_up(connection, reason);
     } else if (channel->has_ended) {
-        hang_up(connection, NULL);
+        connection_hang_up(connection, NULL);
     }
 }
 
@@ -188,7 +125,7 @@ static void send_replies(Connection *connection) {
             return;
         }
         if (request->refusal != NULL) {
-            hang_up(connection, request->refusal);
+            connection_hang_up(connection, request->refusal);
         }
         hang_up_if_ended(connection);
         connection->first = request->next;
@@ -317,13 +254,14 @@ static void advance(evutil_socket_t descriptor, short events, void *argument) {
     do {
         send_replies(connection);
     } while (start_next(connection));
+    log_wake_writers(&connection->all->services->idle_writers);
     if (!channel_is_shaking_hands(&connection->channel) &&
         login_is_complete(connection->peer.login)) {
         lobby_leave(&connection->all->lobby, &connection->guest);
     }
     bool is_draining = connection->all->is_draining;
     if (is_draining && connection->first == NULL) {
-        hang_up(connection, NULL);
+        connection_hang_up(connection, NULL);
     }
     if (connection->channel.descriptor < 0) {
         if (connection->first == NULL) {
@@ -383,135 +321,23 @@ static void use_room(evutil_socket_t descriptor, short events, void *argument) {
     (connection->channel.needs_room && may_read ? receive : advance)(descriptor, events, argument);
 }
 
-static void close_if_stalled(Connection *connection, int64_t now_us) {
-    const Connections *all = connection->all;
-    int64_t quiet_us = now_us - connection->channel.progress_us;
-    bool is_short = !TAILQ_EMPTY(&all->starved);
-    if (connection->blocked_since_us != 0) {
-        bool is_in_the_way =
-            all->is_draining || (is_short && connection->first->charged_bytes > INPUT_BYTES / 4);
-        if (quiet_us > STALL_US ||
-            (is_in_the_way && now_us - connection->blocked_since_us > HASTE_US)) {
-            hang_up(connection, "it does not read its replies");
-        }
-    } else if (connection->incoming != NULL) {
-        if (quiet_us > STALL_US ||
-            (is_short && now_us - connection->incoming_since_us > HASTE_US)) {
-            hang_up(connection, "it stalled in the middle of a request");
-        }
-    } else if (connection->first != NULL) {
-        if (is_short && connection->first->header.api_key == API_FETCH) {
-            hurry(connection);
-        }
-    } else if (!connection->is_starved && connection->input.size > 0 && quiet_us > STALL_US) {
-        hang_up(connection, "it stalled in the middle of a request");
-    } else if (!connection->peer.is_local && quiet_us > IDLE_US) {
-        hang_up(connection, NULL);
-    }
-}
-
-static void sweep(evutil_socket_t descriptor, short events, void *argument) {
-    (void)descriptor, (void)events;
-    Connections *all = argument;
-    all->warnings_left = WARNINGS_PER_SWEEP;
-    int64_t now_us = clock_steady_us();
-    Connection *connection;
-    LIST_FOREACH (connection, &all->list, link) {
-        close_if_stalled(connection, now_us);
-        if (login_is_revoked(connection->peer.login)) {
-            hang_up(connection, "its user has been removed or has another password");
-        }
-    }
-    while ((connection = lobby_overdue(&all->lobby, LOGIN_US)) != NULL) {
-        hang_up(connection, "it took too long over TLS or SASL");
-    }
-    wake_starved(all);
-    loop_timer_set(all->sweep, SWEEP_MS);
-}
-
-Connections *connections_new(Services *services) {
-    Connections *all = memory_zeroed(1, sizeof *all);
-    all->services = services;
-    services->connections = all;
-    /* The other half is for the log and the archive. */
-    struct rlimit files;
-    all->max_count = getrlimit(RLIMIT_NOFILE, &files) == 0
-                         ? MIN_OF(files.rlim_cur / 2, MAX_CONNECTIONS)
-                         : MAX_CONNECTIONS;
-    all->warnings_left = WARNINGS_PER_SWEEP;
-    lobby_init(&all->lobby, MIN_OF(all->max_count / 2, LOBBY_MAX_GUESTS));
-    TAILQ_INIT(&all->starved);
-    all->sweep = loop_timer(services->loop, sweep, all);
-    loop_timer_set(all->sweep, SWEEP_MS);
-    return all;
-}
-
-void connections_free(Connections *connections) {
-    if (connections == NULL) {
-        return;
-    }
-    ASSERT(connections->count == 0 && connections->services->request_bytes == 0);
-
-    event_free(connections->sweep);
-    free(connections);
-}
-
-/* Connections that only sit in the lobby cannot keep the others out. */
-static bool make_room(Connections *all) {
-    if (all->lobby.count == all->lobby.max_count) {
-        Connection *slowest = lobby_overdue(&all->lobby, CROWDED_LOGIN_US);
-        if (slowest == NULL) {
-            return false;
-        }
-        hang_up(slowest, "it took too long over TLS or SASL while others were waiting");
-    }
-    return all->count < all->max_count;
-}
-
-void connections_add(Connections *connections, int descriptor, const Peer *peer) {
-    /* Varve's own commands get in however many clients there are. */
-    if (!peer->is_local && !make_room(connections)) {
-        warn_closed(connections, peer, "there are too many connections");
-        close(descriptor);
-        return;
-    }
-    struct event_base *loop = connections->services->loop;
+void connection_open(Connections *all, int descriptor, const Peer *peer) {
+    struct event_base *loop = all->services->loop;
     Connection *connection = memory_zeroed(1, sizeof *connection);
-    connection->all = connections;
+    connection->all = all;
     connection->peer = *peer;
-    Gate *gate = peer->is_local ? NULL : connections->services->options.gate;
+    Gate *gate = peer->is_local ? NULL : all->services->options.gate;
     GatePolicy policy = gate_policy(gate);
     channel_open(&connection->channel, descriptor, policy.has_tls ? gate_new_tls(gate) : NULL);
     connection->peer.login = policy.has_users ? login_new(gate) : NULL;
     if (policy.has_tls || policy.has_users) {
-        lobby_enter(&connections->lobby, &connection->guest, connection);
+        lobby_enter(&all->lobby, &connection->guest, connection);
     }
     connection->resumed = loop_timer(loop, receive, connection);
     connection->readable = loop_event(loop, descriptor, EV_READ | EV_PERSIST, receive, connection);
     connection->writable = loop_event(loop, descriptor, EV_WRITE, use_room, connection);
     connection->woken = loop_timer(loop, advance, connection);
-    LIST_INSERT_HEAD(&connections->list, connection, link);
-    connections->count++;
+    LIST_INSERT_HEAD(&all->list, connection, link);
+    all->count++;
     event_add(connection->readable, NULL);
-}
-
-void connections_drain(Connections *connections) {
-    connections->is_draining = true;
-    Connection *connection;
-    LIST_FOREACH (connection, &connections->list, link) {
-        stop_reading(connection);
-    }
-    if (connections->count == 0) {
-        event_base_loopbreak(connections->services->loop);
-    }
-}
-
-void answer_count_connections(Request *request) {
-    const char *client_id = ((const CountConnectionsRequest *)request->message)->client_id;
-    CountConnectionsResponse *response = request->response;
-    const Connection *connection;
-    LIST_FOREACH (connection, &request->services->connections->list, link) {
-        response->count +=
-            connection->client_id != NULL && strcmp(connection->client_id, client_id) == 0;
-    }
 }

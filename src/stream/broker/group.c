@@ -2,58 +2,15 @@
 
 #include <stdlib.h>
 
-#include "base/checksum.h"
+#include "stream/broker/coordinator.h"
+#include "stream/broker/group_protocols.h"
 #include "stream/broker/loop.h"
 
 enum {
-    MAX_GROUP_MEMORY_BYTES = 64 << 20,
     /* For a group itself and its three names. */
     GROUP_BYTES = 4 << 10,
-    PROMISED_IDS = 4096,
     EMPTY_GROUP_MS = 10 * 60 * 1000,
 };
-
-struct Coordinator {
-    struct event_base *loop;
-    Map groups;
-    size_t used_bytes;
-    uint64_t promised[PROMISED_IDS]; /* hashes, in a ring */
-    size_t promise_count;
-};
-
-Coordinator *coordinator_new(struct event_base *loop) {
-    Coordinator *coordinator = memory_zeroed(1, sizeof *coordinator);
-    coordinator->loop = loop;
-    return coordinator;
-}
-
-Group *coordinator_find(const Coordinator *coordinator, const char *id) {
-    return map_get(&coordinator->groups, slice_of_string(id));
-}
-
-Group *coordinator_next(const Coordinator *coordinator, size_t *cursor) {
-    return map_next(&coordinator->groups, cursor);
-}
-
-bool coordinator_has_room(const Coordinator *coordinator, size_t bytes) {
-    return coordinator->used_bytes + bytes <= MAX_GROUP_MEMORY_BYTES;
-}
-
-void coordinator_promise_id(Coordinator *coordinator, const char *member_id) {
-    coordinator->promised[coordinator->promise_count++ % PROMISED_IDS] =
-        checksum_xxh3(slice_of_string(member_id));
-}
-
-bool coordinator_redeem_id(Coordinator *coordinator, const char *member_id) {
-    uint64_t hash = checksum_xxh3(slice_of_string(member_id));
-    for (size_t i = 0; i < MIN_OF(coordinator->promise_count, PROMISED_IDS); i++) {
-        if (coordinator->promised[i] == hash) {
-            coordinator->promised[i] = 0;
-            return true;
-        }
-    }
-    return false;
-}
 
 static void replace_string(char **slot, const char *text) {
     free(*slot);
@@ -125,7 +82,7 @@ static void free_member(Member *member) {
     free(member);
 }
 
-static void free_group(Group *group) {
+void group_free(Group *group) {
     for (Member *member = TAILQ_FIRST(&group->members), *next; member != NULL; member = next) {
         next = TAILQ_NEXT(member, link);
         free_member(member);
@@ -140,91 +97,13 @@ static void free_group(Group *group) {
 
 void group_delete(Group *group) {
     ASSERT(group->state == GROUP_EMPTY);
-    free_group(map_remove(&group->coordinator->groups, slice_of_string(group->id)));
-}
-
-void coordinator_free(Coordinator *coordinator) {
-    if (coordinator == NULL) {
-        return;
-    }
-    Group *group;
-    for (size_t cursor = 0; (group = coordinator_next(coordinator, &cursor)) != NULL;) {
-        free_group(group);
-    }
-    map_free(&coordinator->groups);
-    free(coordinator);
+    group_free(map_remove(&group->coordinator->groups, slice_of_string(group->id)));
 }
 
 const char *group_state_name(GroupState state) {
     static const char *const names[] = {"Empty", "PreparingRebalance", "CompletingRebalance",
                                         "Stable"};
     return names[state];
-}
-
-const GroupProtocol *member_protocol(const Member *member, const char *name) {
-    for (size_t i = 0; i < member->protocol_count; i++) {
-        if (strcmp(member->protocols[i].name, name) == 0) {
-            return &member->protocols[i];
-        }
-    }
-    return NULL;
-}
-
-bool subscription_read(const Group *group, Slice metadata, Arena *arena,
-                       ConsumerSubscription *subscription) {
-    WireReader reader = {.rest = metadata, .arena = arena, .items_left = REQUEST_MAX_ITEMS};
-    wire_read(&reader, &consumer_subscription_layout, (WireVersion){0}, subscription);
-    return reader.problem == NULL && strcmp(group->protocol_type, "consumer") == 0;
-}
-
-static bool all_speak(const Group *group, const Member *except, const char *protocol) {
-    const Member *member;
-    TAILQ_FOREACH (member, &group->members, link) {
-        if (member != except && member_protocol(member, protocol) == NULL) {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool group_accepts(const Group *group, const Member *except, const JoinGroupRequest *join) {
-    if (group->member_count > 0 && strcmp(group->protocol_type, join->protocol_type) != 0) {
-        return false;
-    }
-    for (size_t i = 0; i < join->protocol_count; i++) {
-        if (all_speak(group, except, join->protocols[i].name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Each member votes for its favourite among those that all speak, which group_accepts has made
- * sure there are. */
-static const char *elect_protocol(const Group *group) {
-    const Member *leader = group->leader;
-    Map ballots = {0};
-    size_t votes[GROUP_MAX_PROTOCOLS] = {0};
-    for (size_t i = 0; i < leader->protocol_count; i++) {
-        if (all_speak(group, NULL, leader->protocols[i].name)) {
-            map_put(&ballots, slice_of_string(leader->protocols[i].name), &votes[i]);
-        }
-    }
-    const Member *member;
-    TAILQ_FOREACH (member, &group->members, link) {
-        size_t *ballot = NULL;
-        for (size_t i = 0; i < member->protocol_count && ballot == NULL; i++) {
-            ballot = map_get(&ballots, slice_of_string(member->protocols[i].name));
-        }
-        ASSERT(ballot != NULL);
-        (*ballot)++;
-    }
-    map_free(&ballots);
-    size_t winner = 0;
-    for (size_t i = 1; i < leader->protocol_count; i++) {
-        winner = votes[i] > votes[winner] ? i : winner;
-    }
-    return leader->protocols[winner].name;
 }
 
 void group_answer_join(const Member *member, const char *leader_id, Request *join) {
@@ -273,7 +152,7 @@ static void begin_generation(Group *group) {
         return;
     }
     group->generation = group->generation % INT32_MAX + 1;
-    replace_string(&group->protocol_name, elect_protocol(group));
+    replace_string(&group->protocol_name, group_elect_protocol(group));
     enter(group, GROUP_COMPLETING);
     TAILQ_FOREACH (member, &group->members, link) {
         member->has_synced = false;

@@ -50,23 +50,11 @@ struct Group {
     struct event *timer; /* ends the present state */
 };
 
-Coordinator *coordinator_new(struct event_base *loop);
-/* No request may be waiting. Takes NULL. */
-void coordinator_free(Coordinator *coordinator);
-/* NULL for a group that has had no member for a while. It may still have offsets. */
-Group *coordinator_find(const Coordinator *coordinator, const char *id);
-/* As map_next. */
-Group *coordinator_next(const Coordinator *coordinator, size_t *cursor);
-/* Whether the memory of all groups may grow by that much. */
-bool coordinator_has_room(const Coordinator *coordinator, size_t bytes);
-/* A new member is first given an id and must come back with it, so that a client that never
- * hears the answer leaves no member behind. Only the latest few thousand are remembered. */
-void coordinator_promise_id(Coordinator *coordinator, const char *member_id);
-bool coordinator_redeem_id(Coordinator *coordinator, const char *member_id);
-
 Group *group_new(Coordinator *coordinator, const char *id);
 /* It must be empty. */
 void group_delete(Group *group);
+/* Whatever its state, and leaves it in the coordinator's map. */
+void group_free(Group *group);
 const char *group_state_name(GroupState state);
 
 /* Finds the member that a request claims to be. `group` and `instance_id` may be NULL. Gives
@@ -78,8 +66,6 @@ int16_t group_check_in(const Group *group, const char *member_id, const char *in
                        int32_t generation, Member **member);
 Member *group_find_instance(const Group *group, const char *instance_id);
 
-/* Whether the members other than `except` have a protocol in common with the one who joins. */
-bool group_accepts(const Group *group, const Member *except, const JoinGroupRequest *join);
 /* Takes the member's details from a JoinGroup request, and adds it if `member` is NULL. */
 Member *group_admit(Group *group, Member *member, const char *member_id, const Request *join);
 /* Answers the JoinGroup when the rebalance, which this starts if need be, has all members. */
@@ -94,8 +80,3 @@ void group_remove(Member *member);
 void group_reject(Request *request, int16_t error_code);
 /* Rejects the request that the member has waiting, if any. */
 void member_release(Member *member, int16_t error_code);
-/* NULL if the member does not speak that protocol. */
-const GroupProtocol *member_protocol(const Member *member, const char *name);
-/* The topics in a consumer's metadata. False if it is something else. */
-bool subscription_read(const Group *group, Slice metadata, Arena *arena,
-                       ConsumerSubscription *subscription);

@@ -1,8 +1,9 @@
 /* DescribeGroups, ListGroups and DeleteGroups. A group exists while the coordinator remembers it
  * or it has offsets. */
 #include "base/text.h"
-#include "stream/broker/group.h"
+#include "stream/broker/coordinator.h"
 #include "stream/broker/group_offsets.h"
+#include "stream/broker/group_protocols.h"
 #include "stream/broker/handlers.h"
 
 static const char *stored_protocol_type(Request *request, const char *group_id) {

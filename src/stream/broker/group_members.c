@@ -1,5 +1,6 @@
 /* The requests of a group's members: JoinGroup, SyncGroup, Heartbeat and LeaveGroup. */
-#include "stream/broker/group.h"
+#include "stream/broker/coordinator.h"
+#include "stream/broker/group_protocols.h"
 #include "stream/broker/handlers.h"
 
 enum { MIN_SESSION_MS = 1000, MAX_SESSION_MS = 30 * 60 * 1000, FIRST_VERSION_WITH_PROMISED_ID = 4 };

@@ -1,7 +1,8 @@
 /* OffsetCommit, OffsetFetch and OffsetDelete. */
 #include "stream/broker/group_offsets.h"
 
-#include "stream/broker/group.h"
+#include "stream/broker/coordinator.h"
+#include "stream/broker/group_protocols.h"
 #include "stream/broker/handlers.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The sockets that the broker listens on, and the address that each tells its clients to use. */
 #pragma once
 
-#include "stream/broker/connection.h"
+#include "stream/broker/connections.h"
 
 typedef struct Listeners Listeners;
 

@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -13,14 +16,13 @@ struct Mailbox {
     Letter *first;
     Letter **end;
     int bell;
+    atomic_int ringing_count;
     struct event *rung;
 };
 
 static void deliver(evutil_socket_t bell, short events, void *argument) {
-    (void)events;
+    (void)bell, (void)events;
     Mailbox *mailbox = argument;
-    eventfd_t rings;
-    (void)eventfd_read(bell, &rings);
     pthread_mutex_lock(&mailbox->mutex);
     Letter *letter = mailbox->first;
     mailbox->first = NULL;
@@ -42,7 +44,8 @@ Status mailbox_open(struct event_base *loop, Mailbox **mailbox, Error *error) {
     pthread_mutex_init(&opened->mutex, NULL);
     opened->end = &opened->first;
     opened->bell = bell;
-    opened->rung = loop_event(loop, bell, EV_READ | EV_PERSIST, deliver, opened);
+    /* Each ring is an edge, so the bell is never read. */
+    opened->rung = loop_event(loop, bell, EV_READ | EV_PERSIST | EV_ET, deliver, opened);
     event_add(opened->rung, NULL);
     *mailbox = opened;
     return STATUS_OK;
@@ -51,6 +54,10 @@ Status mailbox_open(struct event_base *loop, Mailbox **mailbox, Error *error) {
 void mailbox_close(Mailbox *mailbox) {
     if (mailbox == NULL) {
         return;
+    }
+    /* The last letter may have run before its sender has finished ringing. */
+    while (mailbox->ringing_count > 0) {
+        sched_yield();
     }
     event_free(mailbox->rung);
     close(mailbox->bell);
@@ -61,11 +68,14 @@ void mailbox_close(Mailbox *mailbox) {
 void mailbox_post(Mailbox *mailbox, Letter *letter) {
     letter->next = NULL;
     pthread_mutex_lock(&mailbox->mutex);
-    /* Rung under the lock, because this letter may be the one after which the mailbox closes. */
-    if (mailbox->first == NULL) {
-        (void)eventfd_write(mailbox->bell, 1);
-    }
+    bool rings = mailbox->first == NULL;
+    mailbox->ringing_count += rings;
     *mailbox->end = letter;
     mailbox->end = &letter->next;
     pthread_mutex_unlock(&mailbox->mutex);
+    /* Not under the lock, which is the first thing that the woken loop needs. */
+    if (rings) {
+        (void)eventfd_write(mailbox->bell, 1);
+        mailbox->ringing_count--;
+    }
 }

@@ -138,7 +138,7 @@ static void append_to_topic(Request *request, const ProduceTopic *sent, Produced
         append->append.done = on_appended;
         append->append.context = request;
         atomic_fetch_add(&produce->unfinished, 1);
-        log_append(topic, partition->index, &append->append);
+        log_append(topic, partition->index, &append->append, &request->services->idle_writers);
     }
     log_topic_release(topic);
 }

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "stream/broker/broker.h"
 #include "stream/broker/mailbox.h"
+#include "stream/log/append.h"
 #include "stream/log/read.h"
 #include "stream/wire/api.h"
 
@@ -22,8 +23,9 @@ typedef struct {
     struct Watches *watches;
     struct Coordinator *coordinator;
     struct OffsetStore *offsets;
-    BrokerOptions options; /* with defaults filled in, and without its strings */
-    size_t request_bytes;  /* the memory of all requests and replies */
+    BrokerOptions options;    /* with defaults filled in, and without its strings */
+    size_t request_bytes;     /* the memory of all requests and replies */
+    IdleWriters idle_writers; /* woken once a connection has started all that it can */
 } Services;
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "stream/log/metadata.h"
-#include "stream/log/partition.h"
+#include "stream/log/sync.h"
 
 enum { DIRECTORY_NAME_BYTES = 200, MAX_CHANGES = 256 };
 
@@ -141,11 +141,6 @@ Status log_alter_topic(Log *log, const char *name, TopicSettingList changes, Log
     return end_change(&change, status);
 }
 
-static void wait_for_holder(pthread_mutex_t *mutex) {
-    pthread_mutex_lock(mutex);
-    pthread_mutex_unlock(mutex);
-}
-
 static Status delete_topic(LogTopic *topic, Arena *arena, Error *error) {
     Log *log = topic->log;
     if (file_rename(arena_format(arena, "%s/" TOPIC_FILE, topic->directory),
@@ -160,9 +155,12 @@ static Status delete_topic(LogTopic *topic, Arena *arena, Error *error) {
     pthread_mutex_unlock(&log->mutex);
     /* Whoever takes one of these locks from now on sees the deletion and writes nothing. */
     for (int32_t i = 0; i < topic->partition_count; i++) {
-        wait_for_holder(&topic_partition(topic, i)->writer_mutex);
+        Partition *partition = topic_partition(topic, i);
+        sync_lock_writer(partition);
+        pthread_mutex_unlock(&partition->writer_mutex);
     }
-    wait_for_holder(&topic->checkpoint_mutex);
+    pthread_mutex_lock(&topic->checkpoint_mutex);
+    pthread_mutex_unlock(&topic->checkpoint_mutex);
     topic_announce(topic, LOG_EVERY_PARTITION);
     metadata_remove_topic(topic->directory);
     file_cache_forget_below(log->files, topic->directory);

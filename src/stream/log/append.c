@@ -1,30 +1,35 @@
-/* A partition's writer works in rounds: it takes every append that is queued, writes each, and
- * syncs once for all. Appends that arrive during the sync make up the next round. */
+/* A partition's writer works in rounds: it takes every append that is queued, writes them, and
+ * syncs once for all that wait for it. Appends that arrive meanwhile make up the next round. */
 #include "stream/log/append.h"
 
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "stream/log/retention_pass.h"
-#include "stream/log/tail.h"
+#include "stream/log/sync.h"
 
 typedef struct {
     Partition *partition;
     TopicSettings settings;
-    Tail tail;
-    LogAppend *first_waiting; /* for the sync */
-    LogAppend *last_waiting;
+    Tail *tail; /* the partition's */
+    TailWrite write;
+    AppendQueue gathered; /* for that write */
+    AppendQueue waiting;  /* for the sync */
     Buffer scratch;
 } Round;
 
-static void enqueue(LogAppend **first, LogAppend **last, LogAppend *append) {
+static void enqueue(AppendQueue *queue, LogAppend *append) {
     append->next = NULL;
-    if (*first == NULL) {
-        *first = append;
-    } else {
-        (*last)->next = append;
+    *(queue->first == NULL ? &queue->first : &queue->last->next) = append;
+    queue->last = append;
+}
+
+static LogAppend *dequeue(AppendQueue *queue) {
+    LogAppend *append = queue->first;
+    if (append != NULL) {
+        queue->first = append->next;
     }
-    *last = append;
+    return append;
 }
 
 static void finish(LogAppend *append, AppendOutcome outcome, int64_t start_offset) {
@@ -37,26 +42,60 @@ static void finish(LogAppend *append, AppendOutcome outcome, int64_t start_offse
     append->done(append);
 }
 
+static void fail_all(AppendQueue *queue, AppendOutcome outcome, const Error *cause,
+                     int64_t start_offset) {
+    for (LogAppend *append; (append = dequeue(queue)) != NULL;) {
+        append->error = *cause;
+        finish(append, outcome, start_offset);
+    }
+}
+
+/* For an append whose batch is in the file. */
+static void acknowledge(Round *round, LogAppend *append) {
+    if (append->waits_for_sync) {
+        enqueue(&round->waiting, append);
+    } else {
+        finish(append, APPEND_OK, round->partition->start_offset);
+    }
+}
+
 /* Retention goes before the answers, so that its bound holds for whoever has been answered. */
-static Status commit(Round *round, Error *error) {
+static void commit(Round *round) {
     Partition *partition = round->partition;
-    bool has_grown = round->tail.added_bytes > 0;
-    Status status = tail_commit(&round->tail, error);
-    if (status != STATUS_OK) {
-        partition_stop(partition, error);
-    } else if (has_grown) {
-        retention_after_append(partition);
+    Error error;
+    if (sync_now(partition, &error) != STATUS_OK) {
+        fail_all(&round->waiting, APPEND_REQUEST_TIMED_OUT, &error, partition->start_offset);
     }
-    for (LogAppend *append = round->first_waiting, *next; append != NULL; append = next) {
-        next = append->next;
-        if (status != STATUS_OK) {
-            append->error = *error;
-        }
-        finish(append, status == STATUS_OK ? APPEND_OK : APPEND_REQUEST_TIMED_OUT,
-               partition->start_offset);
+    for (LogAppend *append; (append = dequeue(&round->waiting)) != NULL;) {
+        finish(append, APPEND_OK, partition->start_offset);
     }
-    round->first_waiting = NULL;
-    return status;
+}
+
+/* Saves the batches before a failed write, and takes away the part of it that reached the file. If
+ * that fails too, recovery sets it aside, or keeps what is whole. */
+static AppendOutcome stop_after_failed_write(Round *round, const Error *cause) {
+    partition_stop(round->partition, cause);
+    AppendOutcome outcome = APPEND_STORAGE_ERROR;
+    Error error;
+    if (round->tail->file != NULL &&
+        file_truncate(file_cache_file(round->tail->file), (uint64_t)round->tail->segment.size_bytes,
+                      &error) != STATUS_OK) {
+        partition_stop(round->partition, &error);
+        outcome = APPEND_REQUEST_TIMED_OUT;
+    }
+    commit(round);
+    return outcome;
+}
+
+static void write_gathered(Round *round) {
+    Error error;
+    if (tail_write(round->tail, &round->write, &error) != STATUS_OK) {
+        AppendOutcome outcome = stop_after_failed_write(round, &error);
+        fail_all(&round->gathered, outcome, &error, round->partition->start_offset);
+    }
+    for (LogAppend *append; (append = dequeue(&round->gathered)) != NULL;) {
+        acknowledge(round, append);
+    }
 }
 
 static AppendOutcome check_batch(Round *round, LogAppend *append, BatchHeader *header) {
@@ -93,7 +132,7 @@ static void note_newcomer(Round *round, Slice batch, int64_t now_ms) {
     BatchHeader header;
     Error ignored;
     if (record_batch_header(batch, &header, &ignored) != STATUS_OK || header.producer_id < 0 ||
-        tail_find_producer(&round->tail, header.producer_id) != NULL ||
+        tail_find_producer(round->tail, header.producer_id) != NULL ||
         record_batch_check(batch, &header, &ignored) != STATUS_OK) {
         return;
     }
@@ -106,7 +145,7 @@ static void note_newcomer(Round *round, Slice batch, int64_t now_ms) {
 /* Sets `*base_offset` if the batch is already in the log. */
 static AppendOutcome check_sequence(const Round *round, const BatchHeader *header,
                                     int64_t *base_offset, Error *error) {
-    const Producer *producer = tail_find_producer(&round->tail, header->producer_id);
+    const Producer *producer = tail_find_producer(round->tail, header->producer_id);
     if (producer == NULL) {
         return APPEND_OK;
     }
@@ -152,45 +191,25 @@ static Status open_tail(Round *round, size_t size_bytes, int64_t now_ms, Error *
         retention_make_room(partition, incoming);
     }
     return incoming.joins_last_segment
-               ? tail_continue(&round->tail, error)
-               : tail_begin_segment(&round->tail, partition->end_offset, error);
+               ? tail_continue(round->tail, error)
+               : tail_begin_segment(round->tail, partition->end_offset, error);
 }
 
-/* Saves the batches before a failed write, and takes away the part of it that reached the file. If
- * that fails too, recovery sets it aside, or keeps it if it is whole. */
-static AppendOutcome stop_after_failed_write(Round *round, const Error *cause) {
-    partition_stop(round->partition, cause);
-    AppendOutcome outcome = APPEND_STORAGE_ERROR;
-    Error error;
-    if (round->tail.file != NULL &&
-        file_truncate(file_cache_file(round->tail.file), (uint64_t)round->tail.segment.size_bytes,
-                      &error) != STATUS_OK) {
-        partition_stop(round->partition, &error);
-        outcome = APPEND_REQUEST_TIMED_OUT;
-    }
-    commit(round, &error);
-    return outcome;
-}
-
-static AppendOutcome write_batch(Round *round, LogAppend *append, BatchHeader *header,
-                                 int64_t now_ms) {
-    Error *error = &append->error;
-    header->base_offset = tail_next_offset(&round->tail);
+static AppendOutcome gather_batch(Round *round, LogAppend *append, BatchHeader *header,
+                                  int64_t now_ms) {
+    header->base_offset = tail_next_offset(round->tail);
     header->next_offset = header->base_offset + header->record_count;
     if (round->settings.has_append_time) {
         header->has_append_time = true;
         header->max_timestamp_ms = now_ms;
         append->append_time_ms = now_ms;
     }
-    round->scratch.size = 0;
-    buffer_append_slice(&round->scratch, append->batch);
-    record_batch_stamp(round->scratch.data, header);
-    if ((round->tail.file == NULL &&
-         open_tail(round, header->size_bytes, now_ms, error) != STATUS_OK) ||
-        tail_write(&round->tail, buffer_slice(&round->scratch), header, now_ms, error) !=
-            STATUS_OK) {
-        return stop_after_failed_write(round, error);
+    if (round->tail->file == NULL &&
+        open_tail(round, header->size_bytes, now_ms, &append->error) != STATUS_OK) {
+        return stop_after_failed_write(round, &append->error);
     }
+    record_batch_stamp(tail_gather(round->tail, &round->write, append->batch, header, now_ms),
+                       header);
     append->base_offset = header->base_offset;
     log_count_written(round->partition->topic->log, header->size_bytes);
     return APPEND_OK;
@@ -199,13 +218,12 @@ static AppendOutcome write_batch(Round *round, LogAppend *append, BatchHeader *h
 static AppendOutcome take_append(Round *round, LogAppend *append) {
     int64_t now_ms = clock_wall_us() / US_PER_MS;
     note_newcomer(round, append->batch, now_ms);
-    if (round->tail.file != NULL &&
-        (!takes(round, &round->tail.segment, append->batch.size, now_ms) ||
+    if (round->tail->file != NULL &&
+        (!takes(round, &round->tail->segment, append->batch.size, now_ms) ||
          retention_is_near(round->partition,
-                           round->tail.added_bytes + (int64_t)append->batch.size))) {
-        if (commit(round, &append->error) != STATUS_OK) {
-            return APPEND_STORAGE_ERROR;
-        }
+                           tail_unpublished_bytes(round->tail) + (int64_t)append->batch.size))) {
+        write_gathered(round);
+        commit(round);
     }
     BatchHeader header;
     AppendOutcome outcome = check_batch(round, append, &header);
@@ -226,7 +244,12 @@ static AppendOutcome take_append(Round *round, LogAppend *append) {
             return outcome;
         }
     }
-    return room == APPEND_OK ? write_batch(round, append, &header, now_ms) : room;
+    return room == APPEND_OK ? gather_batch(round, append, &header, now_ms) : room;
+}
+
+/* A repeated batch shares the fate of its first copy, which may not have been written yet. */
+static bool is_gathered(const Round *round, int64_t offset) {
+    return round->write.bytes.size > 0 && offset >= round->write.before.segment.next_offset;
 }
 
 static void run_round(void *argument) {
@@ -234,29 +257,36 @@ static void run_round(void *argument) {
     LogTopic *topic = partition->topic;
     pthread_mutex_lock(&partition->writer_mutex);
     pthread_mutex_lock(&topic->mutex);
-    Round round = {
-        .partition = partition, .settings = topic->settings, .tail.partition = partition};
-    LogAppend *queued = partition->first_queued;
-    partition->first_queued = NULL;
+    Round round = {.partition = partition, .settings = topic->settings, .tail = &partition->tail};
+    AppendQueue queued = partition->queued;
+    partition->queued = (AppendQueue){0};
     pthread_mutex_unlock(&topic->mutex);
 
-    for (LogAppend *append = queued, *next; append != NULL; append = next) {
-        next = append->next;
+    for (LogAppend *append; (append = dequeue(&queued)) != NULL;) {
         AppendOutcome outcome = take_append(&round, append);
-        if (outcome == APPEND_OK && append->waits_for_sync) {
-            enqueue(&round.first_waiting, &round.last_waiting, append);
-        } else {
+        if (outcome != APPEND_OK) {
             finish(append, outcome, partition->start_offset);
+        } else if (is_gathered(&round, append->base_offset)) {
+            enqueue(&round.gathered, append);
+        } else {
+            acknowledge(&round, append);
+        }
+        if (queued.first == NULL || tail_write_is_full(&round.write)) {
+            write_gathered(&round);
         }
     }
-    Error error;
-    commit(&round, &error);
+    if (round.waiting.first != NULL) {
+        commit(&round);
+    } else {
+        sync_soon(partition);
+    }
+    buffer_free(&round.write.bytes);
     buffer_free(&round.scratch);
     pthread_mutex_unlock(&partition->writer_mutex);
 
     /* The next round goes to the back of the pool's queue, so that partitions take turns. */
     pthread_mutex_lock(&topic->mutex);
-    bool has_more = partition->first_queued != NULL;
+    bool has_more = partition->queued.first != NULL;
     partition->is_scheduled = has_more;
     pthread_mutex_unlock(&topic->mutex);
     if (has_more) {
@@ -266,7 +296,7 @@ static void run_round(void *argument) {
     }
 }
 
-void log_append(LogTopic *topic, int32_t partition, LogAppend *append) {
+void log_append(LogTopic *topic, int32_t partition, LogAppend *append, IdleWriters *idle) {
     append->base_offset = -1;
     append->append_time_ms = -1;
     Partition *target;
@@ -275,12 +305,22 @@ void log_append(LogTopic *topic, int32_t partition, LogAppend *append) {
         return;
     }
     pthread_mutex_lock(&topic->mutex);
-    enqueue(&target->first_queued, &target->last_queued, append);
+    enqueue(&target->queued, append);
     bool was_scheduled = target->is_scheduled;
     target->is_scheduled = true;
     pthread_mutex_unlock(&topic->mutex);
     if (!was_scheduled) {
         log_topic_retain(topic);
-        log_run_on(topic->log, topic->log->writers, run_round, target);
+        target->next_idle = idle->first;
+        idle->first = target;
+    }
+}
+
+void log_wake_writers(IdleWriters *idle) {
+    while (idle->first != NULL) {
+        Partition *partition = idle->first;
+        idle->first = partition->next_idle;
+        Log *log = partition->topic->log;
+        log_run_on(log, log->writers, run_round, partition);
     }
 }

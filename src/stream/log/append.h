@@ -39,6 +39,13 @@ struct LogAppend {
     LogAppend *next; /* the log's own */
 };
 
+/* Partitions whose writers have appends queued and are yet to be woken. Zeroed, it is empty. */
+typedef struct {
+    struct Partition *first;
+} IdleWriters;
+
 /* Batches reach a partition in the order of these calls, though `done` may be called in another.
- * The caller bounds what is in flight, and may release `topic` at once. */
-void log_append(LogTopic *topic, int32_t partition, LogAppend *append);
+ * The caller bounds what is in flight, and may release `topic` at once. It must go on to
+ * log_wake_writers, without waiting for anything: all that it has queued by then make one round. */
+void log_append(LogTopic *topic, int32_t partition, LogAppend *append, IdleWriters *idle);
+void log_wake_writers(IdleWriters *idle);

@@ -102,6 +102,13 @@ Status file_cache_acquire(FileCache *cache, const char *path, int extra_flags, C
     return STATUS_OK;
 }
 
+CachedFile *file_cache_retain(CachedFile *cached) {
+    pthread_mutex_lock(&cached->cache->mutex);
+    cached->user_count++;
+    pthread_mutex_unlock(&cached->cache->mutex);
+    return cached;
+}
+
 void file_cache_release(CachedFile *cached) {
     if (cached == NULL) {
         return;

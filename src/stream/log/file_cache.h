@@ -14,6 +14,8 @@ void file_cache_free(FileCache *cache);
  */
 MUST_CHECK Status file_cache_acquire(FileCache *cache, const char *path, int extra_flags,
                                      CachedFile **cached, Error *error);
+/* Another use of a file that is in use. */
+CachedFile *file_cache_retain(CachedFile *cached);
 /* Takes NULL too. */
 void file_cache_release(CachedFile *cached);
 const File *file_cache_file(const CachedFile *cached);

@@ -14,7 +14,9 @@
 #include "stream/log/retention_pass.h"
 
 enum {
-    WRITER_THREADS = 4,
+    /* These mostly wait, and a disk does the syncs of many partitions side by side. */
+    WRITER_THREADS = 16,
+    SYNCER_THREADS = 8,
     READER_THREADS = 4,
     PRODUCER_ID_BLOCK = 1000,
     MOST_OPEN_FILES = 16384,
@@ -184,6 +186,7 @@ Status log_open(const LogOptions *options, Log **log, Error *error) {
     }
     measure_disk(opened);
     opened->writers = thread_pool_start("log-writer", WRITER_THREADS);
+    opened->syncers = thread_pool_start("log-syncer", SYNCER_THREADS);
     opened->readers = thread_pool_start("log-reader", READER_THREADS);
     opened->administration = thread_pool_start("log-admin", 1);
     if (!options->is_maintained_by_caller) {
@@ -206,6 +209,7 @@ void log_close(Log *log) {
     }
     thread_pool_stop(log->administration);
     thread_pool_stop(log->writers);
+    thread_pool_stop(log->syncers);
     thread_pool_stop(log->readers);
     for_each_topic(log, checkpoint_write);
     free_log(log);

@@ -1,8 +1,8 @@
 /* The inside of a Log, for this folder only.
  *
- * Locks are taken in this order: Log.admin_mutex, Partition.writer_mutex, Log.holds_mutex or
- * LogTopic.checkpoint_mutex, then one of the short locks (Log.mutex, LogTopic.mutex), under which
- * nothing touches a disk. */
+ * Locks are taken in this order: Log.admin_mutex, Partition.writer_mutex, one of
+ * Partition.sync_mutex, Log.holds_mutex and LogTopic.checkpoint_mutex, then one of the short locks
+ * (Log.mutex, LogTopic.mutex), under which nothing touches a disk. */
 #pragma once
 
 #include <stdatomic.h>
@@ -23,6 +23,7 @@ struct Log {
     Uuid identity;
     FileCache *files;
     ThreadPool *writers;
+    ThreadPool *syncers;
     ThreadPool *readers;
     ThreadPool *administration;
     pthread_t timer;

@@ -12,10 +12,13 @@ Partition *partition_new(LogTopic *topic, int32_t index) {
     partition->index = index;
     partition->directory = string_format("%s/%d", topic->directory, index);
     pthread_mutex_init(&partition->writer_mutex, NULL);
+    pthread_mutex_init(&partition->sync_mutex, NULL);
+    partition->tail.partition = partition;
     return partition;
 }
 
 void partition_free(Partition *partition) {
+    pthread_mutex_destroy(&partition->sync_mutex);
     pthread_mutex_destroy(&partition->writer_mutex);
     producers_free(&partition->producers);
     free(partition->stop);

@@ -9,11 +9,16 @@
 #pragma once
 
 #include "stream/log/append.h"
-#include "stream/log/producers.h"
-#include "stream/log/segment.h"
-#include "stream/log/topic.h"
+#include "stream/log/tail.h"
 
 #define START_SUFFIX ".start"
+
+typedef struct {
+    LogAppend *first;
+    LogAppend *last;
+} AppendQueue;
+
+typedef struct SyncUnderWay SyncUnderWay;
 
 struct Partition {
     LogTopic *topic;
@@ -22,8 +27,15 @@ struct Partition {
 
     _Atomic int64_t checkpointed_offset;
 
-    /* Its holder is the partition's one writer. */
+    /* Its holder is the partition's one writer. Only appends and syncs expect an open tail; others
+     * take it with sync_lock_writer. */
     pthread_mutex_t writer_mutex;
+    Tail tail;
+    SyncUnderWay *sync_under_way; /* on a syncing thread; or NULL */
+    bool is_sync_scheduled;
+
+    pthread_mutex_t sync_mutex; /* held during that sync */
+    int64_t synced_us;          /* when the last began; the scheduled sync's own */
 
     /* Changed under both the writer's and the topic's lock, so either will do for reading. Nothing
      * gets here before it is durable. */
@@ -40,9 +52,9 @@ struct Partition {
     bool is_end_unknown; /* recovery has not finished, so it cannot be read either */
     int64_t held_bytes;
     bool waits_for_table;
-    LogAppend *first_queued;
-    LogAppend *last_queued;
+    AppendQueue queued;
     bool is_scheduled;
+    Partition *next_idle; /* in the IdleWriters of whoever scheduled it */
 };
 
 Partition *partition_new(LogTopic *topic, int32_t index);

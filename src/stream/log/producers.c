@@ -42,6 +42,15 @@ void producer_advance(Producer *producer, const BatchHeader *batch, int64_t now_
     producer->last_arrival_ms = now_ms;
 }
 
+ProducerTable producers_copy(const ProducerTable *table) {
+    if (table->count == 0) {
+        return (ProducerTable){0};
+    }
+    Producer *items = memory_resize(NULL, table->count, sizeof *items);
+    return (ProducerTable){memcpy(items, table->items, table->count * sizeof *items), table->count,
+                           table->count};
+}
+
 void producers_free(ProducerTable *table) {
     free(table->items);
     *table = (ProducerTable){0};

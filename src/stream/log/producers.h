@@ -43,6 +43,7 @@ typedef struct {
     size_t capacity;
 } ProducerTable;
 
+ProducerTable producers_copy(const ProducerTable *table);
 void producers_free(ProducerTable *table);
 /* NULL if unknown; valid until the table changes. */
 const Producer *producers_find(const ProducerTable *table, int64_t id);

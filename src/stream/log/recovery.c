@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/logging.h"
 #include "stream/log/segment_view.h"
-#include "stream/log/tail.h"
+#include "stream/log/sync.h"
 
 enum { OFFSET_DIGITS = 20, COPY_BYTES = 1 << 20 };
 
@@ -136,6 +136,7 @@ static Status rewrite_batches(Tail *tail, uint64_t size_bytes, Error *error) {
     IndexEntry from = {.offset = tail->segment.next_offset, .position = tail->segment.size_bytes};
     SegmentWalk walk = segment_walk_start(file_cache_file(tail->file), from, (int64_t)size_bytes);
     int64_t now_ms = clock_wall_us() / US_PER_MS;
+    TailWrite write = {0};
     Status status;
     do {
         Slice batch = {0};
@@ -144,9 +145,16 @@ static Status rewrite_batches(Tail *tail, uint64_t size_bytes, Error *error) {
             status = segment_walk_load(&walk, &batch, error);
         }
         if (status == STATUS_OK) {
-            status = tail_write(tail, batch, &walk.header, now_ms, error);
+            tail_gather(tail, &write, batch, &walk.header, now_ms);
+        }
+        Error failure;
+        if ((status != STATUS_OK || tail_write_is_full(&write)) &&
+            tail_write(tail, &write, &failure) != STATUS_OK) {
+            *error = failure;
+            status = failure.status;
         }
     } while (status == STATUS_OK);
+    buffer_free(&write.bytes);
     segment_walk_free(&walk);
     return status == STATUS_END ? STATUS_OK : status;
 }
@@ -266,7 +274,7 @@ void recovery_retry(Partition *partition) {
         return;
     }
     LogTopic *topic = partition->topic;
-    pthread_mutex_lock(&partition->writer_mutex);
+    sync_lock_writer(partition);
     Error error;
     bool resumes = awaits_retry(partition) && recover(partition, &error) == STATUS_OK;
     pthread_mutex_lock(&topic->mutex);

@@ -8,6 +8,7 @@
 #include "stream/log/checkpoint.h"
 #include "stream/log/holds.h"
 #include "stream/log/retention_pass.h"
+#include "stream/log/sync.h"
 
 typedef struct {
     bool is_anything_due;
@@ -128,7 +129,7 @@ void retention_after_append(Partition *partition) {
 }
 
 static void apply_as_writer(Partition *partition) {
-    pthread_mutex_lock(&partition->writer_mutex);
+    sync_lock_writer(partition);
     apply_plan(partition, nothing_incoming);
     pthread_mutex_unlock(&partition->writer_mutex);
 }
@@ -195,7 +196,7 @@ Status log_delete_records(LogTopic *topic, int32_t partition, int64_t offset, in
     if (topic_find_partition(topic, partition, &target, error) != STATUS_OK) {
         return error->status;
     }
-    pthread_mutex_lock(&target->writer_mutex);
+    sync_lock_writer(target);
     holds_collect(topic);
     offset = offset == -1 ? target->end_offset : offset;
     pthread_mutex_lock(&topic->mutex);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/counters.h"
 #include "base/logging.h"
+#include "stream/log/partition.h"
 
 Status tail_continue(Tail *tail, Error *error) {
     const Partition *partition = tail->partition;
@@ -24,21 +25,29 @@ Status tail_begin_segment(Tail *tail, int64_t base_offset, Error *error) {
     return directory_sync(partition->directory, error);
 }
 
+int64_t tail_unpublished_bytes(const Tail *tail) {
+    return tail->added_bytes + (tail->earlier != NULL ? tail->earlier->added_bytes : 0);
+}
+
 int64_t tail_next_offset(const Tail *tail) {
     return tail->file != NULL ? tail->segment.next_offset : tail->partition->end_offset;
 }
 
 const Producer *tail_find_producer(const Tail *tail, int64_t id) {
     const Producer *producer = producers_find(&tail->producers, id);
+    if (producer == NULL && tail->earlier != NULL) {
+        producer = producers_find(&tail->earlier->producers, id);
+    }
     return producer != NULL ? producer : producers_find(&tail->partition->producers, id);
 }
 
-Status tail_write(Tail *tail, Slice batch, const BatchHeader *header, int64_t arrival_ms,
-                  Error *error) {
-    if (file_write_at(file_cache_file(tail->file), (uint64_t)tail->segment.size_bytes, batch,
-                      error) != STATUS_OK) {
-        return error->status;
+uint8_t *tail_gather(Tail *tail, TailWrite *write, Slice batch, const BatchHeader *header,
+                     int64_t arrival_ms) {
+    if (write->bytes.size == 0) {
+        write->before = *tail;
+        write->before.producers = producers_copy(&tail->producers);
     }
+    buffer_append_slice(&write->bytes, batch);
     segment_add(&tail->segment, header, arrival_ms, &tail->index_entries);
     tail->added_bytes += (int64_t)batch.size;
     /* Recovery may go over batches that the checkpoint has already counted. */
@@ -48,7 +57,27 @@ Status tail_write(Tail *tail, Slice batch, const BatchHeader *header, int64_t ar
         producer_advance(&producer, header, arrival_ms);
         producers_put(&tail->producers, &producer);
     }
-    return STATUS_OK;
+    return write->bytes.data + write->bytes.size - batch.size;
+}
+
+Status tail_write(Tail *tail, TailWrite *write, Error *error) {
+    if (write->bytes.size == 0) {
+        return STATUS_OK;
+    }
+    Tail *before = &write->before;
+    Status status = file_write_at(file_cache_file(tail->file), (uint64_t)before->segment.size_bytes,
+                                  buffer_slice(&write->bytes), error);
+    write->bytes.size = 0;
+    if (status == STATUS_OK) {
+        producers_free(&before->producers);
+        return STATUS_OK;
+    }
+    producers_free(&tail->producers);
+    tail->producers = before->producers;
+    tail->segment = before->segment;
+    tail->added_bytes = before->added_bytes;
+    tail->index_entries.size = before->index_entries.size;
+    return status;
 }
 
 /* A reader mends an index that this fails to write. */
@@ -66,8 +95,9 @@ static void extend_index(const Tail *tail) {
     file_cache_release(index);
 }
 
-static void publish(const Tail *tail) {
+void tail_publish(const Tail *tail) {
     Partition *partition = tail->partition;
+    extend_index(tail);
     pthread_mutex_lock(&partition->topic->mutex);
     if (tail->added_bytes == tail->segment.size_bytes) {
         partition->segment_count++;
@@ -83,19 +113,30 @@ static void publish(const Tail *tail) {
     partition->topic->is_checkpoint_stale = true;
     pthread_mutex_unlock(&partition->topic->mutex);
     topic_announce(partition->topic, partition->index);
+    counter_add(COUNTER_PRODUCED_BYTES, partition->topic->name, tail->added_bytes);
+}
+
+void tail_split(Tail *tail, Tail *earlier) {
+    *earlier = *tail;
+    *tail = (Tail){.partition = earlier->partition,
+                   .earlier = earlier,
+                   .file = file_cache_retain(earlier->file),
+                   .segment = earlier->segment};
+}
+
+Status tail_sync(const Tail *tail, Error *error) {
+    int64_t began_us = clock_steady_us();
+    Status status = file_sync(file_cache_file(tail->file), error);
+    timer_record(TIMER_LOG_SYNC, clock_steady_us() - began_us);
+    return status;
 }
 
 Status tail_commit(Tail *tail, Error *error) {
     Status status = STATUS_OK;
     if (tail->added_bytes > 0) {
-        int64_t began_us = clock_steady_us();
-        status = file_sync(file_cache_file(tail->file), error);
-        timer_record(TIMER_LOG_SYNC, clock_steady_us() - began_us);
+        status = tail_sync(tail, error);
         if (status == STATUS_OK) {
-            extend_index(tail);
-            publish(tail);
-            counter_add(COUNTER_PRODUCED_BYTES, tail->partition->topic->name,
-                        (int64_t)tail->added_bytes);
+            tail_publish(tail);
         }
     }
     tail_abandon(tail);

@@ -114,7 +114,9 @@ void rig_launch_built(Rig *rig, Flight *flight, int32_t partition, bool waits_fo
                                  .waits_for_sync = waits_for_sync,
                                  .done = on_done,
                                  .context = &flight->is_done};
-    log_append(rig->topic, partition, &flight->append);
+    IdleWriters idle = {0};
+    log_append(rig->topic, partition, &flight->append, &idle);
+    log_wake_writers(&idle);
 }
 
 void rig_launch(Rig *rig, Flight *flight, Sending sending) {

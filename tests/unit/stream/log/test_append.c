@@ -19,6 +19,13 @@ static void stall_first_sync(const File *file) {
     }
 }
 
+static void stall_next_sync(void) {
+    sem_init(&sync_began, 0, 0);
+    sem_init(&sync_may_end, 0, 0);
+    sync_count = 0;
+    file_observe_syncs(stall_first_sync);
+}
+
 static void count_announcement(void *context, const LogTopic *topic, int32_t partition) {
     (void)context;
     (void)topic;
@@ -29,9 +36,7 @@ static void nothing_shows_before_the_sync_and_one_sync_serves_many(void **state)
     Rig rig;
     rig_start(&rig, *state, 1, NO_SETTINGS);
     rig_fill(&rig, 1);
-    sem_init(&sync_began, 0, 0);
-    sem_init(&sync_may_end, 0, 0);
-    file_observe_syncs(stall_first_sync);
+    stall_next_sync();
     log_set_listener(rig.log, count_announcement, NULL);
     uint64_t version = log_topic_version(rig.topic);
 
@@ -54,6 +59,82 @@ static void nothing_shows_before_the_sync_and_one_sync_serves_many(void **state)
     assert_int_equal(sync_count, 2);
     assert_int_equal(announcement_count, 2);
     assert_int_equal(rig_check(&rig, 0).end_offset, 22);
+    rig_free(&rig);
+}
+
+static Sending unsynced_at(int32_t offset) {
+    return (Sending){.tag = offset, .skips_sync = true, .producer_id = 1, .sequence = offset};
+}
+
+static void await_end(Rig *rig, int64_t offset) {
+    for (uint64_t version = log_topic_version(rig->topic); rig_offsets(rig, 0).end_offset < offset;
+         version = log_topic_version(rig->topic)) {
+        log_topic_wait(rig->topic, version, US_PER_HOUR);
+    }
+}
+
+static void writing_goes_on_during_a_sync_that_nobody_waits_for(void **state) {
+    Rig rig;
+    rig_start(&rig, *state, 1, NO_SETTINGS);
+    rig_fill(&rig, 1);
+    stall_next_sync();
+    assert_int_equal(rig_send(&rig, unsynced_at(1)).base_offset, 1);
+    sem_wait(&sync_began);
+    assert_int_equal(rig_send(&rig, unsynced_at(1)).base_offset, 1);
+    for (int32_t offset = 2; offset < 20; offset++) {
+        assert_int_equal(rig_send(&rig, unsynced_at(offset)).base_offset, offset);
+    }
+    assert_int_equal(rig_check(&rig, 0).end_offset, 1);
+
+    sem_post(&sync_may_end);
+    await_end(&rig, 20);
+    file_observe_syncs(NULL);
+    assert_int_equal(sync_count, 2);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 20);
+    rig_free(&rig);
+}
+
+static void a_failed_sync_is_not_covered_by_the_next(void **state) {
+    Rig rig;
+    rig_start(&rig, *state, 1, NO_SETTINGS);
+    rig_fill(&rig, 1);
+    fault_configure("file.sync@.log=error");
+    assert_int_equal(rig_send(&rig, unsynced_at(1)).outcome, APPEND_OK);
+    Sending awaited = unsynced_at(2);
+    awaited.skips_sync = false;
+    assert_int_not_equal(rig_send(&rig, awaited).outcome, APPEND_OK);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 1);
+    log_maintain(rig.log);
+    assert_int_equal(rig_send(&rig, awaited).base_offset, 2);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 3);
+    rig_free(&rig);
+}
+
+static void a_failed_write_refuses_every_batch_in_it_and_their_repeats(void **state) {
+    Rig rig;
+    rig_start(&rig, *state, 1, NO_SETTINGS);
+    rig_fill(&rig, 1);
+    stall_next_sync();
+    Flight first;
+    rig_launch(&rig, &first, (Sending){.tag = 1, .producer_id = 1, .sequence = 1});
+    sem_wait(&sync_began);
+    const int32_t offsets[] = {2, 3, 2, 4};
+    Flight flights[COUNT_OF(offsets)];
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        rig_launch(&rig, &flights[i], unsynced_at(offsets[i]));
+    }
+    fault_configure("file.write@.log=full");
+    sem_post(&sync_may_end);
+    assert_int_equal(rig_await(&first).outcome, APPEND_OK);
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        assert_int_equal(rig_await(&flights[i]).outcome, APPEND_STORAGE_ERROR);
+    }
+    file_observe_syncs(NULL);
+    log_maintain(rig.log);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 2);
+    assert_int_equal(rig_send(&rig, unsynced_at(2)).base_offset, 2);
+    rig_restart(&rig);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 3);
     rig_free(&rig);
 }
 
@@ -194,6 +275,9 @@ static void a_failed_sync_stops_the_partition_until_it_is_recovered(void **state
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(nothing_shows_before_the_sync_and_one_sync_serves_many),
+        scratch_test(writing_goes_on_during_a_sync_that_nobody_waits_for),
+        scratch_test(a_failed_sync_is_not_covered_by_the_next),
+        scratch_test(a_failed_write_refuses_every_batch_in_it_and_their_repeats),
         scratch_test(refusals_append_nothing),
         scratch_test(sequences_survive_restarts_and_retention),
         scratch_test(sequences_wrap),

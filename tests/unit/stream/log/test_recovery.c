@@ -1,5 +1,6 @@
 /* The table in recovery.h, a test to a row. */
 #include <fcntl.h>
+#include <stdlib.h>
 
 #include "base/checksum.h"
 #include "base/fault.h"
@@ -248,17 +249,39 @@ static void unreadable_and_newer_formats_are_refused(void **state) {
     rig_free(&rig);
 }
 
-static void a_restart_reads_little_of_a_large_log(void **state) {
+/* By the kernel's account of this process, so that no way of reading escapes it. */
+static int64_t bytes_read(Rig *rig) {
+    const char *text = (const char *)contents(rig, "/proc/self/io").data;
+    return strtoll(text + strlen("rchar: "), NULL, 10);
+}
+
+enum { TAIL_BATCHES = 200 };
+
+static int64_t bytes_read_after_crash(const char *directory, int64_t checkpointed_batches) {
     Rig rig;
-    rig_start(&rig, *state, 1, SETTINGS({"segment.bytes", "200000"}));
-    rig_fill(&rig, 3500);
+    rig_start(&rig, directory, 1, SETTINGS({"segment.bytes", "170000"}));
+    rig_fill(&rig, checkpointed_batches);
+    log_maintain(rig.log);
+    rig_fill(&rig, TAIL_BATCHES);
+    fault_configure("file.open@checkpoint=error");
     rig_close(&rig);
-    /* Going through even one segment would take 25 reads. */
-    fault_configure("file.read@.log=error:4");
+    fault_configure("");
+    int64_t before = bytes_read(&rig);
     rig_open(&rig);
-    assert_false(fault_has_fired());
-    assert_int_equal(rig_offsets(&rig, 0).end_offset, 3500);
+    int64_t read = bytes_read(&rig) - before;
+    assert_int_equal(rig_offsets(&rig, 0).end_offset, checkpointed_batches + TAIL_BATCHES);
     rig_free(&rig);
+    return read;
+}
+
+static void a_restart_reads_as_little_of_ten_times_the_log(void **state) {
+    Arena arena = {0};
+    int64_t small = bytes_read_after_crash(arena_format(&arena, "%s/small", (char *)*state), 1500);
+    int64_t large = bytes_read_after_crash(arena_format(&arena, "%s/large", (char *)*state), 15500);
+    assert_in_range(small, TAIL_BATCHES * RIG_BATCH_BYTES, 2 * TAIL_BATCHES * RIG_BATCH_BYTES);
+    /* The checkpoint has a few more bytes for each segment. */
+    assert_in_range(large, small, small + 1000);
+    arena_free(&arena);
 }
 
 int main(void) {
@@ -276,7 +299,7 @@ int main(void) {
         scratch_test(an_io_error_is_tried_again),
         scratch_test(a_damaged_checkpoint_stops_its_topic_until_removed),
         scratch_test(unreadable_and_newer_formats_are_refused),
-        scratch_test(a_restart_reads_little_of_a_large_log),
+        scratch_test(a_restart_reads_as_little_of_ten_times_the_log),
     };
     rig_prefer_memory();
     return cmocka_run_group_tests(tests, NULL, NULL);
