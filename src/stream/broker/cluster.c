@@ -25,7 +25,7 @@ static const char *cluster_id(Request *request) {
 
 static bool is_valid_name(const char *name) {
     Error error;
-    return topic_name_check(name, &error) == STATUS_OK;
+    return topic_name_check_writable(name, &error) == STATUS_OK;
 }
 
 static bool may_create(const Request *request) {

@@ -49,7 +49,7 @@ static Status create_topic(Log *log, const TopicDefinition *definition, Error *e
 
 Status log_create_topic(Log *log, const char *name, int32_t partition_count,
                         TopicSettingList settings, LogIntent intent, Error *error) {
-    if (topic_name_check(name, error) != STATUS_OK) {
+    if (topic_name_check_writable(name, error) != STATUS_OK) {
         /* STATUS_USAGE is for the settings. */
         return error->status = STATUS_INVALID;
     }
