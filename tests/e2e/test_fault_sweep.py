@@ -214,7 +214,7 @@ class RepartitionStart(Job):
     def prepare(self, varve):
         configure(varve, top="")
         archive(varve, records(0))
-        varve.run("topic", "alter", "events", "--set", "retention.bytes=4000")
+        varve.run("topic", "alter", "events", "--set", "retention.bytes=4000", "--yes")
         send(varve, records(1))
 
     def reach_both_partitions(self, varve):
