@@ -11,6 +11,14 @@ foreach(name varve.1 varve.bash varve.zsh)
 endforeach()
 add_custom_target(manuals ALL DEPENDS varve.1 varve.bash varve.zsh)
 
+# Varve with every library linked and none loaded on demand, from which a package's needs are read.
+add_executable(fully_linked EXCLUDE_FROM_ALL ../src/app/cli/main.c ../src/base/on_demand.c
+               "$<FILTER:$<TARGET_OBJECTS:varve_core>,EXCLUDE,/on_demand>")
+target_include_directories(fully_linked PRIVATE ../src)
+target_compile_definitions(fully_linked PRIVATE VARVE_LINK_EVERY_LIBRARY
+                           $<TARGET_PROPERTY:varve_core,INTERFACE_COMPILE_DEFINITIONS>)
+target_link_libraries(fully_linked PRIVATE PkgConfig::LIBRARIES Threads::Threads m)
+
 set(made ${CMAKE_CURRENT_BINARY_DIR})
 install(FILES ${made}/varve.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${made}/varve.bash RENAME varve

@@ -72,9 +72,11 @@ def test_the_deb_imports_and_queries(root, tmp_path):
     imports_and_queries(root / "usr/bin/varve", tmp_path)
 
 
-def test_the_deb_depends_on_every_library_that_it_links(package, root):
+def test_the_deb_depends_on_every_library_that_it_loads(package, root):
     depends = set(re.findall(r"[\w.+-]+", run("dpkg-deb", "--field", package, "Depends").stdout))
     libraries = re.findall(r"NEEDED\s+(\S+)", run("objdump", "-p", root / "usr/bin/varve").stdout)
+    loaded_on_demand = (ROOT / "src/base/on_demand.c").read_text()
+    libraries += re.findall(r'"(lib\w+\.so\.\d+)"', loaded_on_demand)
     owners = run("dpkg", "--search", *(f"*-linux-gnu/{name}" for name in libraries)).stdout
     assert {"librdkafka1", "tzdata"} | set(
         re.findall(r"^([^: ]+):", owners, re.MULTILINE)

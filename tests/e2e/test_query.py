@@ -1,7 +1,9 @@
 """`varve query` and `varve table index`, against DuckDB's reading of the source."""
 
 import json
+import platform
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -49,6 +51,16 @@ def sample(tmp_path_factory):
 def assert_same(sample, sql):
     varve, oracle = sample
     assert [tuple(row.values()) for row in varve.query(sql)] == oracle.execute(sql).fetchall(), sql
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="elsewhere every library is linked")
+def test_a_query_loads_no_library_that_it_does_not_use(sample):
+    """One that is here has a function in use that src/base/on_demand.c does not list."""
+    done = sample[0].run("query", "SELECT * FROM fleet LIMIT 1", env={"LD_DEBUG": "files"})
+    loaded = set(re.findall(r"file=lib(\w+)", done.stderr))
+    assert "sqlite3" in loaded
+    if "tsan" not in loaded:
+        assert not loaded & {"curl", "pq", "rdkafka", "snappy", "ssl", "crypto"}
 
 
 def stats_of(varve, sql):

@@ -7,6 +7,7 @@
 #include "app/service/schedules.h"
 #include "app/service/topic_drift.h"
 #include "base/logging.h"
+#include "base/on_demand.h"
 #include "config/settings_change.h"
 #include "config/shared_settings.h"
 #include "jobs/plan/findings.h"
@@ -77,6 +78,7 @@ static Status start_parts(Server *server, Error *error) {
 }
 
 Status server_start(const Settings *settings, Server **server, Error *error) {
+    on_demand_load_all();
     *server = memory_zeroed(1, sizeof **server);
     (*server)->settings = settings;
     (*server)->workspace = workspace_new(settings, WORKSPACE_SERVE);
