@@ -212,6 +212,30 @@ def test_a_large_part_goes_up_and_comes_down_in_pieces(lake):
     varve.run("verify")
 
 
+@pytest.mark.parametrize("has_room", [True, False])
+def test_a_merge_fetches_each_byte_once(lake, has_room):
+    varve, proxy = lake.varve, lake.proxy
+    records = noise(5)
+    for part in range(2):
+        archive(varve, records[part::2])
+    inputs = varve.rows("table", "parts", "events")
+    fetched = []
+
+    def count(request):
+        reply = request.forward()
+        fetched.append(len(reply.body))
+        return reply
+
+    for part in inputs:
+        proxy.inject(count, "GetObject", part["path"].rpartition("/")[2] + "/data", times=1000)
+    done = varve.run("merge", "--all", env={} if has_room else {"TMPDIR": "absent"})
+    assert ("want of room in TMPDIR" not in done.stderr) == has_room
+    size = sum(part["bytes"] for part in inputs)
+    assert (len(fetched) == 6 and sum(fetched) < size) == has_room
+    assert len(varve.rows("table", "parts", "events")) == 1
+    assert varve.value("SELECT sum(n) FROM events") == sum(record["n"] for record in records)
+
+
 def test_the_vacuum_removes_an_abandoned_upload_after_the_grace(lake):
     varve = lake.varve
     send(varve, noise(9))

@@ -66,6 +66,10 @@ static Status expire(Merger *merger, PartList parts, Error *error) {
                                                                 : error->status;
 }
 
+static Status keep_lease(void *lease, Error *error) {
+    return table_lease_keep(lease, error);
+}
+
 static Status write_merged(Merger *merger, const Swap *swap, Arena *arena, Part *output,
                            Error *error) {
     Archiver *archiver = merger->run->archiver;
@@ -80,7 +84,8 @@ static Status write_merged(Merger *merger, const Swap *swap, Arena *arena, Part 
                            .schema = swap->schema,
                            .memory_bytes = merger->memory_bytes,
                            .change = table_lease_keep_for_rows,
-                           .context = &merger->lease};
+                           .context = &merger->lease,
+                           .watcher = {keep_lease, &merger->lease}};
     if (status == STATUS_OK) {
         status = part_rewrite(merger->context->store, &rewrite, arena, output, error);
     }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define KEY_BATCH_BYTES (64 * KIB)
+
 static void ranges_add(RowRanges *ranges, RowRange range) {
     if (range.first >= range.end) {
         return;
@@ -38,12 +40,8 @@ bool pruning_part_may_match(const TableSource *source, ConditionList conditions,
     return true;
 }
 
-Status pruning_read_index(const TableSource *source, const Part *part, PartReader *reader,
-                          Batch *index, Error *error) {
-    *index = (Batch){0};
-    if (part_read_index(reader, index, error) != STATUS_OK) {
-        return error->status;
-    }
+static Status check_attributes(const TableSource *source, const Part *part, const Batch *index,
+                               Error *error) {
     size_t attribute_count = source->table->definition.index.count;
     bool fits = index->schema.count == attribute_count + 2;
     for (size_t i = 0; fits && i < index->schema.count; i++) {
@@ -55,6 +53,13 @@ Status pruning_read_index(const TableSource *source, const Part *part, PartReade
                ? STATUS_OK
                : error_set(error, STATUS_CORRUPT,
                            "the index of part %s does not have its table's attributes", part->path);
+}
+
+Status pruning_read_index(const TableSource *source, const Part *part, PartReader *reader,
+                          Batch *index, Error *error) {
+    return part_read_index(reader, index, error) == STATUS_OK
+               ? check_attributes(source, part, index, error)
+               : error->status;
 }
 
 /* Whether it is a bound on the event time that the whole part is within. */
@@ -84,20 +89,28 @@ static bool needs_pages(const TableSource *source, const Condition *condition, c
         return true;
     }
     TimeRange range = conditions_time_range((ConditionList){condition, 1}, condition->field);
-    return (range.min_us != INSTANT_MIN_US && range.min_us % window_us(source) != 0) ||
+    return condition->kind == CONDITION_EQUAL ||
+           (range.min_us != INSTANT_MIN_US && range.min_us % window_us(source) != 0) ||
            (range.max_us != INSTANT_MAX_US && (range.max_us + 1) % window_us(source) != 0);
 }
 
-static bool key_may_match(const TableSource *source, ConditionList conditions, const Batch *index,
-                          size_t key) {
+static bool window_may_match(const TableSource *source, ConditionList conditions,
+                             int64_t start_us) {
+    for (size_t i = 0; i < conditions.count; i++) {
+        if (conditions.items[i].field == source->attribute_fields[0] &&
+            !time_may_match(&conditions.items[i], start_us, start_us + window_us(source) - 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* In the attributes other than the window. */
+static bool key_matches(const TableSource *source, ConditionList conditions, const Batch *index,
+                        size_t key) {
     for (size_t i = 0; i < conditions.count; i++) {
         const Condition *condition = &conditions.items[i];
         int attribute = table_source_attribute(source, condition->field);
-        int64_t start_us = index->columns[0].integers[key];
-        if (attribute == 0 &&
-            !time_may_match(condition, start_us, start_us + window_us(source) - 1)) {
-            return false;
-        }
         if (attribute > 0 &&
             !condition_matches_cell(condition, index->schema.fields[attribute].type,
                                     &index->columns[attribute], key)) {
@@ -107,20 +120,42 @@ static bool key_may_match(const TableSource *source, ConditionList conditions, c
     return true;
 }
 
-static Status select_keys(const TableSource *source, ConditionList conditions, const Part *part,
-                          PartReader *reader, RowRanges *ranges, Error *error) {
-    Batch index;
-    Status status = pruning_read_index(source, part, reader, &index, error);
-    for (size_t key = 0; status == STATUS_OK && key < index.row_count; key++) {
-        if (key_may_match(source, conditions, &index, key)) {
-            int64_t first_row = index.columns[index.schema.count - 2].integers[key];
-            ranges_add(ranges,
-                       (RowRange){first_row,
-                                  first_row + index.columns[index.schema.count - 1].integers[key]});
+typedef struct {
+    const TableSource *source;
+    ConditionList conditions;
+    const Part *part;
+    RowRanges *ranges;
+} KeyChoice;
+
+static Status choose_keys(void *context, Batch *keys, Error *error) {
+    const KeyChoice *choice = context;
+    if (check_attributes(choice->source, choice->part, keys, error) != STATUS_OK) {
+        return error->status;
+    }
+    const int64_t *firsts = keys->columns[keys->schema.count - 2].integers;
+    const int64_t *counts = keys->columns[keys->schema.count - 1].integers;
+    const int64_t *starts_us = keys->columns[0].integers;
+    bool window_matches = false;
+    for (size_t key = 0; key < keys->row_count; key++) {
+        if (key == 0 || starts_us[key] != starts_us[key - 1]) {
+            window_matches = window_may_match(choice->source, choice->conditions, starts_us[key]);
+        }
+        if (window_matches && key_matches(choice->source, choice->conditions, keys, key)) {
+            ranges_add(choice->ranges, (RowRange){firsts[key], firsts[key] + counts[key]});
         }
     }
-    batch_free(&index);
-    return status;
+    return STATUS_OK;
+}
+
+static Status select_keys(const TableSource *source, ConditionList conditions, const Part *part,
+                          PartReader *reader, RowRanges *ranges, Error *error) {
+    TimeRange range = conditions_time_range(conditions, source->attribute_fields[0]);
+    KeySearch search = {.min_start_us = range.min_us - window_us(source) + 1,
+                        .max_start_us = range.max_us,
+                        .batch_bytes = KEY_BATCH_BYTES,
+                        .visit = choose_keys,
+                        .context = &(KeyChoice){source, conditions, part, ranges}};
+    return part_search_keys(reader, &search, error);
 }
 
 static void keep_matching_pages(const Condition *condition, ColumnType type, PageStatistics pages,
@@ -160,6 +195,14 @@ bool pruning_uses_keys(const TableSource *source, ConditionList conditions, cons
         uses_keys |= needs_keys(source, &conditions.items[i], part);
     }
     return uses_keys;
+}
+
+bool pruning_is_exact(const TableSource *source, ConditionList conditions, const Part *part) {
+    bool is_exact = true;
+    for (size_t i = 0; i < conditions.count; i++) {
+        is_exact &= !needs_pages(source, &conditions.items[i], part);
+    }
+    return is_exact;
 }
 
 Status pruning_find_rows(const TableSource *source, ConditionList conditions, const Part *part,

@@ -24,3 +24,5 @@ MUST_CHECK Status pruning_find_rows(const TableSource *source, ConditionList con
 /* The part's index, checked to have the source's attributes. The caller frees it either way. */
 MUST_CHECK Status pruning_read_index(const TableSource *source, const Part *part,
                                      PartReader *reader, Batch *index, Error *error);
+/* Whether every row that pruning_find_rows gives for this part meets the conditions. */
+bool pruning_is_exact(const TableSource *source, ConditionList conditions, const Part *part);

@@ -6,6 +6,8 @@
 
 /* Opening a part costs about as much as reading this many rows. */
 enum { WORK_PER_PART = 4000 };
+/* Rows are taken across the columns, which is quick only from the cache. */
+#define BATCH_BYTES (192 * KIB)
 
 Scan scan_new(TableSource *source, const bool *wanted) {
     return (Scan){.source = source, .wanted = wanted, .batch = batch_new(&source->schema)};
@@ -21,6 +23,7 @@ static void close_part(Scan *scan) {
     part_reader_free(scan->reader);
     scan->reader = NULL;
     scan->bytes_counted = 0;
+    scan->all_rows_match = false;
     spool_reader_close(&scan->piece_reader);
 }
 
@@ -115,7 +118,9 @@ static Status begin_reading(Scan *scan, const Part *part, Error *error) {
     ScanRequest request = {.batch = &scan->batch,
                            .wanted = scan->wanted,
                            .ranges = scan->ranges.items,
-                           .range_count = scan->ranges.count};
+                           .range_count = scan->ranges.count,
+                           .batch_bytes = BATCH_BYTES};
+    scan->all_rows_match = pruning_is_exact(scan->source, scan->conditions, part);
     expect_stored_types(scan);
     Status status = part_scan_begin(scan->reader, &request, error);
     scan->next_row = scan->batch.row_count;
@@ -223,7 +228,7 @@ Status scan_next(Scan *scan, Error *error) {
     for (;;) {
         while (scan->next_row < scan->batch.row_count) {
             take_row(scan);
-            if (row_may_match(scan)) {
+            if (scan->all_rows_match || row_may_match(scan)) {
                 return STATUS_OK;
             }
         }

@@ -35,6 +35,7 @@ typedef struct {
     uint64_t bytes_counted;
     int64_t first_row_id;
     RowRanges ranges;
+    bool all_rows_match;
     size_t range;     /* the one that the next row comes from */
     int64_t part_row; /* the next row's position in the part */
     size_t next_row;  /* and in the batch */

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 
 #include "table/part/index_writer.h"
-#include "table/part/part_files.h"
-#include "table/part/part_reader.h"
 
 #define MAX_BYTES_PER_PART (4 * MIB)
 
@@ -17,7 +15,7 @@ typedef struct {
 } Head;
 
 struct MergeOrder {
-    Store *store;
+    const MergeInputs *inputs;
     const TableIndex *index;
     PartList parts;
     size_t bytes_per_part;
@@ -26,10 +24,11 @@ struct MergeOrder {
     size_t heap_count;
 };
 
-MergeOrder *merge_order_new(Store *store, const TableIndex *index, const Schema *schema,
-                            PartList parts, size_t memory_bytes) {
+MergeOrder *merge_order_new(const MergeInputs *inputs, const TableIndex *index,
+                            const Schema *schema, size_t memory_bytes) {
+    PartList parts = inputs->parts;
     MergeOrder *order = memory_zeroed(1, sizeof *order);
-    *order = (MergeOrder){.store = store,
+    *order = (MergeOrder){.inputs = inputs,
                           .index = index,
                           .parts = parts,
                           .bytes_per_part =
@@ -62,7 +61,7 @@ static Status read_once(MergeOrder *order, Head *head, const Part *part, Error *
                            .ranges = &range,
                            .range_count = 1,
                            .batch_bytes = order->bytes_per_part};
-    PartReader *reader = part_reader_new(order->store, part);
+    PartReader *reader = merge_inputs_open(order->inputs, (size_t)(head - order->heads));
     Status status = part_scan_begin(reader, &request, error);
     if (status == STATUS_OK) {
         status = part_scan_next(reader, error);
@@ -141,11 +140,7 @@ static void sift_down(MergeOrder *order, size_t place) {
 
 static Status build_heap(MergeOrder *order, Error *error) {
     order->heap = (Head **)memory_zeroed(order->parts.count, sizeof(Head *));
-    size_t ahead = store_traits(order->store).reads_ahead;
-    for (size_t i = 0, told = 1; i < order->parts.count; i++) {
-        for (; ahead > 0 && told <= i + ahead && told < order->parts.count; told++) {
-            part_expect(order->store, &order->parts.items[told], PART_DATA_FILE);
-        }
+    for (size_t i = 0; i < order->parts.count; i++) {
         Status status = settle(order, &order->heads[i], error);
         if (status == STATUS_OK) {
             order->heap[order->heap_count++] = &order->heads[i];

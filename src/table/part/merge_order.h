@@ -3,17 +3,16 @@
 #pragma once
 
 #include "format/columns/schema.h"
-#include "table/catalog/entries.h"
-#include "table/store/store.h"
+#include "table/part/merge_inputs.h"
 
 /* The least memory for each part at which merging stays quick. */
 #define MERGE_ORDER_BYTES_PER_PART (16 * KIB)
 
 typedef struct MergeOrder MergeOrder;
 
-/* `store`, `index` and `parts` must outlive the result. */
-NEVER_NULL MergeOrder *merge_order_new(Store *store, const TableIndex *index, const Schema *schema,
-                                       PartList parts, size_t memory_bytes);
+/* `inputs` and `index` must outlive the result. */
+NEVER_NULL MergeOrder *merge_order_new(const MergeInputs *inputs, const TableIndex *index,
+                                       const Schema *schema, size_t memory_bytes);
 void merge_order_free(MergeOrder *order);
 /* For each of the next `row_count` rows, which there must be, the position of its part. */
 MUST_CHECK Status merge_order_next(MergeOrder *order, uint32_t *parts, size_t row_count,

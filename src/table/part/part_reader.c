@@ -12,8 +12,10 @@ struct PartReader {
     const Part *part;
     Arena arena;
     uint64_t bytes_read;
-    StoreObject *object; /* data.parquet; NULL until `data` is open */
-    ParquetReader data;
+    const File *copy; /* holds data.parquet from `copy_position` on; or NULL */
+    uint64_t copy_position;
+    StoreObject *object; /* otherwise data.parquet, while `data` is open */
+    ParquetReader data;  /* zeroed until it is needed */
     ParquetScan *scan;
 };
 
@@ -22,6 +24,11 @@ PartReader *part_reader_new(Store *store, const Part *part) {
     reader->store = store;
     reader->part = part;
     return reader;
+}
+
+void part_reader_use_copy(PartReader *reader, const File *copy, uint64_t position) {
+    reader->copy = copy;
+    reader->copy_position = position;
 }
 
 static void close_data(PartReader *reader) {
@@ -81,44 +88,78 @@ static Status read_memory(void *context, uint64_t position, void *into, size_t s
     return STATUS_OK;
 }
 
-/* Whether the keys' rows follow one another from the part's first to its last. */
-static bool index_fits(const Batch *index, const Part *part) {
-    size_t count = index->schema.count;
-    if (count < 3 || index->row_count != (size_t)part->key_count ||
-        index->schema.fields[count - 2].type != COLUMN_LONG ||
-        index->schema.fields[count - 1].type != COLUMN_LONG) {
+/* Whether the keys' rows follow one another within the part, from `*next_row` on, which moves past
+ * them. It is -1 where the key before is unknown. */
+static bool keys_fit(const Batch *keys, const Part *part, int64_t *next_row) {
+    size_t count = keys->schema.count;
+    if (count < 3 || keys->schema.fields[count - 2].type != COLUMN_LONG ||
+        keys->schema.fields[count - 1].type != COLUMN_LONG) {
         return false;
     }
-    const Column *firsts = &index->columns[count - 2];
-    const Column *counts = &index->columns[count - 1];
-    int64_t next = 0;
-    for (size_t key = 0; key < index->row_count; key++) {
-        if (!firsts->present[key] || !counts->present[key] || firsts->integers[key] != next ||
-            counts->integers[key] <= 0 || counts->integers[key] > part->row_count - next) {
+    const Column *firsts = &keys->columns[count - 2];
+    const Column *counts = &keys->columns[count - 1];
+    int64_t next = *next_row >= 0 || !firsts->present[0] ? *next_row : firsts->integers[0];
+    for (size_t key = 0; key < keys->row_count; key++) {
+        if (!firsts->present[key] || !counts->present[key] || next < 0 ||
+            firsts->integers[key] != next || counts->integers[key] <= 0 ||
+            counts->integers[key] > part->row_count - next) {
             return false;
         }
         next += counts->integers[key];
     }
-    return next == part->row_count;
+    *next_row = next;
+    return true;
 }
 
-static Status decode_index(ParquetReader *file, const Part *part, Batch *index, Error *error) {
-    *index = batch_new(&file->footer.schema);
+/* The keys of the pages that have a window that starts in the search's range. */
+static Status find_keys(ParquetReader *file, const KeySearch *search, RowRange *keys,
+                        Error *error) {
+    const Field *window = &file->footer.schema.fields[0];
+    if (window->type != COLUMN_TIMESTAMP) {
+        return parquet_damaged(file, "its first column is not a time", error);
+    }
+    PageStatistics pages = {0};
+    if (parquet_page_statistics(file, window->id, &pages, error) != STATUS_OK) {
+        return error->status;
+    }
+    *keys = (RowRange){0};
+    for (const ValueStatistics *page = pages.items; page < pages.items + pages.count; page++) {
+        if (!page->has_bounds || (page->max.integer >= search->min_start_us &&
+                                  page->min.integer <= search->max_start_us)) {
+            *keys = (RowRange){keys->end == 0 ? page->rows.first : keys->first, page->rows.end};
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status visit_keys(ParquetReader *file, const Part *part, const KeySearch *search,
+                         Error *error) {
+    RowRange range = {0};
+    if (find_keys(file, search, &range, error) != STATUS_OK) {
+        return error->status;
+    }
+    Batch keys = batch_new(&file->footer.schema);
+    ScanRequest request = {
+        .batch = &keys, .ranges = &range, .range_count = 1, .batch_bytes = search->batch_bytes};
     ParquetScan *scan = NULL;
-    Status status = parquet_scan_begin(
-        file, &(ScanRequest){.batch = index, .batch_bytes = SIZE_MAX}, &scan, error);
-    if (status == STATUS_OK) {
+    int64_t next_row = range.first == 0 ? 0 : -1;
+    bool fits = file->footer.row_count == part->key_count && part->key_count > 0;
+    Status status = parquet_scan_begin(file, &request, &scan, error);
+    for (int64_t key = range.first; status == STATUS_OK && fits && key < range.end;) {
         status = parquet_scan_next(scan, error);
+        key += (int64_t)keys.row_count;
+        fits = status != STATUS_OK || (keys_fit(&keys, part, &next_row) &&
+                                       (key < part->key_count || next_row == part->row_count));
+        if (status == STATUS_OK && fits) {
+            status = search->visit(search->context, &keys, error);
+        }
     }
     parquet_scan_free(scan);
-    if (status == STATUS_END || (status == STATUS_OK && !index_fits(index, part))) {
-        return parquet_damaged(file, "its keys do not cover the part's rows", error);
-    }
-    return status;
+    batch_free(&keys);
+    return fits ? status : parquet_damaged(file, "its keys do not cover the part's rows", error);
 }
 
-Status part_read_index(PartReader *reader, Batch *index, Error *error) {
-    *index = (Batch){0};
+Status part_search_keys(PartReader *reader, const KeySearch *search, Error *error) {
     Buffer bytes = {0};
     ParquetReader file = {0};
     Status status = part_read_index_file(reader, &bytes, error);
@@ -130,33 +171,44 @@ Status part_read_index(PartReader *reader, Batch *index, Error *error) {
         status = parquet_reader_open(&file, source, error);
     }
     if (status == STATUS_OK) {
-        status = decode_index(&file, reader->part, index, error);
-    }
-    if (status != STATUS_OK) {
-        batch_free(index);
+        status = visit_keys(&file, reader->part, search, error);
     }
     parquet_reader_close(&file);
     buffer_free(&bytes);
     return status;
 }
 
+static Status take_keys(void *index, Batch *keys, Error *error) {
+    (void)error;
+    *(Batch *)index = *keys;
+    *keys = (Batch){0};
+    return STATUS_OK;
+}
+
+Status part_read_index(PartReader *reader, Batch *index, Error *error) {
+    *index = (Batch){0};
+    return part_search_keys(reader, &(KeySearch){INT64_MIN, INT64_MAX, SIZE_MAX, take_keys, index},
+                            error);
+}
+
 static Status read_data(void *context, uint64_t position, void *into, size_t size, Error *error) {
     PartReader *reader = context;
     reader->bytes_read += size;
-    return store_object_read(reader->object, position, into, size, error);
+    return reader->copy != NULL
+               ? file_read_at(reader->copy, reader->copy_position + position, into, size, error)
+               : store_object_read(reader->object, position, into, size, error);
 }
 
 static Status open_data(PartReader *reader, Error *error) {
     const Part *part = reader->part;
-    if (reader->object != NULL) {
+    if (reader->data.source.read != NULL) {
         return STATUS_OK;
     }
-    StoreObject *object = NULL;
-    if (store_object_open(reader->store, part_file_path(part, PART_DATA_FILE, &reader->arena),
-                          &object, error) != STATUS_OK) {
+    if (reader->copy == NULL &&
+        store_object_open(reader->store, part_file_path(part, PART_DATA_FILE, &reader->arena),
+                          &reader->object, error) != STATUS_OK) {
         return error->status;
     }
-    reader->object = object;
     ParquetSource source = {locate(reader, PART_DATA_FILE), part->data.size_bytes,
                             &part->footer_checksum, read_data, reader};
     Status status = parquet_reader_open(&reader->data, source, error);

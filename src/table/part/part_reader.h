@@ -2,6 +2,7 @@
  * Nothing is fetched until it is needed. A reader belongs to one thread at a time. */
 #pragma once
 
+#include "base/file.h"
 #include "format/parquet/scan_request.h"
 #include "table/catalog/entries.h"
 #include "table/store/store.h"
@@ -13,6 +14,8 @@ typedef struct PartReader PartReader;
 
 /* `store` and `part` must outlive the reader. */
 NEVER_NULL PartReader *part_reader_new(Store *store, const Part *part);
+/* Before the first read: data.parquet is to be read from this position of a file. */
+void part_reader_use_copy(PartReader *reader, const File *copy, uint64_t position);
 /* Accepts NULL. */
 void part_reader_free(PartReader *reader);
 /* Says that one of the part's files, by its name, will soon be read: see store_expect. */
@@ -24,6 +27,19 @@ uint64_t part_reader_bytes_read(const PartReader *reader);
  * data. Its columns are the attributes, in the index's order and under their names, and then the
  * longs `_first_row` and `_row_count`. The timewindow's column holds the window's start. */
 MUST_CHECK Status part_read_index(PartReader *reader, Batch *index, Error *error);
+
+typedef struct {
+    /* Of the windows that are wanted, both included. Keys of neighbouring ones may come too. */
+    int64_t min_start_us;
+    int64_t max_start_us;
+    size_t batch_bytes;
+    /* Gets the next keys, as part_read_index would have them. */
+    Status (*visit)(void *context, Batch *keys, Error *error);
+    void *context;
+} KeySearch;
+
+/* Checks the whole file, but decodes only the pages that hold those windows. */
+MUST_CHECK Status part_search_keys(PartReader *reader, const KeySearch *search, Error *error);
 
 /* Replaces `bytes` with those of index.parquet, checked. */
 MUST_CHECK Status part_read_index_file(PartReader *reader, Buffer *bytes, Error *error);

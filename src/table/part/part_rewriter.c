@@ -9,7 +9,6 @@
 #include "table/part/manifest.h"
 #include "table/part/merge_order.h"
 #include "table/part/part_files.h"
-#include "table/part/part_reader.h"
 #include "table/part/source_tally.h"
 
 /* Half of the memory is for a row group, a quarter for the merge order, and the rest for reading.
@@ -34,6 +33,7 @@ typedef struct {
     IndexWriter index;
     SourceTally sources;
 
+    MergeInputs files;
     MergeOrder *order;
     Input *inputs;
     int64_t rows_left;
@@ -60,8 +60,7 @@ static Status read_input(Rewriter *rewriter, size_t position, Batch *group, Erro
     Input *input = &rewriter->inputs[position];
     input->place = group->row_count;
     RowRange range = {input->next_row, input->next_row + (int64_t)input->wanted};
-    PartReader *reader =
-        part_reader_new(rewriter->store, &rewriter->rewrite->inputs.items[position]);
+    PartReader *reader = merge_inputs_open(&rewriter->files, position);
     Status status = part_scan_begin(
         reader, &(ScanRequest){.batch = &rewriter->scanned, .ranges = &range, .range_count = 1},
         error);
@@ -91,14 +90,7 @@ static Status gather(Rewriter *rewriter, size_t row_count, Batch *group, bool *f
     }
     batch_reserve(group, row_count);
     Status status = STATUS_END;
-    size_t ahead = store_traits(rewriter->store).reads_ahead;
-    for (size_t i = 0, told = 1; i < input_count && status == STATUS_END; i++) {
-        for (; ahead > 0 && told <= i + ahead && told < input_count; told++) {
-            if (rewriter->inputs[told].wanted > 0) {
-                part_expect(rewriter->store, &rewriter->rewrite->inputs.items[told],
-                            PART_DATA_FILE);
-            }
-        }
+    for (size_t i = 0; i < input_count && status == STATUS_END; i++) {
         if (rewriter->inputs[i].wanted > 0) {
             status = read_input(rewriter, i, group, error);
         }
@@ -235,13 +227,14 @@ static Rewriter *rewriter_new(Store *store, const PartRewrite *rewrite, Arena *a
                  .max_time_us = INT64_MIN},
         .index_schema = index_schema_new(index, rewrite->schema),
         .sources = {.arena = arena, .incarnation = part_incarnation(first)},
-        .order = merge_order_new(store, index, rewrite->schema, rewrite->inputs, memory_bytes / 4),
+        .files = {.store = store, .parts = rewrite->inputs},
         .inputs = memory_zeroed(rewrite->inputs.count, sizeof(Input)),
         .picks = memory_resize(NULL, MAX_GROUP_ROWS, sizeof(uint32_t)),
         .rows = memory_resize(NULL, MAX_GROUP_ROWS, sizeof(uint32_t)),
         .group_bytes = MIN_OF(MAX_OF(memory_bytes / 2, MIN_GROUP_BYTES), MAX_GROUP_BYTES),
         .scanned = batch_new(rewrite->schema),
     };
+    rewriter->order = merge_order_new(&rewriter->files, index, rewrite->schema, memory_bytes / 4);
     for (size_t i = 0; i < rewrite->inputs.count; i++) {
         const Part *input = &rewrite->inputs.items[i];
         ASSERT(input->day == first->day &&
@@ -255,6 +248,7 @@ static Rewriter *rewriter_new(Store *store, const PartRewrite *rewrite, Arena *a
 static void rewriter_free(Rewriter *rewriter) {
     schema_free(&rewriter->index_schema);
     merge_order_free(rewriter->order);
+    merge_inputs_free(&rewriter->files);
     free(rewriter->inputs);
     free(rewriter->picks);
     free(rewriter->rows);
@@ -270,7 +264,10 @@ Status part_rewrite(Store *store, const PartRewrite *rewrite, Arena *arena, Part
     ParquetFilePlan index = {part_file_path(part, PART_INDEX_FILE, arena), &rewriter->index_schema,
                              produce_index, (const void *)&rewriter};
     uint64_t footer_checksum; /* not kept: an index is read and checked whole */
-    Status status = part_file_write_parquet(store, index, &part->index, &footer_checksum, error);
+    Status status = merge_inputs_fetch(&rewriter->files, rewrite->watcher, error);
+    if (status == STATUS_OK) {
+        status = part_file_write_parquet(store, index, &part->index, &footer_checksum, error);
+    }
     if (status == STATUS_OK) {
         status = manifest_write(store, rewrite->table, rewriter->target, part, error);
     }

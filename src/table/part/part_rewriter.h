@@ -3,8 +3,7 @@
 #pragma once
 
 #include "format/columns/batch.h"
-#include "table/catalog/entries.h"
-#include "table/store/store.h"
+#include "table/part/merge_inputs.h"
 
 #define REWRITE_DEFAULT_MEMORY_BYTES (24 * MIB)
 
@@ -25,6 +24,7 @@ typedef struct {
      * `_partition` and `_offset`. Anything but STATUS_OK ends the rewrite. May be NULL. */
     Status (*change)(void *context, Batch *rows, Error *error);
     void *context;
+    FetchWatcher watcher;
 } PartRewrite;
 
 static inline bool row_is_marked(const uint8_t *bits, int64_t row) {

@@ -334,6 +334,48 @@ static void change_file(Fixture *f, const Part *part, const char *name, uint64_t
     file_close(&file);
 }
 
+typedef struct {
+    int64_t window_start_us;
+    size_t key_count;
+    int64_t row_count; /* of that window */
+} KeyTally;
+
+static Status tally_keys(void *context, Batch *keys, Error *error) {
+    (void)error;
+    KeyTally *tally = context;
+    assert_true(batch_memory_bytes(keys) < 64 * KIB);
+    tally->key_count += keys->row_count;
+    for (size_t key = 0; key < keys->row_count; key++) {
+        if (keys->columns[0].integers[key] == tally->window_start_us) {
+            tally->row_count += keys->columns[3].integers[key];
+        }
+    }
+    return STATUS_OK;
+}
+
+static void a_search_decodes_only_the_keys_near_its_window(void **state) {
+    Fixture *f = *state;
+    Error error;
+    fill(f, 60000, 7000000, 0);
+    Part part = write_part(f, f->sorted);
+    PartReader *reader = part_reader_new(f->store, &part);
+    /* The window around every 1,024th key, among them those that straddle two pages. */
+    for (size_t key = 0; key < f->sorted.key_count; key += 1024) {
+        const int64_t *times = f->batch.columns[TIME].integers;
+        int64_t window = floor_divide(times[f->sorted.rows[f->sorted.key_starts[key]]], WINDOW_US);
+        KeyTally tally = {.window_start_us = window * WINDOW_US};
+        KeySearch search = {tally.window_start_us, tally.window_start_us, 16 * KIB, tally_keys,
+                            &tally};
+        assert_ok(part_search_keys(reader, &search, &error));
+        assert_true(tally.key_count < f->sorted.key_count / 2);
+        for (size_t row = 0; row < f->batch.row_count; row++) {
+            tally.row_count -= floor_divide(times[row], WINDOW_US) == window;
+        }
+        assert_int_equal(tally.row_count, 0);
+    }
+    part_reader_free(reader);
+}
+
 static void damage_names_the_file(void **state) {
     Fixture *f = *state;
     Error error;
@@ -366,6 +408,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(
             a_rewrite_of_other_rows_than_the_catalog_lists_writes_nothing, set_up, tear_down),
         cmocka_unit_test_setup_teardown(whichever_write_fails_there_is_no_manifest, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_search_decodes_only_the_keys_near_its_window, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(damage_names_the_file, set_up, tear_down),
     };
