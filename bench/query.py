@@ -1,16 +1,27 @@
 """Select one window and one tile from a large table, with Varve and with DuckDB on its parts."""
 
+import contextlib
 import csv
 import io
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from http.client import HTTPConnection
 from pathlib import Path
 
 import duckdb_statement
-from measure import VARVE, ask_varve, report_goals, run, run_duckdb, scratch_directory
+from measure import (
+    VARVE,
+    ask_varve,
+    clean_environment,
+    report_goals,
+    run,
+    run_duckdb,
+    scratch_directory,
+)
 from samples import (
     Sample,
     make_parser,
@@ -21,7 +32,7 @@ from samples import (
     sql_text,
     table_settings,
 )
-from servers import ask_http, free_address, varve_server
+from servers import free_address, varve_server
 
 WINDOW = timedelta(minutes=10)
 # The seconds that a query took, and its result as CSV.
@@ -63,22 +74,32 @@ def make_askers(
     result = directory / "duckdb.csv"
     parts = f"read_parquet({sql_list(files)}, union_by_name = true)"
     copy = f"COPY (FROM {parts} WHERE {condition}) TO {sql_text(result)}"
+    environment = clean_environment()
     connection = duckdb_statement.connect()
     connection.execute("SET parquet_metadata_cache = true")
 
     def varve_new() -> Answer:
-        done = run([VARVE, "query", select, "--format", "csv"], directory)
-        return done.wall_seconds, done.stdout
+        command = [VARVE, "query", select, "--format", "csv"]
+        with (directory / "varve.csv").open("w+") as output:
+            start = time.perf_counter()
+            subprocess.run(command, cwd=directory, env=environment, stdout=output, check=True)
+            seconds = time.perf_counter() - start
+            output.seek(0)
+            return seconds, output.read()
 
     def duckdb_new() -> Answer:
         return run_duckdb(copy, directory).wall_seconds, result.read_text()
 
     def varve_running() -> Answer:
         start = time.perf_counter()
-        status, text = ask_http(http, "POST", "/v1/query?format=csv", {"sql": select})
-        if status != 200:
-            sys.exit(f"Varve refused the query: {text}")
-        return time.perf_counter() - start, text
+        with contextlib.closing(HTTPConnection(http)) as client:
+            client.request("POST", "/v1/query?format=csv", select.encode())
+            response = client.getresponse()
+            body = response.read()
+        seconds = time.perf_counter() - start
+        if response.status != 200:
+            sys.exit(f"Varve refused the query: {body.decode()}")
+        return seconds, body.decode()
 
     def duckdb_running() -> Answer:
         start = time.perf_counter()

@@ -1,9 +1,9 @@
 #include "base/text.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "base/digits.h"
 
 static uint8_t lower(uint8_t byte) {
     return byte >= 'A' && byte <= 'Z' ? (uint8_t)(byte | 0x20) : byte;
@@ -134,9 +134,24 @@ static void append_control(Buffer *out, uint8_t byte) {
     }
 }
 
+/* Copies as much of the start as needs no second look, which is usually all. */
+static size_t append_plain_json(Buffer *out, Slice text) {
+    uint8_t *into = buffer_reserve(out, text.size);
+    size_t at = 0;
+    for (; at < text.size; at++) {
+        uint8_t byte = text.data[at];
+        if (byte < ' ' || byte >= 0x80 || byte == '"' || byte == '\\') {
+            break;
+        }
+        into[at] = byte;
+    }
+    out->size += at;
+    return at;
+}
+
 void text_append_json(Buffer *out, Slice text) {
     buffer_append_byte(out, '"');
-    for (size_t at = 0; at < text.size;) {
+    for (size_t at = append_plain_json(out, text); at < text.size;) {
         uint8_t byte = text.data[at];
         size_t size =
             byte < 0x80 ? 1 : utf8_character_size(slice_of(text.data + at, text.size - at));
@@ -270,49 +285,9 @@ Excerpt text_excerpt(Slice text) {
     return excerpt;
 }
 
-/* Most measurements have few decimals, and need no trial and error: with at most 15 digits the
- * division rounds as reading the text would. */
-static bool spell_short_decimal(double value, DoubleText *result) {
-    enum { DECIMALS = 6 };
-    double size = fabs(value);
-    bool is_plain = size == 0 || (size >= 1e-4 && size < 1e9);
-    int64_t millionths = is_plain ? llround(size * 1e6) : 0;
-    if (!is_plain || (double)millionths / 1e6 != size) {
-        return false;
-    }
-    char digits[24] = {0};
-    char *end = digits + sizeof digits - 1;
-    char *first = end;
-    for (int place = 0; place <= DECIMALS || millionths > 0; place++, millionths /= 10) {
-        if (place == DECIMALS) {
-            *--first = '.';
-        }
-        *--first = (char)('0' + millionths % 10);
-    }
-    if (signbit(value)) {
-        *--first = '-';
-    }
-    while (end[-1] == '0' && end[-2] != '.') {
-        *--end = '\0';
-    }
-    memcpy(result->text, first, (size_t)(end - first) + 1);
-    return true;
-}
-
 DoubleText text_of_double(double value) {
-    DoubleText result;
-    if (spell_short_decimal(value, &result)) {
-        return result;
-    }
-    int size = 0;
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        size = snprintf(result.text, sizeof result.text, "%.*g", digits, value);
-        if (strtod(result.text, NULL) == value) {
-            break;
-        }
-    }
-    if (strspn(result.text, "-0123456789") == (size_t)size) {
-        memcpy(result.text + size, ".0", sizeof ".0");
-    }
+    char digits[DIGITS_ROOM_BYTES];
+    DoubleText result = {0};
+    memcpy(result.text, digits, (size_t)(digits_put_double(digits, value) - digits));
     return result;
 }

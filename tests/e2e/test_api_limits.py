@@ -80,17 +80,23 @@ def test_time_is_limited(api):
     assert api.refusal("POST", "/v1/query", "SELECT 1", timeout="11m")[0] == 400
 
 
-@pytest.mark.parametrize("step", ["length(randomblob(2e7 + n))", "instr(large, n)"])
+@pytest.mark.parametrize(
+    "step", ["length(randomblob(1e7 + n))", "instr(large, n)", "length(large)"]
+)
 def test_time_is_limited_in_a_query_without_a_loop(api, step):
-    values = "WITH v AS MATERIALIZED (SELECT 1 AS n, CAST(zeroblob(2e7) AS TEXT) AS large)"
-    sql = f"{values} SELECT {', '.join([step] * 1500)}, json('its end was reached') FROM v"
-    assert api.refusal("POST", "/v1/query", sql, timeout="200ms")[0] == 504
+    values = "WITH v AS MATERIALIZED (SELECT 1 AS n, hex(zeroblob(8e6)) AS large)"
+    sql = f"{values} SELECT {', '.join([step] * 60)}, json('its end was reached') FROM v"
+    assert api.refusal("POST", "/v1/query", sql, timeout="20ms")[0] == 504
 
 
 def test_a_call_that_could_not_be_stopped_is_refused(api):
     sql = "SELECT instr(hex(zeroblob(2e6)), hex(zeroblob(1e6)) || 'x')"
     status, message = api.refusal("POST", "/v1/query", sql)
     assert (status, "instr could take too long" in message) == (422, True)
+    values = "WITH v AS MATERIALIZED (SELECT hex(zeroblob(1e7)) AS large)"
+    sql = f"{values} SELECT {', '.join(['large + 1'] * 900)} FROM v"
+    status, message = api.refusal("POST", "/v1/query", sql)
+    assert (status, "operations could take too long" in message) == (422, True)
 
 
 def test_a_query_ends_when_its_client_goes(api):

@@ -13,7 +13,6 @@ enum { MAX_HELD_ROWS = 1000, MAX_COLUMN_WIDTH = 160 };
 #define MAX_HELD_BYTES MIB
 
 typedef struct {
-    const char *name;
     size_t width;
     bool is_numeric;
 } PrintedColumn;
@@ -23,6 +22,7 @@ struct Printer {
     bool is_interactive;
     bool has_header;
     Arena arena;
+    const char **names;
     PrintedColumn *columns;
     size_t column_count;
     Buffer line;
@@ -37,12 +37,13 @@ Printer *printer_new(OutputFormat format, const char *const *column_names, size_
     printer->is_interactive = terminal_stdout_is_interactive();
     printer->column_count = column_count;
     printer->columns = arena_zeroed(&printer->arena, column_count + 1, sizeof *printer->columns);
+    printer->names = arena_zeroed(&printer->arena, column_count + 1, sizeof *printer->names);
     if (format == OUTPUT_JSON) {
         column_names =
             columns_made_distinct((Columns){column_names, column_count}, &printer->arena).names;
     }
     for (size_t i = 0; i < column_count; i++) {
-        printer->columns[i].name = arena_string(&printer->arena, column_names[i]);
+        printer->names[i] = arena_string(&printer->arena, column_names[i]);
     }
     if (format == OUTPUT_TABLE) {
         printer->utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
@@ -119,7 +120,7 @@ static void hold_cell(Printer *printer, Buffer *into, size_t position, Cell cell
 static Status write_table_header(Printer *printer, Error *error) {
     Buffer names = {0};
     for (size_t i = 0; i < printer->column_count; i++) {
-        hold_cell(printer, &names, i, cell_string(printer->columns[i].name));
+        hold_cell(printer, &names, i, cell_string(printer->names[i]));
     }
     const char *cells = buffer_string(&names);
     Status status = write_aligned(printer, &cells, error);
@@ -136,11 +137,8 @@ static Status write_header(Printer *printer, Error *error) {
     if (!printer->has_header && printer->format == OUTPUT_TABLE) {
         status = write_table_header(printer, error);
     } else if (!printer->has_header && printer->format == OUTPUT_CSV) {
-        for (size_t i = 0; i < printer->column_count; i++) {
-            buffer_append_string(&printer->line, i > 0 ? "," : "");
-            cell_append_csv(&printer->line, cell_string(printer->columns[i].name),
-                            printer->is_interactive);
-        }
+        columns_append_csv(&printer->line, (Columns){printer->names, printer->column_count},
+                           printer->is_interactive);
         status = write_line(printer, error);
     }
     printer->has_header = true;
@@ -171,17 +169,18 @@ Status printer_row(Printer *printer, const Cell *cells, Error *error) {
     if (write_header(printer, error) != STATUS_OK) {
         return error->status;
     }
-    bool is_json = printer->format == OUTPUT_JSON;
-    buffer_append_string(&printer->line, is_json ? "{" : "");
-    for (size_t i = 0; i < printer->column_count; i++) {
-        buffer_append_string(&printer->line, i > 0 ? "," : "");
-        if (is_json) {
-            cell_append_json(&printer->line, printer->columns[i].name, cells[i]);
-        } else {
-            cell_append_csv(&printer->line, cells[i], printer->is_interactive);
-        }
+    if (printer->format == OUTPUT_CSV) {
+        cells_append_csv(&printer->line, cells, printer->column_count, printer->is_interactive);
+        return write_line(printer, error);
     }
-    buffer_append_string(&printer->line, is_json ? "}" : "");
+    buffer_append_byte(&printer->line, '{');
+    for (size_t i = 0; i < printer->column_count; i++) {
+        if (i > 0) {
+            buffer_append_byte(&printer->line, ',');
+        }
+        cell_append_json(&printer->line, printer->names[i], cells[i]);
+    }
+    buffer_append_byte(&printer->line, '}');
     return write_line(printer, error);
 }
 

@@ -56,25 +56,26 @@ void answer_add_report(Answer *answer, const Report *report) {
 
 static void append_row(Answer *answer, const Cell *cells) {
     Buffer *body = &answer->reply.body;
-    buffer_append_string(body, answer->is_csv ? "" : answer->row_count > 0 ? ",{" : "{");
-    for (size_t i = 0; i < answer->columns.count; i++) {
-        buffer_append_string(body, i > 0 ? "," : "");
-        if (answer->is_csv) {
-            cell_append_csv(body, cells[i], false);
-        } else {
-            append_member(answer, answer->columns.names[i], cells[i]);
-        }
+    if (answer->is_csv) {
+        cells_append_csv(body, cells, answer->columns.count, false);
+        buffer_append_byte(body, '\n');
+        return;
     }
-    buffer_append_byte(body, answer->is_csv ? '\n' : '}');
+    buffer_append_string(body, answer->row_count > 0 ? ",{" : "{");
+    for (size_t i = 0; i < answer->columns.count; i++) {
+        if (i > 0) {
+            buffer_append_byte(body, ',');
+        }
+        append_member(answer, answer->columns.names[i], cells[i]);
+    }
+    buffer_append_byte(body, '}');
 }
 
 /* The least that the row will take, known before a huge one is escaped. */
 static size_t least_row_bytes(const Answer *answer, const Cell *cells) {
     size_t size_bytes = 0;
     for (const Cell *cell = cells; cell < cells + answer->columns.count; cell++) {
-        bool has_text = cell->kind == CELL_TEXT || cell->kind == CELL_JSON ||
-                        cell->kind == CELL_BYTES || cell->kind == CELL_BASE64;
-        size_bytes += has_text ? cell->text.size : 0;
+        size_bytes += cell_has_bytes(cell) ? cell->text.size : 0;
     }
     return size_bytes;
 }
@@ -100,10 +101,8 @@ RowSink answer_list(Answer *answer, const char *name, Columns columns) {
     answer->row_count = 0;
     if (answer->is_csv) {
         answer->reply.content_type = "text/csv; charset=utf-8";
-        for (size_t i = 0; i < columns.count; i++) {
-            cell_append_csv(body, cell_string(columns.names[i]), false);
-            buffer_append_byte(body, i + 1 < columns.count ? ',' : '\n');
-        }
+        columns_append_csv(body, columns, false);
+        buffer_append_byte(body, '\n');
     } else {
         begin_member(answer);
         buffer_append_format(body, "\"%s\":[", name);

@@ -1,8 +1,8 @@
 #include "app/service/cell.h"
 
-#include <inttypes.h>
 #include <math.h>
 
+#include "base/digits.h"
 #include "base/instant.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -14,24 +14,19 @@ Cell cell_timestamp(int64_t timestamp_ms) {
     return is_instant ? cell_instant(timestamp_ms * US_PER_MS) : cell_null();
 }
 
-Cell cell_of_query_value(QueryValue value) {
-    switch (value.kind) {
-    case QUERY_BOOL:
-        return cell_bool(value.integer != 0);
-    case QUERY_INTEGER:
-        return cell_integer(value.integer);
-    case QUERY_DOUBLE:
-        return cell_double(value.real);
-    case QUERY_TIME:
-        return cell_instant(value.integer);
-    case QUERY_TEXT:
-        return cell_text(value.bytes);
-    case QUERY_BYTES:
-        return cell_bytes(value.bytes);
-    case QUERY_NULL:
-        break;
+void cells_of_query_values(const QueryValue *values, size_t count, Cell *cells) {
+    static const CellKind kinds[] = {
+        [QUERY_NULL] = CELL_NULL,     [QUERY_BOOL] = CELL_BOOL,    [QUERY_INTEGER] = CELL_INTEGER,
+        [QUERY_DOUBLE] = CELL_DOUBLE, [QUERY_TIME] = CELL_INSTANT, [QUERY_TEXT] = CELL_TEXT,
+        [QUERY_BYTES] = CELL_BYTES};
+    for (size_t i = 0; i < count; i++) {
+        cells[i].kind = kinds[values[i].kind];
+        if (values[i].kind == QUERY_TEXT || values[i].kind == QUERY_BYTES) {
+            cells[i].text = values[i].bytes;
+        } else {
+            cells[i].integer = values[i].integer; /* or the bits of a double */
+        }
     }
-    return cell_null();
 }
 
 static bool is_text(Cell cell) {
@@ -47,20 +42,26 @@ static void append_base64(Buffer *out, const char *before, Cell cell) {
     (cell.kind == CELL_BASE64 ? text_append_printable : text_append_base64)(out, cell.text);
 }
 
-/* What is neither text nor null. */
-static void append_plain(Buffer *out, Cell cell) {
-    if (cell.kind == CELL_BOOL) {
-        buffer_append_string(out, cell.integer != 0 ? "true" : "false");
-    } else if (cell.kind == CELL_INSTANT) {
-        buffer_append_string(out, instant_text(cell.integer).text);
-    } else if (cell.kind != CELL_DOUBLE) {
-        buffer_append_format(out, "%" PRId64, cell.integer);
-    } else if (isfinite(cell.real)) {
-        buffer_append_string(out, text_of_double(cell.real).text);
-    } else {
+/* What is neither text nor null. It takes DIGITS_ROOM_BYTES. */
+__attribute__((always_inline)) static inline char *put_plain(char *out, const Cell *cell) {
+    if (cell->kind == CELL_DOUBLE) {
         /* JSON has no infinity, but readers make one of a number this large. */
-        buffer_append_string(out, isnan(cell.real) ? "null" : cell.real < 0 ? "-9e999" : "9e999");
+        return isfinite(cell->real) ? digits_put_double(out, cell->real)
+               : isnan(cell->real)  ? stpcpy(out, "null")
+                                    : stpcpy(out, cell->real < 0 ? "-9e999" : "9e999");
     }
+    if (cell->kind == CELL_BOOL) {
+        static const char words[2][8] = {"false", "true"};
+        memcpy(out, words[cell->integer != 0], sizeof words[0]);
+        return out + 4 + (cell->integer == 0);
+    }
+    return cell->kind == CELL_INSTANT ? digits_put_instant(out, cell->integer)
+                                      : digits_put_integer(out, cell->integer);
+}
+
+static void append_plain(Buffer *out, const Cell *cell) {
+    char *start = (char *)buffer_reserve(out, DIGITS_ROOM_BYTES);
+    out->size += (size_t)(put_plain(start, cell) - start);
 }
 
 void cell_append_table(Buffer *out, Cell cell) {
@@ -73,7 +74,7 @@ void cell_append_table(Buffer *out, Cell cell) {
     } else if (cell.kind == CELL_SIZE) {
         buffer_append_string(out, units_size_text(cell.integer).text);
     } else {
-        append_plain(out, cell);
+        append_plain(out, &cell);
     }
 }
 
@@ -97,26 +98,26 @@ void cell_append_json(Buffer *out, const char *name, Cell cell) {
     } else if (cell.kind == CELL_NULL) {
         buffer_append_string(out, "null");
     } else if (cell.kind == CELL_INSTANT) {
-        buffer_append_format(out, "\"%s\"", instant_text(cell.integer).text);
+        buffer_append_byte(out, '"');
+        append_plain(out, &cell);
+        buffer_append_byte(out, '"');
     } else {
-        append_plain(out, cell);
+        append_plain(out, &cell);
     }
-}
-
-static bool is_one_of(uint8_t byte, const char *bytes) {
-    return byte != 0 && strchr(bytes, byte) != NULL;
 }
 
 static bool would_run_as_formula(Slice text) {
+    static const bool starts_formula[256] = {
+        ['='] = true, ['+'] = true, ['-'] = true, ['@'] = true, ['\t'] = true, ['\r'] = true};
     size_t start = 0;
-    while (start < text.size && is_one_of(text.data[start], " \n")) {
+    while (start < text.size && (text.data[start] == ' ' || text.data[start] == '\n')) {
         start++;
     }
-    if (start == text.size || !is_one_of(text.data[start], "=+-@\t\r")) {
+    if (start == text.size || !starts_formula[text.data[start]]) {
         return false;
     }
     /* A sign before nothing but a number is that number's. */
-    bool is_number = is_one_of(text.data[start], "+-");
+    bool is_number = text.data[start] == '+' || text.data[start] == '-';
     for (size_t i = start + 1; i < text.size && is_number; i++) {
         is_number = is_digit(text.data[i]) || text.data[i] == '.';
     }
@@ -124,35 +125,71 @@ static bool would_run_as_formula(Slice text) {
 }
 
 /* Empty text is quoted, which tells it from null. So is what other locales split cells at. */
-static void append_csv_text(Buffer *out, Slice text) {
-    bool is_formula = would_run_as_formula(text);
-    bool needs_quotes = text.size == 0;
-    for (size_t i = 0; i < text.size && !needs_quotes; i++) {
-        needs_quotes = is_one_of(text.data[i], "\",;\t\r\n");
+static bool needs_quotes(Slice text) {
+    static const bool is_special[256] = {
+        ['"'] = true, [','] = true, [';'] = true, ['\t'] = true, ['\r'] = true, ['\n'] = true};
+    bool is_found = text.size == 0;
+    for (size_t i = 0; i < text.size; i++) {
+        is_found |= is_special[text.data[i]];
     }
-    buffer_append_string(out, needs_quotes ? "\"" : "");
-    buffer_append_string(out, is_formula ? "'" : "");
+    return is_found;
+}
+
+static void append_csv_text(Buffer *out, Slice text) {
+    bool is_quoted = needs_quotes(text);
+    if (is_quoted) {
+        buffer_append_byte(out, '"');
+    }
+    if (would_run_as_formula(text)) {
+        buffer_append_byte(out, '\'');
+    }
+    if (!is_quoted) {
+        buffer_append_slice(out, text);
+        return;
+    }
     for (size_t i = 0; i < text.size; i++) {
         if (text.data[i] == '"') {
             buffer_append_byte(out, '"');
         }
         buffer_append_byte(out, text.data[i]);
     }
-    buffer_append_string(out, needs_quotes ? "\"" : "");
+    buffer_append_byte(out, '"');
 }
 
-void cell_append_csv(Buffer *out, Cell cell, bool is_for_terminal) {
-    if (needs_base64(cell)) {
-        append_base64(out, "base64:", cell);
-    } else if (is_text(cell) && is_for_terminal) {
+static void append_csv_bytes(Buffer *out, const Cell *cell, bool is_for_terminal) {
+    if (needs_base64(*cell)) {
+        append_base64(out, "base64:", *cell);
+    } else if (is_for_terminal) {
         Buffer printable = {0};
-        text_append_printable(&printable, cell.text);
+        text_append_printable(&printable, cell->text);
         append_csv_text(out, buffer_slice(&printable));
         buffer_free(&printable);
-    } else if (is_text(cell)) {
-        append_csv_text(out, cell.text);
-    } else if (cell.kind != CELL_NULL) {
-        append_plain(out, cell);
+    } else {
+        append_csv_text(out, cell->text);
+    }
+}
+
+/* Room is made once for all the cells whose size has a bound. */
+void cells_append_csv(Buffer *out, const Cell *cells, size_t count, bool is_for_terminal) {
+    size_t room_bytes = count * (DIGITS_ROOM_BYTES + 1);
+    char *end = (char *)buffer_reserve(out, room_bytes);
+    for (const Cell *cell = cells; cell < cells + count; cell++) {
+        if (cell_has_bytes(cell)) {
+            out->size = (size_t)(end - (char *)out->data);
+            append_csv_bytes(out, cell, is_for_terminal);
+            end = (char *)buffer_reserve(out, room_bytes);
+        } else if (cell->kind != CELL_NULL) {
+            end = put_plain(end, cell);
+        }
+        *end++ = ',';
+    }
+    out->size = (size_t)(end - (char *)out->data) - (count > 0);
+}
+
+void columns_append_csv(Buffer *out, Columns columns, bool is_for_terminal) {
+    for (size_t i = 0; i < columns.count; i++) {
+        buffer_append_string(out, i > 0 ? "," : "");
+        cells_append_csv(out, (Cell[]){cell_string(columns.names[i])}, 1, is_for_terminal);
     }
 }
 

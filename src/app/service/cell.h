@@ -13,7 +13,7 @@ typedef enum {
     CELL_SIZE, /* bytes: "54.2 MB" in a table, otherwise the number */
     CELL_DOUBLE,
     CELL_INSTANT,
-    CELL_TEXT,
+    CELL_TEXT,   /* from here on they have `text` */
     CELL_JSON,   /* valid JSON text, which --format json nests as it is */
     CELL_BYTES,  /* text if it is UTF-8; if not, --format json has base64 under NAME_base64 */
     CELL_BASE64, /* bytes that are in base64 already */
@@ -63,25 +63,32 @@ static inline Cell cell_base64(Slice text) {
     return (Cell){.kind = CELL_BASE64, .text = text};
 }
 
+static inline bool cell_has_bytes(const Cell *cell) {
+    return cell->kind >= CELL_TEXT;
+}
+
 /* Null for a negative number, which stands for none or unknown. */
 static inline Cell cell_if_known(int64_t value) {
     return value < 0 ? cell_null() : cell_integer(value);
 }
 /* A Kafka timestamp. Null for -1, and for what is no instant. */
 Cell cell_timestamp(int64_t timestamp_ms);
-Cell cell_of_query_value(QueryValue value);
+void cells_of_query_values(const QueryValue *values, size_t count, Cell *cells);
 
 void cell_append_table(Buffer *out, Cell cell);
 /* Appends `"name":value`. */
 void cell_append_json(Buffer *out, const char *name, Cell cell);
-/* Puts an apostrophe before text that a spreadsheet would run as a formula. */
-void cell_append_csv(Buffer *out, Cell cell, bool is_for_terminal);
+/* A row, without its line break. Text that a spreadsheet would run as a formula gets an apostrophe.
+ */
+void cells_append_csv(Buffer *out, const Cell *cells, size_t count, bool is_for_terminal);
 
 typedef struct {
     const char *const *names;
     size_t count;
 } Columns;
 
+/* The header, likewise. */
+void columns_append_csv(Buffer *out, Columns columns, bool is_for_terminal);
 /* The keys of a JSON object must differ, or readers keep only one of the values. */
 Columns columns_made_distinct(Columns columns, Arena *arena);
 

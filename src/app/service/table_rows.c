@@ -71,9 +71,7 @@ Status query_rows_put(Query *query, RowSink sink, Error *error) {
     Status status = STATUS_OK;
     Status step = STATUS_OK;
     while (status == STATUS_OK && (step = query_next(query, error)) == STATUS_OK) {
-        for (size_t i = 0; i < count; i++) {
-            cells[i] = cell_of_query_value(query_value(query, i));
-        }
+        cells_of_query_values(query_values(query), count, cells);
         status = row_sink_put(sink, cells, error);
     }
     free(cells);

@@ -339,7 +339,7 @@ static Status send_all(Restore *restore, StreamProducer *producer, ArchiveProgre
             !progress.report(progress.context, sent, restore->plan.record_count)) {
             return error_set(error, STATUS_CANCELLED, "interrupted");
         }
-        OutgoingRecord record = decode(restore, query_value(restore->query, 0).bytes);
+        OutgoingRecord record = decode(restore, query_values(restore->query)[0].bytes);
         if (fault_check("restore.record", restore->table->definition.name, error) != STATUS_OK ||
             stream_producer_send(producer, &record, error) != STATUS_OK ||
             advance(restore, error) != STATUS_OK) {

@@ -51,7 +51,7 @@ static void sample(const PlanSources *sources, const char *table, const RescuedF
     Error ignored;
     Status status = query_open(&context, sql, &query, &ignored);
     while (status == STATUS_OK && (status = query_next(query, &ignored)) == STATUS_OK) {
-        Slice text = query_value(query, 0).bytes;
+        Slice text = query_values(query)[0].bytes;
         json_t *rest = json_loadb((const char *)text.data, text.size,
                                   JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
         for (size_t i = 0; i < count; i++) {

@@ -1,5 +1,7 @@
-/* One term of a WHERE clause, in a form that can rule out rows from their bounds alone. SQLite
- * checks every term again, so a condition may let through too much but never too little. */
+/* One term of a WHERE clause, in a form that can rule out rows from their bounds alone. It may
+ * let through too much but never too little, since SQLite checks the term again. The exception is a
+ * long or a time that is compared with a constant: there condition_matches_cell has the last word.
+ */
 #pragma once
 
 #include <sqlite3.h>

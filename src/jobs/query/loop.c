@@ -30,8 +30,9 @@ static void choose_fields(Loop *loop) {
     for (size_t column = 0; column < source->column_count; column++) {
         int32_t field = source->column_fields[column];
         loop->wanted[field] =
-            is_used(loop, column) &&
-            (column < LUMPED_COLUMN || source->is_named[field] || source->has_implied_columns);
+            source->is_taken[field] ||
+            (is_used(loop, column) &&
+             (column < LUMPED_COLUMN || source->is_named[field] || source->has_implied_columns));
     }
     for (size_t field = 0; may_encode(loop) && field < source->schema.count; field++) {
         loop->wanted[field] = true;
@@ -126,6 +127,7 @@ static Status scan_afresh(Loop *loop, sqlite3_value **arguments, Error *error) {
 }
 
 Status loop_start(Loop *loop, sqlite3_value **arguments, Error *error) {
+    loop->source->last_started = loop;
     if (loop->start_count++ == 0) {
         start_first_time(loop, arguments);
     } else {

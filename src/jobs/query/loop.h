@@ -16,7 +16,7 @@ typedef struct {
     bool varies; /* from start to start, as far as has been seen */
 } Term;
 
-typedef struct {
+typedef struct Loop {
     TableSource *source;
     Term terms[LOOP_MAX_TERMS];
     size_t term_count;

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "jobs/query/plain_select.h"
 #include "jobs/query/virtual_table.h"
 #include "jobs/sql/query_memory.h"
 #include "jobs/sql/values.h"
@@ -17,6 +18,8 @@ struct Query {
     SqlHost host;
     Sandbox *sandbox;
     SqlQuery sql;
+    PlainSelect plain;
+    QueryValue *values;        /* of the current row */
     const TableSource *placed; /* whose row ids it gives; or NULL */
     Arena arena;
 };
@@ -152,6 +155,20 @@ static bool has_implied_columns(const char *sql) {
     return is_found;
 }
 
+static Status compile(Query *query, const char *sql, Error *error) {
+    if (sandbox_prepare(query->sandbox, sql, &query->sql, error) != STATUS_OK) {
+        return error->status;
+    }
+    query->values = arena_zeroed(&query->arena, query->sql.column_count, sizeof *query->values);
+    query->plain = plain_select_of(sqlite3_sql(query->sql.statement), query->sources,
+                                   query->source_count, &query->arena);
+    if (query->plain.source != NULL &&
+        sandbox_replace(query->sandbox, query->plain.sql, &query->sql, error) != STATUS_OK) {
+        return error->status;
+    }
+    return sandbox_bound_values(query->sandbox, &query->sql, error);
+}
+
 static Status prepare(Query *query, TableList tables, bool is_index, const char *sql,
                       Error *error) {
     query->host = (SqlHost){query, find_table, note_column, should_stop};
@@ -170,8 +187,7 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
         }
     }
     query_memory_bound(&query->host);
-    Status status =
-        end_bound(query, sandbox_prepare(query->sandbox, sql, &query->sql, error), error);
+    Status status = end_bound(query, compile(query, sql, error), error);
     if (status != STATUS_OK) {
         return query->sql.unknown_table != NULL    ? explain_unknown_table(query, error)
                : query->sql.unknown_column != NULL ? explain_unknown_column(query, sql, error)
@@ -285,14 +301,7 @@ const char *const *query_column_names(const Query *query) {
     return query->sql.names;
 }
 
-Status query_next(Query *query, Error *error) {
-    query_memory_bound(&query->host);
-    return end_bound(query, sandbox_step(query->sandbox, &query->sql, error), error);
-}
-
-QueryValue query_value(const Query *query, size_t column) {
-    sqlite3_value *value = sqlite3_column_value(query->sql.statement, (int)column);
-    SqlKind kind = query->sql.kinds[column];
+static QueryValue value_of(sqlite3_value *value, SqlKind kind) {
     int64_t integer = 0;
     switch (sqlite3_value_type(value)) {
     case SQLITE_INTEGER:
@@ -313,6 +322,33 @@ QueryValue query_value(const Query *query, size_t column) {
     default:
         return (QueryValue){.kind = QUERY_NULL};
     }
+}
+
+static void read_row(Query *query) {
+    const PlainSelect *plain = &query->plain;
+    const Loop *loop = plain->source == NULL ? NULL : plain->source->last_started;
+    if (loop != NULL && loop->index == NULL) {
+        plain_select_values(plain, &loop->scan, query->sql.column_count, query->values);
+        return;
+    }
+    for (size_t i = 0; i < query->sql.column_count; i++) {
+        sqlite3_value *value = loop != NULL ? join_index_value(loop->index, plain->fields[i])
+                                            : sqlite3_column_value(query->sql.statement, (int)i);
+        query->values[i] = value_of(value, query->sql.kinds[i]);
+    }
+}
+
+Status query_next(Query *query, Error *error) {
+    query_memory_bound(&query->host);
+    Status status = end_bound(query, sandbox_step(query->sandbox, &query->sql, error), error);
+    if (status == STATUS_OK) {
+        read_row(query);
+    }
+    return status;
+}
+
+const QueryValue *query_values(const Query *query) {
+    return query->values;
 }
 
 /* SQLite's name for a row's id, unless columns have taken all three. */

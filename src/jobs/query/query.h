@@ -76,7 +76,8 @@ typedef struct {
     };
 } QueryValue;
 
-QueryValue query_value(const Query *query, size_t column);
+/* One for each column, until the next row. */
+const QueryValue *query_values(const Query *query);
 
 typedef struct {
     Uuid part_id;

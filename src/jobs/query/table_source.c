@@ -83,6 +83,7 @@ Status table_source_load(TableSource *source, Error *error) {
     }
     source->next_row_id = source->live.spool.row_count;
     source->is_named = arena_zeroed(&source->arena, source->schema.count, sizeof(bool));
+    source->is_taken = arena_zeroed(&source->arena, source->schema.count, sizeof(bool));
     source->column_fields = arena_zeroed(&source->arena, source->schema.count, sizeof(int32_t));
     for (size_t i = 0; i < source->schema.count; i++) {
         if (source->schema.fields[i].type != COLUMN_STRUCT) {

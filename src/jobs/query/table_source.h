@@ -21,7 +21,9 @@ typedef struct {
     int32_t *column_fields; /* the field of each SQL column; structs are not columns */
     size_t column_count;
     bool *is_named;           /* by field: the query's text names it */
+    bool *is_taken;           /* by field: a plain select reads it, unknown to SQLite */
     bool has_implied_columns; /* by USING or NATURAL, which SQLite does not report */
+    const struct Loop *last_started;
 
     Map first_row_ids; /* of the parts that have been read, by id */
     int64_t next_row_id;

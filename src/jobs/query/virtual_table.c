@@ -120,6 +120,24 @@ static bool read_term(const TableSource *source, sqlite3_index_info *plan, int c
            is_constant(plan, constraint);
 }
 
+/* Whether the scan's own test of each row is SQLite's to the letter, which then need not repeat it.
+ */
+static bool is_settled(const TableSource *source, sqlite3_index_info *plan, int constraint,
+                       const Term *term) {
+    ColumnType type = source->schema.fields[term->field].type;
+    sqlite3_value *value = NULL;
+    if ((type != COLUMN_TIMESTAMP && type != COLUMN_LONG) || term->is_list ||
+        term->kind == CONDITION_IN_BOX ||
+        sqlite3_vtab_rhs_value(plan, constraint, &value) != SQLITE_OK) {
+        return false;
+    }
+    Arena arena = {0};
+    Condition condition =
+        condition_new(term->kind, &source->schema, term->field, value, false, &arena);
+    arena_free(&arena);
+    return condition.kind != CONDITION_ANYTHING;
+}
+
 /* A rough share of the work that the term leaves, so that SQLite orders joins by it. */
 static double share_left(const TableSource *source, const Term *term, bool is_join) {
     if (term->kind == CONDITION_NOT_NULL) {
@@ -148,6 +166,7 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *plan) {
             term.argument = argument_count++;
             term.is_list = sqlite3_vtab_in(plan, i, 1) != 0;
             plan->aConstraintUsage[i].argvIndex = argument_count;
+            plan->aConstraintUsage[i].omit = is_settled(table->source, plan, i, &term);
         }
         rows *= share_left(table->source, &term, !term.is_list && !is_constant(plan, i));
         loop->terms[loop->term_count++] = term;

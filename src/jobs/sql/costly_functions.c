@@ -110,8 +110,13 @@ static int64_t size_of(sqlite3_value *value) {
     return type == SQLITE_TEXT || type == SQLITE_BLOB ? sqlite3_value_bytes(value) : 0;
 }
 
+static Status check_stop(const CostlyFunctions *all) {
+    return all->host->should_stop != NULL && all->host->should_stop(all->host->context)
+               ? error_set(all->failure, STATUS_CANCELLED, "the query was cancelled")
+               : STATUS_OK;
+}
+
 static Status check_cost(const StandIn *own, int64_t first_bytes, int64_t second_bytes) {
-    const SqlHost *host = own->all->host;
     Error *failure = own->all->failure;
     if (first_bytes * second_bytes > own->builtin->max_product) {
         error_set(failure, STATUS_LIMIT, "%s could take too long on values of %s and %s",
@@ -119,9 +124,7 @@ static Status check_cost(const StandIn *own, int64_t first_bytes, int64_t second
                   units_size_text(second_bytes).text);
         return error_hint(failure, "shorten one of them, as with substr");
     }
-    return host->should_stop != NULL && host->should_stop(host->context)
-               ? error_set(failure, STATUS_CANCELLED, "the query was cancelled")
-               : STATUS_OK;
+    return check_stop(own->all);
 }
 
 static int try_shortcut(const Builtin *builtin, sqlite3_value **arguments) {
@@ -156,17 +159,46 @@ static void stand_in(sqlite3_context *context, int count, sqlite3_value **argume
     }
 }
 
+/* Counts as SQLite does: a text ends at a NUL, and only a lead byte has bytes that continue it. */
+static void length(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count;
+    const CostlyFunctions *all = sqlite3_user_data(context);
+    int type = sqlite3_value_type(arguments[0]);
+    if (type != SQLITE_TEXT) {
+        if (type != SQLITE_NULL) {
+            sqlite3_result_int(context, sqlite3_value_bytes(arguments[0]));
+        }
+        return;
+    }
+    if (size_of(arguments[0]) > NEGLIGIBLE && check_stop(all) != STATUS_OK) {
+        sqlite3_result_error(context, all->failure->message, -1);
+        return;
+    }
+    const uint8_t *at = sqlite3_value_text(arguments[0]);
+    int characters = 0;
+    for (; at != NULL && *at != '\0'; characters++) {
+        if (*at++ >= 0xc0) {
+            while (!starts_character(*at)) {
+                at++;
+            }
+        }
+    }
+    if (at != NULL) {
+        sqlite3_result_int(context, characters);
+    }
+}
+
 int costly_functions_register(sqlite3 *database, const SqlHost *host, Error *failure,
                               CostlyFunctions **functions) {
     CostlyFunctions *all = memory_zeroed(1, sizeof *all);
     *all = (CostlyFunctions){.host = host, .failure = failure};
     *functions = all;
-    int code = SQLITE_OK;
+    int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
+    int code = sqlite3_create_function(database, "length", 1, flags, all, length, NULL, NULL);
     for (size_t i = 0; i < COUNT_OF(builtins) && code == SQLITE_OK; i++) {
         all->stand_ins[i] = (StandIn){.all = all, .builtin = &builtins[i]};
         code = sqlite3_create_function(database, builtins[i].name, builtins[i].argument_count,
-                                       SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS,
-                                       &all->stand_ins[i], stand_in, NULL, NULL);
+                                       flags, &all->stand_ins[i], stand_in, NULL, NULL);
     }
     return code;
 }

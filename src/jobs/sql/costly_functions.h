@@ -1,6 +1,7 @@
 /* SQLite looks for a cancellation only between steps, and one call of instr, replace, trim, LIKE,
  * GLOB or json_patch can take as long as the product of its arguments' sizes. These stand in for
- * them: they refuse a product that could take more than seconds, and leave the rest to SQLite. */
+ * them: they refuse a product that could take more than seconds, and leave the rest to SQLite.
+ * `length` has a stand-in too, only so that measuring large texts can be stopped. */
 #pragma once
 
 #include "jobs/sql/sandbox.h"

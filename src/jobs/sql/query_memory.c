@@ -7,6 +7,11 @@
 static sqlite3_mem_methods usual;
 static _Atomic int64_t used_bytes;
 static _Thread_local const SqlHost *bounded_host;
+static _Atomic int64_t large_block_count;
+
+bool query_memory_has_large_blocks(void) {
+    return bounded_host != NULL && large_block_count > 0;
+}
 
 void query_memory_bound(const SqlHost *host) {
     bounded_host = host;
@@ -22,7 +27,11 @@ static bool has_room(int64_t extra_bytes) {
 
 static void *counted(void *allocation, int64_t freed_bytes) {
     if (allocation != NULL) {
-        used_bytes += usual.xSize(allocation) - freed_bytes;
+        int64_t size_bytes = usual.xSize(allocation);
+        used_bytes += size_bytes - freed_bytes;
+        if ((size_bytes >= LARGE_BYTES) != (freed_bytes >= LARGE_BYTES)) {
+            large_block_count += size_bytes >= LARGE_BYTES ? 1 : -1;
+        }
     }
     return allocation;
 }
@@ -39,7 +48,11 @@ static void *resize(void *allocation, int size_bytes) {
 }
 
 static void release(void *allocation) {
-    used_bytes -= usual.xSize(allocation);
+    int64_t size_bytes = usual.xSize(allocation);
+    used_bytes -= size_bytes;
+    if (size_bytes >= LARGE_BYTES) {
+        large_block_count--;
+    }
     usual.xFree(allocation);
 }
 

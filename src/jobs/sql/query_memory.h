@@ -8,3 +8,5 @@
  * SQL_MAX_MEMORY_BYTES. Nor does it get a large block once `host` says to stop: that ends a long
  * expression on large values, between whose steps SQLite never asks. */
 void query_memory_bound(const SqlHost *host);
+/* Whether a query is bounded, and may have a value on which any one step is slow. */
+bool query_memory_has_large_blocks(void);

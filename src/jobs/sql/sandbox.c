@@ -4,17 +4,24 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "jobs/sql/costly_functions.h"
 #include "jobs/sql/functions.h"
+#include "jobs/sql/query_memory.h"
 
 /* The page cache, which is also how much a sort keeps in memory before it spills. */
 #define CACHE_KIB "32768"
+/* Of operations and the bytes of a value: a few seconds' work. */
+#define MAX_PRODUCT (INT64_C(1) << 32)
+enum { STEPS_BETWEEN_CALLS = 25 };
 
 struct Sandbox {
     sqlite3 *database;
     SqlHost host;
     CostlyFunctions *costly_functions;
     Error failure;
+    int unchecked_steps;
+    int64_t operation_count; /* from sandbox_bound_values */
 };
 
 static int authorize(void *context, int action, const char *first, const char *second,
@@ -67,8 +74,13 @@ static int configure(Sandbox *sandbox) {
 }
 
 static int check_progress(void *context) {
-    const SqlHost *host = context;
-    return host->should_stop != NULL && host->should_stop(host->context);
+    Sandbox *sandbox = context;
+    sandbox->unchecked_steps += STEPS_BETWEEN_CALLS;
+    if (sandbox->unchecked_steps < SQL_STEPS_BETWEEN_CHECKS && !query_memory_has_large_blocks()) {
+        return false;
+    }
+    sandbox->unchecked_steps = 0;
+    return sandbox->host.should_stop != NULL && sandbox->host.should_stop(sandbox->host.context);
 }
 
 Status sandbox_open(const SqlHost *host, Sandbox **sandbox, Error *error) {
@@ -84,8 +96,7 @@ Status sandbox_open(const SqlHost *host, Sandbox **sandbox, Error *error) {
         sandbox_close(opened);
         return error_set(error, STATUS_IO, "cannot start SQLite: %s", sqlite3_errstr(code));
     }
-    sqlite3_progress_handler(opened->database, SQL_STEPS_BETWEEN_CHECKS, check_progress,
-                             &opened->host);
+    sqlite3_progress_handler(opened->database, STEPS_BETWEEN_CALLS, check_progress, opened);
     *sandbox = opened;
     return STATUS_OK;
 }
@@ -112,6 +123,18 @@ static Status refuse_as_change(Error *error) {
     return error->status;
 }
 
+static Status refuse_value(const Sandbox *sandbox, Error *error) {
+    int max_bytes = sqlite3_limit(sandbox->database, SQLITE_LIMIT_LENGTH, -1);
+    if (max_bytes == SQL_MAX_VALUE_BYTES) {
+        return error_set(error, STATUS_LIMIT, "the query makes a value or row of more than %d MiB",
+                         SQL_MAX_VALUE_BYTES >> 20);
+    }
+    error_set(error, STATUS_LIMIT,
+              "the query's %s operations could take too long on a value or row of more than %s",
+              units_count_text(sandbox->operation_count).text, units_size_text(max_bytes).text);
+    return error_hint(error, "split the query, or work out once in a subquery what it repeats");
+}
+
 /* `otherwise` is the status of a failure that is the SQL's own fault. */
 static Status take_failure(Sandbox *sandbox, Status otherwise, Error *error) {
     if (sandbox->failure.status != STATUS_OK) {
@@ -129,8 +152,7 @@ static Status take_failure(Sandbox *sandbox, Status otherwise, Error *error) {
         return error_set(error, STATUS_LIMIT, "the query needs more than %d MiB of memory",
                          SQL_MAX_MEMORY_BYTES >> 20);
     case SQLITE_TOOBIG:
-        return error_set(error, STATUS_LIMIT, "the query makes a value or row of more than %d MiB",
-                         SQL_MAX_VALUE_BYTES >> 20);
+        return refuse_value(sandbox, error);
     case SQLITE_FULL:
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
@@ -210,6 +232,44 @@ Status sandbox_prepare(Sandbox *sandbox, const char *sql, SqlQuery *query, Error
                        : arena_zeroed(arena, query->column_count, sizeof(SqlKind));
     return strcmp(translation.sql, sql) == 0 ? STATUS_OK
                                              : compile(sandbox, translation.sql, query, error);
+}
+
+Status sandbox_replace(Sandbox *sandbox, const char *sql, SqlQuery *query, Error *error) {
+    return compile(sandbox, sql, query, error);
+}
+
+/* Constants, lists of them, and the fetching of a column for another step to use, are none. */
+static bool is_operation(const char *opcode, bool *follows_constant) {
+    static const char *const constants[] = {"Integer", "Int64", "Real", "String8", "Blob", "Null"};
+    static const char *const stores[] = {"MakeRecord", "IdxInsert", "FilterAdd"};
+    static const char *const moves[] = {"Column", "VColumn", "RealAffinity",
+                                        "Copy",   "SCopy",   "Goto"};
+    *follows_constant =
+        text_position(opcode, constants, COUNT_OF(constants)) < COUNT_OF(constants) ||
+        (*follows_constant && text_position(opcode, stores, COUNT_OF(stores)) < COUNT_OF(stores));
+    return !*follows_constant && text_position(opcode, moves, COUNT_OF(moves)) == COUNT_OF(moves);
+}
+
+/* The program is counted and not the text, in which one alias can stand for many operations. */
+Status sandbox_bound_values(Sandbox *sandbox, const SqlQuery *query, Error *error) {
+    enum { OPCODE_COLUMN = 1 };
+    char *explain = string_format("EXPLAIN %s", sqlite3_sql(query->statement));
+    sqlite3_stmt *program = NULL;
+    int code = sqlite3_prepare_v2(sandbox->database, explain, -1, &program, NULL);
+    bool follows_constant = false;
+    sandbox->operation_count = 0;
+    while ((code == SQLITE_OK || code == SQLITE_ROW) &&
+           (code = sqlite3_step(program)) == SQLITE_ROW) {
+        const char *opcode = (const char *)sqlite3_column_text(program, OPCODE_COLUMN);
+        sandbox->operation_count += opcode == NULL || is_operation(opcode, &follows_constant);
+    }
+    Status status = code == SQLITE_DONE ? STATUS_OK : take_failure(sandbox, STATUS_USAGE, error);
+    sqlite3_finalize(program);
+    free(explain);
+    int64_t max_bytes = MAX_PRODUCT / MAX_OF(sandbox->operation_count, 1);
+    sqlite3_limit(sandbox->database, SQLITE_LIMIT_LENGTH,
+                  (int)MIN_OF(max_bytes, SQL_MAX_VALUE_BYTES));
+    return status;
 }
 
 Status sandbox_step(Sandbox *sandbox, SqlQuery *query, Error *error) {

@@ -10,7 +10,7 @@ enum {
     SQL_MAX_TEXT_BYTES = 1 << 20,
     SQL_MAX_VALUE_BYTES = 128 << 20,
     SQL_MAX_MEMORY_BYTES = 1 << 30, /* of all queries together: see query_memory.h */
-    SQL_STEPS_BETWEEN_CHECKS = 250, /* few, as a step on a large value is slow */
+    SQL_STEPS_BETWEEN_CHECKS = 250,
 };
 
 /* What the connection's owner knows. Any of the functions may be NULL. */
@@ -19,8 +19,8 @@ typedef struct {
     SqlTableFinder find_table;
     /* Told, as a query is prepared, of each column that it names. */
     void (*note_column)(void *context, const char *table, const char *column);
-    /* Asked every SQL_STEPS_BETWEEN_CHECKS steps, and before a costly call. True ends the query
-     * with STATUS_CANCELLED. */
+    /* Asked every SQL_STEPS_BETWEEN_CHECKS steps, more often once a bounded query holds a large
+     * value, and before a costly call. True ends the query with STATUS_CANCELLED. */
     bool (*should_stop)(void *context);
 } SqlHost;
 
@@ -48,6 +48,11 @@ typedef struct {
 
 /* STATUS_USAGE for what is not one valid query. `query` must be freed either way. */
 MUST_CHECK Status sandbox_prepare(Sandbox *sandbox, const char *sql, SqlQuery *query, Error *error);
+/* Runs `sql`, which is taken as it is, in place of a prepared query. Its names and kinds stay. */
+MUST_CHECK Status sandbox_replace(Sandbox *sandbox, const char *sql, SqlQuery *query, Error *error);
+/* SQLite cannot be stopped between the operations of one row. So the more of them the query has,
+ * the smaller are the values that the sandbox takes from now on. */
+MUST_CHECK Status sandbox_bound_values(Sandbox *sandbox, const SqlQuery *query, Error *error);
 /* Moves to the next row, or gives STATUS_END. */
 MUST_CHECK Status sandbox_step(Sandbox *sandbox, SqlQuery *query, Error *error);
 void sql_query_free(SqlQuery *query);

@@ -1,7 +1,11 @@
 #include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/checksum.h"
+#include "base/digits.h"
 #include "base/instant.h"
 #include "base/text.h"
 #include "base/uuid.h"
@@ -48,6 +52,44 @@ static void doubles_print_short_and_exact(void **state) {
     assert_string_equal(text_of_double(1e300).text, "1e+300");
 }
 
+static void assert_spelled_as_by_printf(double value) {
+    char expected[40];
+    for (int digits = 15; digits == 15 || strtod(expected, NULL) != value; digits++) {
+        (void)snprintf(expected, sizeof expected, "%.*g", digits, value);
+    }
+    if (strpbrk(expected, ".e") == NULL) {
+        memcpy(expected + strlen(expected), ".0", sizeof ".0");
+    }
+    assert_string_equal(text_of_double(value).text, expected);
+}
+
+static void numbers_are_spelled_as_by_printf(void **state) {
+    (void)state;
+    Random random = random_seeded(5);
+    for (int i = 0; i < 40000; i++) {
+        uint64_t bits = random_next(&random);
+        int64_t integer = i == 0 ? INT64_MIN : (int64_t)bits >> random_below(&random, 64);
+        char expected[24];
+        char text[DIGITS_ROOM_BYTES];
+        (void)snprintf(expected, sizeof expected, "%lld", (long long)integer);
+        *digits_put_integer(text, integer) = '\0';
+        assert_string_equal(text, expected);
+
+        double power = pow(10, (double)random_below(&random, 20));
+        assert_spelled_as_by_printf((double)integer / power);
+        assert_spelled_as_by_printf((float)((double)integer / power));
+        assert_spelled_as_by_printf(ldexp((double)(bits >> 11), -(int)random_below(&random, 72)));
+    }
+    for (int exponent = -20; exponent < 60; exponent++) {
+        const double edges[] = {ldexp(1, exponent), pow(10, exponent), -0.0};
+        for (size_t i = 0; i < COUNT_OF(edges); i++) {
+            assert_spelled_as_by_printf(edges[i]);
+            assert_spelled_as_by_printf(nextafter(edges[i], 0));
+            assert_spelled_as_by_printf(nextafter(edges[i], INFINITY));
+        }
+    }
+}
+
 static void dates_agree_with_libc(void **state) {
     (void)state;
     for (int64_t day = instant_day(INSTANT_MIN_US); day <= instant_day(INSTANT_MAX_US);
@@ -78,6 +120,7 @@ int main(void) {
         cmocka_unit_test(utf8_and_json_quoting_agree_with_jansson),
         cmocka_unit_test(bytes_that_are_not_text_are_shown_safely),
         cmocka_unit_test(doubles_print_short_and_exact),
+        cmocka_unit_test(numbers_are_spelled_as_by_printf),
         cmocka_unit_test(dates_agree_with_libc),
         cmocka_unit_test(checksums_and_uuids_match_published_values),
     };

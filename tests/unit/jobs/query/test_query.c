@@ -130,7 +130,7 @@ static int64_t total_of(Query *query) {
     int64_t total = 0;
     Status status = query_next(query, &error);
     for (; status == STATUS_OK; status = query_next(query, &error)) {
-        QueryValue value = query_value(query, query_column_count(query) - 1);
+        QueryValue value = query_values(query)[query_column_count(query) - 1];
         total += value.kind == QUERY_NULL ? 0 : value.integer;
     }
     assert_ok(status == STATUS_END ? STATUS_OK : status);
@@ -233,6 +233,82 @@ static void pruning_never_changes_a_result(void **state) {
         pruned_count += stats.bytes_read < all_bytes;
     }
     assert_true(pruned_count > 30);
+}
+
+/* Every value with its kind, in the order given. */
+static const char *listing_of(const char *sql) {
+    Query *query = NULL;
+    assert_ok(query_open(&context, sql, &query, &error));
+    Buffer text = {0};
+    Status status = STATUS_OK;
+    while ((status = query_next(query, &error)) == STATUS_OK) {
+        for (size_t i = 0; i < query_column_count(query); i++) {
+            QueryValue value = query_values(query)[i];
+            buffer_append_format(&text, "|%s %d ", query_column_names(query)[i], value.kind);
+            if (value.kind == QUERY_TEXT || value.kind == QUERY_BYTES) {
+                assert_non_null(value.bytes.data);
+                buffer_append_slice(&text, value.bytes);
+            } else if (value.kind != QUERY_NULL) {
+                buffer_append_format(&text, "%lld", (long long)value.integer);
+            }
+        }
+    }
+    assert_int_equal(status, STATUS_END);
+    query_close(query);
+    const char *listing = arena_string(&arena, buffer_string(&text));
+    buffer_free(&text);
+    return listing;
+}
+
+/* With an alias for its table a select is not plain, and SQLite gives the values. */
+static void a_plain_select_gives_what_sqlite_gives(void **state) {
+    (void)state;
+    static const char *const columns[] = {"*", "LEVEL, \"at\", *", "_key, note, lit",
+                                          "rowid, kind"};
+    static const char *const clauses[] = {
+        "",
+        "LIMIT 5 OFFSET 298;",
+        "WHERE tile IS NULL OR kind = 'a'",
+        ("WHERE (serial, note) IN ((1, 'a'), (2, 'b'), (3, ''), (4, 'A'), (5, '9'), (6, '10'), "
+         "(7, 'a'), (8, 'b'), (9, ''), (10, 'A'), (11, '9'), (12, '10'), (13, 'a'), (14, 'b'))"),
+        "WHERE serial < 40 ORDER BY serial DESC",
+        "WHERE serial < 40 GROUP BY kind",
+        "WHERE serial < 40 AND level < (SELECT avg(level) FROM t WHERE lit)"};
+    for (size_t i = 0; i < COUNT_OF(columns) * COUNT_OF(clauses) + 40; i++) {
+        const char *list = columns[i % COUNT_OF(columns)];
+        const char *clause = i / COUNT_OF(columns) < COUNT_OF(clauses)
+                                 ? clauses[i / COUNT_OF(columns)]
+                                 : arena_format(&arena, "WHERE %s", random_term());
+        const char *sql = arena_format(&arena, "SELECT %s FROM t %s", list, clause);
+        if (strcmp(listing_of(sql), listing_of(arena_format(&arena, "SELECT %s FROM t AS u %s",
+                                                            list, clause))) != 0) {
+            fail_msg("wrong result for: %s", sql);
+        }
+    }
+}
+
+static bool count_check(void *count) {
+    ++*(int *)count;
+    return false;
+}
+
+/* A query is asked whether to stop by the number of SQLite's steps. */
+static int steps_of(const char *sql) {
+    int check_count = 0;
+    context.is_cancelled = count_check;
+    context.argument = &check_count;
+    answer(sql);
+    context.is_cancelled = NULL;
+    return check_count;
+}
+
+static void sqlite_is_spared_plain_columns_and_settled_terms(void **state) {
+    (void)state;
+    int bare_steps = steps_of("SELECT serial FROM t");
+    assert_in_range(steps_of("SELECT at, tile, kind, lit, level, serial FROM t WHERE at > "
+                             "'2025-01-15' AND at < '2025-01-16' AND serial >= 0"),
+                    bare_steps, bare_steps + 2);
+    assert_true(steps_of("SELECT at, tile, kind, lit, level, serial + 0 FROM t") > 2 * bare_steps);
 }
 
 static void each_kind_of_pruning_saves_reading(void **state) {
@@ -346,6 +422,46 @@ static void assert_ends_with(const char *sql, Status status, const char *text) {
     query_close(query);
 }
 
+static void many_operations_take_only_small_values(void **state) {
+    (void)state;
+    const char *sum = "n";
+    const char *list = "0";
+    for (int i = 0; i < 500; i++) {
+        sum = arena_format(&arena, "%s + n", sum);
+        list = arena_format(&arena, "%s, %d, 'x%d'", list, i, i);
+    }
+#define OF_TEXT "WITH v AS MATERIALIZED (SELECT CAST(zeroblob(%d) AS TEXT) AS large) SELECT %s "
+    const char *from = "FROM (SELECT unicode(large) IS NULL AS n FROM v)";
+    assert_int_equal(answer(arena_format(&arena, OF_TEXT "%s", 1000000, sum, from)), 501);
+    assert_ends_with(arena_format(&arena, OF_TEXT "%s", 5000000, sum, from), STATUS_LIMIT,
+                     "operations could take too long");
+    assert_int_equal(answer(arena_format(&arena, OF_TEXT "IN (%s) %s", 20000000, "n", list, from)),
+                     1);
+}
+
+static bool stop_at_the_twentieth(void *count) {
+    return ++*(int *)count >= 20;
+}
+
+/* Each has too few steps for twenty of the usual checks. */
+static void work_on_large_values_is_asked_often_whether_to_stop(void **state) {
+    (void)state;
+    const char *sum = "0";
+    for (int i = 0; i < 30; i++) {
+        sum = arena_format(&arena, "%s + length(large)", sum);
+    }
+    const char *const queries[] = {
+        arena_format(&arena, OF_TEXT "FROM v", 1000000, sum),
+        arena_format(&arena, OF_TEXT "FROM v CROSS JOIN (SELECT 1 FROM t LIMIT 200)", 1000000,
+                     "count(unicode(large))")};
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        int check_count = 0;
+        context.is_cancelled = stop_at_the_twentieth;
+        context.argument = &check_count;
+        assert_ends_with(queries[i], STATUS_CANCELLED, "cancelled");
+    }
+}
+
 static void failures_and_cancellation_end_a_query(void **state) {
     (void)state;
     fault_configure("store.get=error:5");
@@ -359,6 +475,12 @@ static void failures_and_cancellation_end_a_query(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(pruning_never_changes_a_result, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_plain_select_gives_what_sqlite_gives, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(sqlite_is_spared_plain_columns_and_settled_terms, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(many_operations_take_only_small_values, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(work_on_large_values_is_asked_often_whether_to_stop, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(each_kind_of_pruning_saves_reading, set_up, tear_down),
         cmocka_unit_test_setup_teardown(columns_past_the_64th_are_read_only_if_named, set_up,
                                         tear_down),

@@ -217,6 +217,7 @@ static void costly_functions_give_what_sqlite_gives(void **state) {
                                            {"ltrim(", ", ", ")"},
                                            {"rtrim(", ", ", ")"},
                                            {"instr(", ", ", ")"},
+                                           {"json_array(length(", "), length(", " || x'c3a9a9'))"},
                                            {"replace(", ", ", ", 'xy')"},
                                            {"json_array(json_patch(", ", ", "))"}};
     sqlite3 *plain = NULL;
