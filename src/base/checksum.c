@@ -4,6 +4,11 @@
 #include <limits.h>
 #include <xxhash.h>
 
+/* Where the library has this, its names choose the widest instructions at run time. */
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#endif
+
 #include "base/status.h"
 
 uint32_t checksum_crc32c(Slice bytes) {

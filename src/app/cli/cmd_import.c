@@ -6,6 +6,7 @@
 #include "base/logging.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "format/input/content_hash.h"
 #include "jobs/archive/catch_up.h"
 #include "jobs/archive/import.h"
 #include "jobs/archive/import_plan.h"
@@ -15,7 +16,8 @@ typedef struct {
     const char *path;
     InputFile file; /* open only while it is read, unless it is the copy of a pipe */
     bool is_spooled;
-    bool is_repeat; /* of an earlier argument's content */
+    bool is_repeat;          /* of an earlier argument's content */
+    ContentHashing *hashing; /* while that is under way */
     ImportFile import;
 } Argument;
 
@@ -232,13 +234,22 @@ static bool report_bytes(void *context, int64_t done, int64_t unknown_total) {
     return progress_report(&import->progress, done, import->progress_total);
 }
 
+static Status begin_hashing(Argument *argument, Error *error) {
+    if (open_argument(argument, error) != STATUS_OK) {
+        return error->status;
+    }
+    argument->hashing = content_hashing_start(argument->file.descriptor, argument->file.name);
+    return STATUS_OK;
+}
+
 static Status produce_file(Import *import, const ImportJob *job, Argument *argument, Error *error) {
     const InputFile *file = &argument->file;
     ImportFile *state = &argument->import;
     state->name = file->name;
-    if (input_content_hash(file->descriptor, file->name, &state->content_hash, error) !=
-        STATUS_OK) {
-        return error->status;
+    Status status = content_hashing_finish(argument->hashing, &state->content_hash, error);
+    argument->hashing = NULL;
+    if (status != STATUS_OK) {
+        return status;
     }
     for (const Argument *earlier = import->arguments; earlier < argument; earlier++) {
         if (earlier->import.content_hash == state->content_hash) {
@@ -255,7 +266,7 @@ static Status produce_file(Import *import, const ImportJob *job, Argument *argum
     }
     import->progress = progress_begin(file->name, PROGRESS_BYTES);
     import->progress_total = file->size_bytes;
-    Status status = import_produce(job, state, error);
+    status = import_produce(job, state, error);
     progress_end(&import->progress);
     if (state->was_imported_before) {
         terminal_note("%s: this content is already imported; --again adds it once more",
@@ -271,12 +282,23 @@ static Status produce_file(Import *import, const ImportJob *job, Argument *argum
     return status;
 }
 
+static Status produce_files(Import *import, const ImportJob *job, Error *error) {
+    for (size_t i = 0; i < import->call->argument_count; i++) {
+        Argument *argument = &import->arguments[i];
+        if ((argument->hashing == NULL && begin_hashing(argument, error) != STATUS_OK) ||
+            produce_file(import, job, argument, error) != STATUS_OK) {
+            return error->status;
+        }
+        release_argument(argument);
+    }
+    return STATUS_OK;
+}
+
 static Status archive_and_finish(Import *import, const ImportJob *job, ImportSummary *summary,
                                  Error *error) {
     Progress progress = progress_begin("archiving", PROGRESS_RECORDS);
-    ArchiveTotals totals;
-    Status status = archive_once(&job->context, job->table,
-                                 (ArchiveProgress){progress_report, &progress}, &totals, error);
+    Status status = import_archiving_finish(job->archiving,
+                                            (ArchiveProgress){progress_report, &progress}, error);
     progress_end(&progress);
     for (size_t i = 0; i < import->call->argument_count && status == STATUS_OK; i++) {
         if (!import->arguments[i].is_repeat) {
@@ -321,7 +343,9 @@ static Status carry_out(Import *import, Error *error) {
                      .reading_hash = input_flags_hash(call),
                      .again = flag_is_set(call, "--again"),
                      .progress = {report_bytes, import}};
-    if (workspace_ensure_table(call->workspace, &import->definition, call->arena, &table, error) !=
+    /* The first file is hashed while the table is being made. */
+    if (begin_hashing(&import->arguments[0], error) != STATUS_OK ||
+        workspace_ensure_table(call->workspace, &import->definition, call->arena, &table, error) !=
             STATUS_OK ||
         workspace_archive_context(call->workspace, &job.context, error) != STATUS_OK ||
         import_prepare_topic(&job, error) != STATUS_OK ||
@@ -329,15 +353,11 @@ static Status carry_out(Import *import, Error *error) {
             STATUS_OK) {
         return error->status;
     }
-    for (Argument *argument = import->arguments;
-         argument < import->arguments + call->argument_count; argument++) {
-        if (open_argument(argument, error) != STATUS_OK ||
-            produce_file(import, &job, argument, error) != STATUS_OK) {
-            return error->status;
-        }
-        release_argument(argument);
-    }
-    if (archive_and_finish(import, &job, &summary, error) != STATUS_OK ||
+    job.archiving = import_archiving_new(&job.context, &table);
+    bool is_in_table = produce_files(import, &job, error) == STATUS_OK &&
+                       archive_and_finish(import, &job, &summary, error) == STATUS_OK;
+    import_archiving_free(job.archiving);
+    if (!is_in_table ||
         table_counts_load(job.context.catalog, &table, call->arena, &summary.after, error) !=
             STATUS_OK ||
         import_summary_print(call, table.definition.name, &summary, error) != STATUS_OK) {
@@ -358,6 +378,9 @@ static Status run_import(const Invocation *call, Error *error) {
                    find_definition(&import, error) == STATUS_OK &&
                    plan(&import, error) == STATUS_OK && carry_out(&import, error) == STATUS_OK;
     for (size_t i = 0; i < call->argument_count; i++) {
+        if (import.arguments[i].hashing != NULL) {
+            content_hashing_abandon(import.arguments[i].hashing);
+        }
         input_file_close(&import.arguments[i].file);
     }
     return is_done ? STATUS_OK : error->status;

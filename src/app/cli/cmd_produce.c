@@ -182,8 +182,10 @@ static Status print_totals(const Invocation *call, const Production *production,
 static Status produce_input(const Invocation *call, Production *production, StreamSettings settings,
                             Input *input, Error *error) {
     Stream *stream;
-    ProducerOptions options = {
-        .topic = production->topic, .settings = settings, .is_cancelled = terminal_is_interrupted};
+    ProducerOptions options = {.topic = production->topic,
+                               .settings = settings,
+                               .is_cancelled = terminal_is_interrupted,
+                               .is_bulk = production->file.can_rewind};
     if (workspace_stream(call->workspace, &stream, error) != STATUS_OK ||
         workspace_ensure_topic(call->workspace, production->topic, NULL, error) != STATUS_OK ||
         stream_producer_open(stream, &options, &production->sender.producer, error) != STATUS_OK) {

@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "format/input/byte_vector.h"
 
 static Slice arena_slice(Arena *arena, Slice text) {
     return slice_of(arena_copy(arena, text), text.size);
@@ -43,7 +44,8 @@ static void name_columns(CsvColumns *columns, const CsvRow *header, Spelling *sp
         scratch.size = 0;
         text_append_json(&scratch, name);
         buffer_append_byte(&scratch, ':');
-        column->key = arena_slice(arena, buffer_slice(&scratch));
+        uint8_t *key = arena_zeroed(arena, scratch.size + VECTOR_BYTES, 1);
+        column->key = slice_of(memcpy(key, scratch.data, scratch.size), scratch.size);
     }
     buffer_free(&scratch);
     map_free(&uses);

@@ -11,7 +11,7 @@
 typedef struct {
     Slice heading; /* as in the file */
     Slice name;    /* never empty, and unique in any letter case */
-    Slice key;     /* "name": */
+    Slice key;     /* "name":, with room after it to be read in whole vectors */
     bool is_text;
     bool is_number; /* because the caller says so */
     bool has_missing_markers;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "format/input/csv_plain.h"
 
 Status csv_reader_open(CsvReader *reader, Window *window, const CsvLayout *layout,
                        Spelling *spelling, Error *error) {
@@ -35,7 +36,7 @@ void csv_reader_close(CsvReader *reader) {
     buffer_free(&reader->scratch);
 }
 
-static void append_cell(CsvReader *reader, const CsvColumn *column, CsvCell cell) {
+void csv_reader_append_cell(CsvReader *reader, const CsvColumn *column, CsvCell cell) {
     Buffer *json = &reader->json;
     Slice trimmed = trim_blanks(cell.text);
     if (!cell.is_quoted && reader->columns.is_padded) {
@@ -65,7 +66,7 @@ static Slice row_to_json(CsvReader *reader) {
             buffer_append_byte(json, ',');
         }
         buffer_append_slice(json, column->key);
-        append_cell(reader, column, i < row->count ? row->cells[i] : (CsvCell){0});
+        csv_reader_append_cell(reader, column, i < row->count ? row->cells[i] : (CsvCell){0});
     }
     buffer_append_byte(json, '}');
     return buffer_slice(json);
@@ -115,6 +116,9 @@ static bool take_row(CsvReader *reader, InputRecord *record) {
 bool csv_reader_next(CsvReader *reader, InputRecord *record) {
     Window *window = reader->window;
     CsvRow *row = &reader->row;
+    if (csv_plain_take(reader, record)) {
+        return true;
+    }
     while (take_row(reader, record)) {
         if (record->problem != NULL) {
             return true;

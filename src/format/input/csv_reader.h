@@ -17,4 +17,6 @@ MUST_CHECK Status csv_reader_open(CsvReader *reader, Window *window, const CsvLa
                                   Spelling *spelling, Error *error);
 /* False at the window's end. */
 bool csv_reader_next(CsvReader *reader, InputRecord *record);
+/* Appends the cell's value to `reader->json`. */
+void csv_reader_append_cell(CsvReader *reader, const CsvColumn *column, CsvCell cell);
 void csv_reader_close(CsvReader *reader);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/checksum.h"
 #include "format/input/csv_reader.h"
 #include "format/input/json_reader.h"
 
@@ -164,21 +163,4 @@ const char *input_take_guesses(Input *input) {
 
 uint64_t input_bytes_read(const Input *input) {
     return input_source_bytes_read(input->window.source);
-}
-
-Status input_content_hash(int descriptor, const char *name, uint64_t *hash, Error *error) {
-    InputSource *source = input_source_new(descriptor, name);
-    Hasher *hasher = hasher_new();
-    Buffer chunk = {0};
-    Status status;
-    while ((status = input_source_read(source, &chunk, error)) == STATUS_OK ||
-           status == STATUS_UNAVAILABLE) {
-        hasher_add(hasher, buffer_slice(&chunk));
-        chunk.size = 0;
-    }
-    *hash = hasher_digest(hasher);
-    buffer_free(&chunk);
-    hasher_free(hasher);
-    input_source_free(source);
-    return status == STATUS_END || status == STATUS_CORRUPT ? STATUS_OK : status;
 }

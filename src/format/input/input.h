@@ -64,7 +64,3 @@ MUST_CHECK Status input_next(Input *input, InputRecord *record, Error *error);
 const char *input_take_guesses(Input *input);
 /* Bytes taken from the descriptor, for progress. */
 uint64_t input_bytes_read(const Input *input);
-
-/* XXH3-64 of the content after decompression, up to any damage. */
-MUST_CHECK Status input_content_hash(int descriptor, const char *name, uint64_t *hash,
-                                     Error *error);

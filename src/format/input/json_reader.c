@@ -1,6 +1,7 @@
 #include "format/input/json_reader.h"
 
 #include "format/decode/json_scan.h"
+#include "format/input/byte_vector.h"
 #include "format/input/json_span.h"
 
 enum { RECORD_SEPARATOR = 0x1e, DOS_END_OF_FILE = 0x1a };
@@ -24,10 +25,42 @@ static bool is_crowded(Slice line) {
     return false;
 }
 
+/* Flags what is not ASCII, and each "}" that another object might follow. */
+static ByteVector flag_unusual(const uint8_t *at) {
+    ByteVector bytes = vector_load(at);
+    ByteVector next = vector_load(at + 1);
+    return bytes | ((bytes == '}') & ((next == '{') | (next <= ' ')));
+}
+
+/* The usual line, for which next_line would have nothing to mend. */
+static bool take_plain_line(Window *window, InputRecord *record) {
+    Slice view = window_view(window);
+    const uint8_t *newline = memchr(view.data, '\n', view.size);
+    if (newline == NULL || newline - view.data <= VECTOR_BYTES + 1) {
+        return false;
+    }
+    const uint8_t *last = newline - 1 - (newline[-1] == '\r');
+    Slice line = slice_between(view.data, last + 1);
+    ByteVector flags = flag_unusual(last - VECTOR_BYTES);
+    for (const uint8_t *at = line.data; at < last - VECTOR_BYTES; at += VECTOR_BYTES) {
+        flags |= flag_unusual(at);
+    }
+    if (line.data[0] != '{' || *last != '}' || vector_mask(flags) != 0 ||
+        line.size > window->options->max_record_bytes) {
+        return false;
+    }
+    *record = (InputRecord){.value = line, .line = window->line++};
+    window->at += (size_t)(newline + 1 - view.data);
+    return true;
+}
+
 typedef enum { STEP_RECORD, STEP_NOTHING, STEP_END } Step;
 
 static Step next_line(JsonReader *reader, InputRecord *record) {
     Window *window = reader->window;
+    if (take_plain_line(window, record)) {
+        return STEP_RECORD;
+    }
     size_t size = window_line_size(window);
     Slice line = slice_of(window_view(window).data, size);
     size_t skipped = byte_order_mark_size(line) + (size > 0 && line.data[0] == RECORD_SEPARATOR);

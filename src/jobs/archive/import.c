@@ -12,6 +12,7 @@
 
 /* Longer than a producer waits for the broker. A lease whose holder died is free at once. */
 #define LEASE_US (10 * US_PER_MINUTE)
+#define RENEW_LEASE_US US_PER_SECOND
 #define STRETCH_BYTES (16 * MIB)
 #define SETTLE_POLL_US (20 * US_PER_MS)
 #define SETTLE_EXPLAIN_US US_PER_SECOND
@@ -26,12 +27,14 @@ typedef struct {
     Arena arena;
     const char *name; /* of the lease, and of each run's producer */
     Lease lease;
+    int64_t renewed_us;
     TopicState topic;
     Settling settling;
     ImportSender sender;
     InputRecord next; /* the file's first record that is not known to be in the topic */
     bool has_next;
     int64_t records_passed; /* those before `next` */
+    int64_t skipped_at_checkpoint;
 } Run;
 
 Status import_prepare_topic(const ImportJob *job, Error *error) {
@@ -221,23 +224,40 @@ static Status catch_up(Run *run, Error *error) {
     return STATUS_OK;
 }
 
+static Status renew_lease(Run *run, Error *error) {
+    if (clock_steady_us() - run->renewed_us < RENEW_LEASE_US) {
+        return STATUS_OK;
+    }
+    run->renewed_us = clock_steady_us();
+    return catalog_renew_lease(run->job->context.catalog, &run->lease, LEASE_US, error);
+}
+
 static Status checkpoint(Run *run, Error *error) {
     Catalog *catalog = run->job->context.catalog;
     ImportRecord *import = &run->file->record;
     ProducerTotals totals;
-    if (stream_producer_flush(run->sender.producer, &totals, error) != STATUS_OK) {
+    /* The records still on their way must be the file's latest, with no skipped one among them. */
+    bool may_lag = run->has_next && run->sender.skipped == run->skipped_at_checkpoint;
+    run->skipped_at_checkpoint = run->sender.skipped;
+    if ((may_lag ? stream_producer_confirm : stream_producer_flush)(run->sender.producer, &totals,
+                                                                    error) != STATUS_OK) {
         return error->status;
     }
     int code = fault_point("import.checkpoint", run->file->name);
     if (code != 0) {
         return error_from_errno(error, code, "cannot checkpoint the import of %s", run->file->name);
     }
-    import->records_done = run->records_passed;
+    import->records_done = run->records_passed - (run->sender.sent - totals.acknowledged);
     import->next_offset = MAX_OF(import->next_offset, totals.last_offset + 1);
-    if (catalog_renew_lease(catalog, &run->lease, LEASE_US, error) != STATUS_OK) {
+    if (renew_lease(run, error) != STATUS_OK ||
+        catalog_checkpoint_import(catalog, import, error) != STATUS_OK) {
         return error->status;
     }
-    return catalog_checkpoint_import(catalog, import, error);
+    import_archiving_advance(run->job->archiving, import);
+    if (run->has_next) {
+        import_archiving_start(run->job->archiving);
+    }
+    return STATUS_OK;
 }
 
 static Status send_stretch(Run *run, Error *error) {
@@ -305,8 +325,11 @@ static Status find_or_begin(Run *run, bool *resumes, Error *error) {
 
 static Status produce_under_lease(Run *run, Error *error) {
     Stream *stream = run->job->context.stream;
-    ProducerOptions options = {
-        .topic = run->job->table->definition.topic, .is_gapless = true, .name = run->name};
+    ProducerOptions options = {.topic = run->job->table->definition.topic,
+                               .is_gapless = true,
+                               .name = run->name,
+                               .is_bulk = true,
+                               .may_compress = true};
     bool resumes = false;
     if (stream_topic_state(stream, options.topic, &run->arena, &run->topic, error) != STATUS_OK ||
         find_or_begin(run, &resumes, error) != STATUS_OK) {

@@ -2,13 +2,14 @@
  *
  * The catalog keeps an import record for each table and content. All of a file's records go to
  * one partition, in order and without gaps, with one timestamp that is this import's alone. After
- * each acknowledged stretch the record is checkpointed: so many records are before this offset.
+ * each stretch the record is checkpointed: so many acknowledged records are before this offset.
  * Whatever was sent after the checkpoint is found again by reading the topic from there, and
  * counting the records that have the timestamp and are the file's next, once the broker says that
  * no more of them can come. A lease keeps out a
  * second run. The record is marked finished only once the table has the rows. */
 #pragma once
 
+#include "jobs/archive/import_archiving.h"
 #include "jobs/archive/import_send.h"
 #include "table/catalog/imports.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     uint64_t reading_hash;    /* of the options that turn a file into records */
     bool again;               /* begin anew if the content was imported, or cannot be resumed */
     ArchiveProgress progress; /* in bytes of the file, with no total */
+    ImportArchiving *archiving;
 } ImportJob;
 
 /* Set the first three fields and leave the rest zero. */

@@ -40,6 +40,7 @@ Status import_send(ImportSender *sender, const InputRecord *record, OutgoingReco
         envelope.header_count = 1;
     }
     envelope.value = record->value;
+    sender->sent++;
     return stream_producer_send(sender->producer, &envelope, error);
 }
 

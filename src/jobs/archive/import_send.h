@@ -8,6 +8,7 @@
 typedef struct {
     StreamProducer *producer;
     const char *file_name;
+    int64_t sent;
     int64_t skipped; /* records that were too large */
 } ImportSender;
 

@@ -81,7 +81,10 @@ static void close_stream(Stream *stream) {
 }
 
 static const StreamDriver embedded_driver = {
-    .traits = {.holds_retention = true, .fits_segments = true, .lists_segments = true},
+    .traits = {.holds_retention = true,
+               .fits_segments = true,
+               .lists_segments = true,
+               .takes_batches = true},
     .call = call_owner,
     .describe_retention = describe_retention,
     .check_settled = check_settled,

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/logging.h"
 #include "stream/client/admin.h"
+#include "stream/client/producer_bulk.h"
 #include "stream/client/producer_settings.h"
 #include "stream/client/request.h"
 
@@ -22,6 +23,8 @@ enum {
 
 struct StreamProducer {
     Stream *stream;
+    char *topic_name;
+    BulkProducer *bulk; /* or else the next two */
     rd_kafka_t *client;
     rd_kafka_topic_t *topic;
     Uuid incarnation;
@@ -41,14 +44,10 @@ struct StreamProducer {
     Error first_error;
 };
 
-static const char *topic_name(const StreamProducer *producer) {
-    return rd_kafka_topic_name(producer->topic);
-}
-
 static void note_failure(StreamProducer *producer, Status status, const char *cause) {
     if (producer->first_error.status == STATUS_OK) {
         error_set(&producer->first_error, status, "cannot produce to topic \"%s\": %s",
-                  topic_name(producer), cause);
+                  producer->topic_name, cause);
     }
 }
 
@@ -119,12 +118,12 @@ static Refusal find_refusal(const StreamProducer *producer, Arena *arena) {
     TopicSettingValues settings;
     DescribeRetentionResponse retention = {0};
     const StreamTraits *traits = stream_traits(producer->stream);
-    if (request_topic_metadata(producer->stream, topic_name(producer), arena, &metadata, &error) !=
+    if (request_topic_metadata(producer->stream, producer->topic_name, arena, &metadata, &error) !=
             STATUS_OK ||
-        stream_describe_topic(producer->stream, topic_name(producer), arena, &settings, &error) !=
+        stream_describe_topic(producer->stream, producer->topic_name, arena, &settings, &error) !=
             STATUS_OK ||
         (traits->holds_retention &&
-         stream_describe_retention(producer->stream, topic_name(producer), arena, &retention,
+         stream_describe_retention(producer->stream, producer->topic_name, arena, &retention,
                                    &error) != STATUS_OK)) {
         return (Refusal){arena_string(arena, error.message), error.status != STATUS_UNAVAILABLE};
     }
@@ -182,7 +181,7 @@ static void watch_wait(StreamProducer *producer, int64_t waited_us) {
         const char *limit = arena_format(&scratch, "; giving up after %.6g s (delivery.timeout.ms)",
                                          (double)producer->terms.patience_us / US_PER_SECOND);
         logging_write(LOG_LEVEL_WARNING, "producer", "waiting for topic \"%s\": %s%s",
-                      topic_name(producer), refusal.cause,
+                      producer->topic_name, refusal.cause,
                       producer->terms.patience_us > 0 ? limit : "");
     }
     arena_free(&scratch);
@@ -210,7 +209,9 @@ static void track_progress(StreamProducer *producer, int64_t pending_before) {
     } else if (!producer->is_stopped) {
         watch_wait(producer, producer->collected_us - producer->progress_us);
     }
-    if (producer->is_stopped) {
+    if (producer->is_stopped && producer->bulk != NULL) {
+        bulk_producer_give_up(producer->bulk);
+    } else if (producer->is_stopped) {
         rd_kafka_purge(producer->client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
     }
 }
@@ -219,6 +220,27 @@ static void collect_outcomes(StreamProducer *producer, int wait_ms) {
     int64_t pending_before = producer->pending_count;
     rd_kafka_poll(producer->client, wait_ms);
     track_progress(producer, pending_before);
+}
+
+static bool is_drained(const BulkProducer *bulk) {
+    return bulk_producer_queued_records(bulk) == 0;
+}
+
+static void poll_bulk_until(StreamProducer *producer, bool (*is_enough)(const BulkProducer *)) {
+    producer->progress_us = clock_steady_us();
+    int wait_ms = 0;
+    do {
+        int64_t pending_before = bulk_producer_queued_records(producer->bulk);
+        Error error;
+        if (!producer->is_stopped &&
+            bulk_producer_poll(producer->bulk, wait_ms, &error) != STATUS_OK) {
+            note_failure(producer, error.status, error.message);
+            producer->is_stopped = true;
+        }
+        producer->pending_count = bulk_producer_queued_records(producer->bulk);
+        track_progress(producer, pending_before);
+        wait_ms = WAIT_MS;
+    } while (!producer->is_stopped && !is_enough(producer->bulk));
 }
 
 static Status start_client(StreamProducer *producer, const ProducerOptions *options, Error *error) {
@@ -241,6 +263,14 @@ static Status start_client(StreamProducer *producer, const ProducerOptions *opti
         rd_kafka_conf_destroy(conf);
         return error->status;
     }
+    if (options->is_bulk && producer->terms.is_plain &&
+        stream_traits(producer->stream)->takes_batches) {
+        rd_kafka_conf_destroy(conf);
+        producer->bulk =
+            bulk_producer_new(producer->stream, options, (int32_t)metadata.partition_count,
+                              (size_t)producer->terms.max_batch_bytes, &producer->totals);
+        return STATUS_OK;
+    }
     if (kafka_client_start(producer->stream, RD_KAFKA_PRODUCER, conf, &producer->client, error) !=
         STATUS_OK) {
         return error->status;
@@ -260,6 +290,7 @@ Status stream_producer_open(Stream *stream, const ProducerOptions *options,
                             StreamProducer **producer, Error *error) {
     StreamProducer *opened = memory_zeroed(1, sizeof *opened);
     *opened = (StreamProducer){.stream = stream,
+                               .topic_name = string_copy(options->topic),
                                .is_gapless = options->is_gapless,
                                .is_cancelled = options->is_cancelled,
                                .totals.last_offset = -1};
@@ -314,7 +345,7 @@ static rd_kafka_resp_err_t enqueue(StreamProducer *producer, const OutgoingRecor
 static Status record_is_too_large(const StreamProducer *producer, size_t size_bytes, Error *error) {
     error_set(error, STATUS_LIMIT,
               "a record of %zu bytes is too large for topic \"%s\", whose batches hold %" PRId64,
-              size_bytes, topic_name(producer), producer->terms.max_batch_bytes);
+              size_bytes, producer->topic_name, producer->terms.max_batch_bytes);
     return error_hint(error, "raise the topic's max.message.bytes");
 }
 
@@ -326,10 +357,30 @@ static void note_transaction(StreamProducer *producer, rd_kafka_error_t *result)
     }
 }
 
+static Status outcome_so_far(const StreamProducer *producer, Error *error) {
+    if (producer->first_error.status != STATUS_OK) {
+        *error = producer->first_error;
+    }
+    return producer->first_error.status;
+}
+
+static Status send_in_bulk(StreamProducer *producer, const OutgoingRecord *record, Error *error) {
+    if (producer->is_stopped) {
+        return outcome_so_far(producer, error);
+    }
+    if (bulk_producer_add(producer->bulk, record)) {
+        poll_bulk_until(producer, bulk_producer_has_room);
+    }
+    return STATUS_OK;
+}
+
 Status stream_producer_send(StreamProducer *producer, const OutgoingRecord *record, Error *error) {
     size_t size_bytes = record_bytes(record);
     if ((int64_t)size_bytes + BATCH_OVERHEAD_BYTES > producer->terms.max_batch_bytes) {
         return record_is_too_large(producer, size_bytes, error);
+    }
+    if (producer->bulk != NULL) {
+        return send_in_bulk(producer, record, error);
     }
     if (clock_steady_us() - producer->collected_us >= COLLECT_EVERY_US) {
         collect_outcomes(producer, 0);
@@ -361,7 +412,7 @@ static void check_incarnation(StreamProducer *producer) {
     Arena scratch = {0};
     MetadataTopic metadata;
     Error error;
-    if (request_topic_metadata(producer->stream, topic_name(producer), &scratch, &metadata,
+    if (request_topic_metadata(producer->stream, producer->topic_name, &scratch, &metadata,
                                &error) != STATUS_OK) {
         note_failure(producer, error.status, error.message);
     } else if (!uuid_equal(metadata.id, producer->incarnation)) {
@@ -371,7 +422,20 @@ static void check_incarnation(StreamProducer *producer) {
     arena_free(&scratch);
 }
 
+static Status report(StreamProducer *producer, ProducerTotals *totals, Error *error) {
+    if (producer->is_gapless && !producer->is_stopped) {
+        check_incarnation(producer);
+    }
+    *totals = producer->totals;
+    return outcome_so_far(producer, error);
+}
+
 Status stream_producer_flush(StreamProducer *producer, ProducerTotals *totals, Error *error) {
+    if (producer->bulk != NULL) {
+        bulk_producer_queue_all(producer->bulk);
+        poll_bulk_until(producer, is_drained);
+        return report(producer, totals, error);
+    }
     while (producer->pending_count > 0) {
         int64_t pending_before = producer->pending_count;
         rd_kafka_flush(producer->client, WAIT_MS);
@@ -385,21 +449,20 @@ Status stream_producer_flush(StreamProducer *producer, ProducerTotals *totals, E
         note_transaction(producer, rd_kafka_commit_transaction(producer->client, -1));
         producer->is_in_transaction = producer->is_stopped;
     }
-    if (producer->is_gapless && !producer->is_stopped) {
-        check_incarnation(producer);
-    }
-    *totals = producer->totals;
-    if (producer->first_error.status != STATUS_OK) {
-        *error = producer->first_error;
-    }
-    return producer->first_error.status;
+    return report(producer, totals, error);
+}
+
+Status stream_producer_confirm(StreamProducer *producer, ProducerTotals *totals, Error *error) {
+    return producer->bulk != NULL ? report(producer, totals, error)
+                                  : stream_producer_flush(producer, totals, error);
 }
 
 void stream_producer_close(StreamProducer *producer) {
     if (producer == NULL) {
         return;
     }
-    if (producer->pending_count > 0) {
+    bulk_producer_free(producer->bulk);
+    if (producer->client != NULL && producer->pending_count > 0) {
         rd_kafka_purge(producer->client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
         rd_kafka_poll(producer->client, 0);
     }
@@ -413,5 +476,6 @@ void stream_producer_close(StreamProducer *producer) {
     if (producer->client != NULL) {
         rd_kafka_destroy(producer->client);
     }
+    free(producer->topic_name);
     free(producer);
 }

@@ -18,6 +18,10 @@ typedef struct {
     /* May be NULL. By this a later process can wait for a gapless producer with
      * stream_check_settled. Where there are transactions, each flush then commits one. */
     const char *name;
+    /* Records come without pause, so one may wait until its batch is full or flushed. With the
+     * embedded log, and no setting but the time-out, they then go by producer_bulk.h. */
+    bool is_bulk;
+    bool may_compress; /* in bulk, while the log's disk is behind */
 } ProducerOptions;
 
 MUST_CHECK Status stream_producer_open(Stream *stream, const ProducerOptions *options,
@@ -57,5 +61,9 @@ typedef struct {
  * the first error if any record met one. */
 MUST_CHECK Status stream_producer_flush(StreamProducer *producer, ProducerTotals *totals,
                                         Error *error);
+/* The same for a caller that goes on sending: it waits only if it must, so the totals may be those
+ * of a beginning of the records. */
+MUST_CHECK Status stream_producer_confirm(StreamProducer *producer, ProducerTotals *totals,
+                                          Error *error);
 /* Drops whatever has not been flushed. Takes NULL. */
 void stream_producer_close(StreamProducer *producer);

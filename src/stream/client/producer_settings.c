@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 enum {
     IDEMPOTENT_MAX_IN_FLIGHT = 5,
@@ -63,6 +64,16 @@ static Status check_no_security(StreamSettings settings, Error *error) {
     return STATUS_OK;
 }
 
+static bool are_plain(StreamSettings settings) {
+    static const char *const NAMES[] = {"acks", "enable.idempotence", "delivery.timeout.ms"};
+    for (size_t i = 0; i < settings.count; i++) {
+        if (text_position(settings.items[i].name, NAMES, COUNT_OF(NAMES)) == COUNT_OF(NAMES)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 Status producer_settings_apply(rd_kafka_conf_t *conf, const Stream *stream,
                                const ProducerOptions *options, int64_t topic_max_batch_bytes,
                                ProducerTerms *terms, Error *error) {
@@ -107,5 +118,8 @@ Status producer_settings_apply(rd_kafka_conf_t *conf, const Stream *stream,
     /* librdkafka drops a record whose time is up and goes on with the next, which leaves a hole.
      * The producer keeps that time itself, and stops altogether. */
     set_number(conf, "delivery.timeout.ms", 0);
-    return settle_idempotence(conf, stream, options, error);
+    Status status = settle_idempotence(conf, stream, options, error);
+    terms->is_plain = are_plain(options->settings) && terms->acks == ACKS_ALL &&
+                      kafka_conf_number(conf, "enable.idempotence") != 0;
+    return status;
 }

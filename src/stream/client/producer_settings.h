@@ -11,6 +11,7 @@ typedef struct {
     int64_t max_batch_bytes;
     int64_t patience_us; /* how long it waits while no record has an outcome; 0: for ever */
     bool uses_transactions;
+    bool is_plain; /* acks=all with idempotence, and nothing that only librdkafka can do */
 } ProducerTerms;
 
 MUST_CHECK Status producer_settings_apply(rd_kafka_conf_t *conf, const Stream *stream,

@@ -70,6 +70,7 @@ typedef struct {
     bool has_transactions;
     bool fits_segments;  /* to a topic's retention by itself, as Kafka does not */
     bool lists_segments; /* when asked, in a request of Varve's own */
+    bool takes_batches;  /* through batch_link.h */
 } StreamTraits;
 
 const StreamTraits *stream_traits(const Stream *stream);

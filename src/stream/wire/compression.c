@@ -172,3 +172,14 @@ Status compression_expand(Compression codec, Slice input, size_t max_bytes, Buff
     }
     return status;
 }
+
+void compression_append_lz4(Slice input, Buffer *out) {
+    /* Below 0 the level is an acceleration, and this one hardly costs any size. */
+    const LZ4F_preferences_t preferences = {.frameInfo.blockMode = LZ4F_blockIndependent,
+                                            .compressionLevel = -3};
+    size_t room = LZ4F_compressFrameBound(input.size, &preferences);
+    size_t size =
+        LZ4F_compressFrame(buffer_reserve(out, room), room, input.data, input.size, &preferences);
+    ASSERT(!LZ4F_isError(size));
+    out->size += size;
+}

@@ -1,5 +1,4 @@
-/* The codecs of Kafka's record batches. The log stores what producers send, so it only ever
- * decompresses. */
+/* The codecs of Kafka's record batches. */
 #pragma once
 
 #include "base/buffer.h"
@@ -18,3 +17,5 @@ typedef enum {
  * `input` is malformed. */
 MUST_CHECK Status compression_expand(Compression codec, Slice input, size_t max_bytes, Buffer *out,
                                      Error *error);
+/* Appends one frame of independent blocks. */
+void compression_append_lz4(Slice input, Buffer *out);

@@ -234,3 +234,71 @@ Status record_cursor_next(RecordCursor *cursor, Record *record, Error *error) {
     cursor->records_left--;
     return STATUS_OK;
 }
+
+static int64_t length_of(Slice bytes) {
+    return bytes.data == NULL ? -1 : (int64_t)bytes.size;
+}
+
+static uint8_t *put_bytes(uint8_t *at, Slice bytes) {
+    if (bytes.size > 0) {
+        memcpy(at, bytes.data, bytes.size);
+    }
+    return at + bytes.size;
+}
+
+void batch_writer_add(BatchWriter *writer, const Record *record, size_t header_count) {
+    Buffer *out = &writer->bytes;
+    if (writer->record_count == 0) {
+        out->size = 0;
+        buffer_reserve(out, RECORD_BATCH_HEADER_BYTES);
+        out->size = RECORD_BATCH_HEADER_BYTES;
+        writer->base_timestamp_ms = writer->max_timestamp_ms = record->timestamp_ms;
+    }
+    writer->max_timestamp_ms = MAX_OF(writer->max_timestamp_ms, record->timestamp_ms);
+    int64_t timestamp_delta =
+        (int64_t)((uint64_t)record->timestamp_ms - (uint64_t)writer->base_timestamp_ms);
+    int64_t offset_delta = writer->record_count++;
+    size_t content_bytes = record->key.size + record->value.size + record->headers.size;
+    size_t body_bytes = 1 + varint_size(timestamp_delta) + varint_size(offset_delta) +
+                        varint_size(length_of(record->key)) +
+                        varint_size(length_of(record->value)) + varint_size((int64_t)header_count) +
+                        content_bytes;
+    uint8_t *at = buffer_reserve(out, content_bytes + RECORD_FRAMING_MAX_BYTES);
+    at = varint_put(at, (int64_t)body_bytes);
+    *at++ = 0; /* attributes */
+    at = varint_put(varint_put(at, timestamp_delta), offset_delta);
+    at = put_bytes(varint_put(at, length_of(record->key)), record->key);
+    at = put_bytes(varint_put(at, length_of(record->value)), record->value);
+    at = put_bytes(varint_put(at, (int64_t)header_count), record->headers);
+    out->size = (size_t)(at - out->data);
+}
+
+void batch_writer_compress(BatchWriter *writer, Buffer *scratch) {
+    Buffer *bytes = &writer->bytes;
+    Slice records =
+        slice_between(bytes->data + RECORD_BATCH_HEADER_BYTES, bytes->data + bytes->size);
+    scratch->size = 0;
+    compression_append_lz4(records, scratch);
+    if (scratch->size < records.size) {
+        writer->compression = COMPRESSION_LZ4;
+        bytes->size = RECORD_BATCH_HEADER_BYTES;
+        buffer_append_slice(bytes, buffer_slice(scratch));
+    }
+}
+
+void batch_writer_seal(BatchWriter *writer, int64_t producer_id, int16_t producer_epoch,
+                       int32_t base_sequence) {
+    uint8_t *batch = writer->bytes.data;
+    memset(batch, 0, RECORD_BATCH_HEADER_BYTES);
+    store(batch + AT_LENGTH, 4, writer->bytes.size - AT_LEADER_EPOCH);
+    batch[AT_MAGIC] = MAGIC;
+    store(batch + AT_ATTRIBUTES, 2, writer->compression);
+    store(batch + AT_LAST_OFFSET_DELTA, 4, (uint64_t)writer->record_count - 1);
+    store(batch + AT_BASE_TIMESTAMP, 8, (uint64_t)writer->base_timestamp_ms);
+    store(batch + AT_MAX_TIMESTAMP, 8, (uint64_t)writer->max_timestamp_ms);
+    store(batch + AT_PRODUCER_ID, 8, (uint64_t)producer_id);
+    store(batch + AT_PRODUCER_EPOCH, 2, (uint64_t)producer_epoch);
+    store(batch + AT_BASE_SEQUENCE, 4, (uint64_t)base_sequence);
+    store(batch + AT_RECORD_COUNT, 4, (uint64_t)writer->record_count);
+    store(batch + AT_CRC, 4, crc_of(batch, writer->bytes.size));
+}

@@ -58,3 +58,23 @@ MUST_CHECK Status record_cursor_open(RecordCursor *cursor, const uint8_t *batch,
                                      const BatchHeader *header, Buffer *scratch, Error *error);
 /* STATUS_END after the last record; STATUS_INVALID for a malformed one. Allocates nothing. */
 MUST_CHECK Status record_cursor_next(RecordCursor *cursor, Record *record, Error *error);
+
+/* Writes a batch. Zeroed, but for `bytes`, which may be used again, it has no records. */
+typedef struct {
+    Buffer bytes;
+    int32_t record_count;
+    int64_t base_timestamp_ms;
+    int64_t max_timestamp_ms;
+    Compression compression;
+} BatchWriter;
+
+/* The most that a record takes besides its key, its value and its encoded headers. */
+enum { RECORD_FRAMING_MAX_BYTES = 36 };
+
+/* The record's offset is not used. */
+void batch_writer_add(BatchWriter *writer, const Record *record, size_t header_count);
+/* After the last record: compresses them with lz4, if that makes them smaller. */
+void batch_writer_compress(BatchWriter *writer, Buffer *scratch);
+/* Fills in the header, as an idempotent producer sends it. */
+void batch_writer_seal(BatchWriter *writer, int64_t producer_id, int16_t producer_epoch,
+                       int32_t base_sequence);

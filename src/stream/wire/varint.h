@@ -30,12 +30,27 @@ static inline bool varint_read_bytes(const uint8_t **at, const uint8_t *end, Sli
     return true;
 }
 
-static inline void varint_append(Buffer *out, int64_t value) {
-    uint64_t bits = ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0);
+static inline uint64_t varint_bits(int64_t value) {
+    return ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static inline size_t varint_size(int64_t value) {
+    return (size_t)(70 - __builtin_clzll(varint_bits(value) | 1)) / 7;
+}
+
+/* Returns where it ends. */
+static inline uint8_t *varint_put(uint8_t *at, int64_t value) {
+    uint64_t bits = varint_bits(value);
     for (; bits >= 0x80; bits >>= 7) {
-        buffer_append_byte(out, (uint8_t)(bits | 0x80));
+        *at++ = (uint8_t)(bits | 0x80);
     }
-    buffer_append_byte(out, (uint8_t)bits);
+    *at = (uint8_t)bits;
+    return at + 1;
+}
+
+static inline void varint_append(Buffer *out, int64_t value) {
+    uint8_t *start = buffer_reserve(out, VARINT_MAX_BYTES);
+    out->size += (size_t)(varint_put(start, value) - start);
 }
 
 static inline void varint_append_bytes(Buffer *out, Slice bytes) {

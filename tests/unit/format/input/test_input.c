@@ -247,6 +247,105 @@ static void random_text_is_survived(void **state) {
     buffer_free(&out);
 }
 
+/* Random lines of `pieces`, read as they are and behind a byte-order mark, which is ignored but
+ * keeps a line from the one-pass readers. */
+static void check_marked_lines_agree(Random *random, InputOptions options, const char *head,
+                                     NameList pieces, const char *const frame[3]) {
+    Buffer contents[2] = {0};
+    Buffer outs[2] = {0};
+    Buffer line = {0};
+    options.encoding = "utf-8";
+    options.max_record_bytes = 100;
+    for (size_t n = 0; n < 400; n++) {
+        line.size = 0;
+        buffer_append_string(&line, frame[0]);
+        for (size_t cell = 0; cell < 3 || random_below(random, 20) == 0; cell++) {
+            buffer_append_string(&line, cell > 0 ? frame[1] : "");
+            for (size_t count = 1 + random_below(random, 4) / 2; count > 0; count--) {
+                buffer_append_string(&line, pieces.items[random_below(random, pieces.count)]);
+            }
+        }
+        buffer_append_format(&line, "%s%s", frame[2], random_below(random, 4) ? "\n" : "\r\n");
+        for (size_t i = 0; i < 2; i++) {
+            /* The mark counts towards a line's size. */
+            bool is_marked = i == 1 && (line.size < 95 || line.size > 105);
+            buffer_append_format(&contents[i], "%s%s%s", n == 0 ? head : "",
+                                 is_marked ? "\ufeff" : "", buffer_string(&line));
+        }
+    }
+    for (size_t i = 0; i < 2; i++) {
+        read_all(buffer_slice(&contents[i]), options, &outs[i]);
+    }
+    assert_true(outs[0].size > 4000);
+    assert_string_equal(buffer_string(&outs[0]), buffer_string(&outs[1]));
+    for (size_t i = 0; i < 2; i++) {
+        buffer_free(&contents[i]);
+        buffer_free(&outs[i]);
+    }
+    buffer_free(&line);
+}
+
+static void one_pass_gives_what_the_general_readers_do(void **state) {
+    (void)state;
+    static const char *const CELLS[] = {"",
+                                        "",
+                                        "0",
+                                        "7",
+                                        "12",
+                                        "-",
+                                        "-3",
+                                        ".",
+                                        "0.5",
+                                        "1,25",
+                                        "1.250",
+                                        "e3",
+                                        "+1",
+                                        "NA",
+                                        "true",
+                                        " ",
+                                        "a",
+                                        "b",
+                                        "c",
+                                        "\u00e9",
+                                        "\xe9",
+                                        "\\",
+                                        "\t",
+                                        "\x7f",
+                                        "\"1\"",
+                                        "\"\"",
+                                        "\"x;y\"",
+                                        "123456789",
+                                        "922337203685477580",
+                                        "0.123456789012345678901234567",
+                                        "a rather long piece of text"};
+    static const char *const MEMBERS[] = {"\"a\":1", "\"b\":{\"c\":2}", "\"d\":\"\u00e9\"", " ",
+                                          "\"e\":\"} { and some more text\""};
+    Random random = random_seeded(1);
+    for (size_t round = 0; round < 20; round++) {
+        InputOptions csv = {.format = INPUT_FORMAT_CSV,
+                            .delimiter = ';',
+                            .header_line = 1,
+                            .decimal_mark = round % 2 ? '.' : ',',
+                            .short_rows = SHORT_ROWS_REJECT,
+                            .number_columns = {(const char *const[]){"a", "c"}, 1 + round % 3 / 2}};
+        check_marked_lines_agree(&random, csv, round % 4 < 2 ? "a;b;c\n" : "a; b; c\n",
+                                 (NameList){CELLS, COUNT_OF(CELLS)},
+                                 (const char *const[]){"", ";", ""});
+    }
+    check_marked_lines_agree(&random, (InputOptions){.format = INPUT_FORMAT_JSON_LINES}, "{}\n",
+                             (NameList){MEMBERS, COUNT_OF(MEMBERS)},
+                             (const char *const[]){"{", ",", "}"});
+    for (int width = 1; width < 40; width++) {
+        char *crowded = string_format("{}\n{\"a\":\"%*s\"}%s{\"b\":\"%*s\"}\n", width, "",
+                                      width % 2 ? " " : "", 40 - width, "");
+        char *apart =
+            string_format("{}\n{\"a\":\"%*s\"}\n{\"b\":\"%*s\"}\n", width, "", 40 - width, "");
+        check(crowded, apart);
+        free(crowded);
+        free(apart);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_gives_the_clean_records),
@@ -259,6 +358,7 @@ int main(void) {
         cmocka_unit_test(other_kinds_of_file_are_named),
         cmocka_unit_test(a_pipe_gives_records_before_it_ends),
         cmocka_unit_test(random_text_is_survived),
+        cmocka_unit_test(one_pass_gives_what_the_general_readers_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -106,7 +106,8 @@ static void a_gapless_producer_leaves_an_unbroken_beginning(void **state) {
     Stream *stream = open_stream(*state);
     create_topic(stream, 1, NULL, NULL);
     StreamProducer *producer;
-    ProducerOptions careless = {"events", {&(StreamSetting){"acks", "1"}, 1}, true, NULL, NULL};
+    ProducerOptions careless = {
+        .topic = "events", .settings = {&(StreamSetting){"acks", "1"}, 1}, .is_gapless = true};
     assert_fails(stream_producer_open(stream, &careless, &producer, &error), STATUS_USAGE,
                  "rule out idempotence");
 

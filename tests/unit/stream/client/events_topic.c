@@ -17,8 +17,9 @@ void create_topic(Stream *stream, int32_t partition_count, const char *name, con
 
 StreamProducer *open_producer(Stream *stream, const char *name, const char *value) {
     StreamProducer *producer;
-    ProducerOptions options = {
-        "events", {&(StreamSetting){name, value}, name != NULL}, true, NULL, NULL};
+    ProducerOptions options = {.topic = "events",
+                               .settings = {&(StreamSetting){name, value}, name != NULL},
+                               .is_gapless = true};
     assert_ok(stream_producer_open(stream, &options, &producer, &error));
     return producer;
 }
