@@ -43,8 +43,7 @@ else()
 endif()
 
 if(VARVE_CLANG_TIDY)
-  set(CMAKE_C_CLANG_TIDY ${VARVE_CLANG_TIDY} --quiet --extra-arg=-fno-caret-diagnostics
-                         --extra-arg=-Wno-unknown-warning-option)
+  set(CMAKE_C_CLANG_TIDY ${VARVE_CLANG_TIDY} --quiet)
 endif()
 
 find_package(Threads REQUIRED)

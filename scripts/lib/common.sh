@@ -8,6 +8,8 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config tzdata libcurl4-opens
     libexpat1-dev libisal-dev libjansson-dev liblz4-dev libpq-dev librdkafka-dev libsnappy-dev
     libsqlite3-dev libssl-dev libxxhash-dev libyaml-dev libzstd-dev zlib1g-dev)
 VENV=build/venv
+# pip is told to compile nothing, so Python must keep what it compiles.
+unset PYTHONDONTWRITEBYTECODE
 
 step() {
     printf '\n== %s\n' "$*" >&2
@@ -61,7 +63,8 @@ install_python_packages() {
     cmp -s tests/requirements.txt "$VENV/requirements.txt" && return
     step "installing Python packages into $VENV"
     [[ -x $VENV/bin/pip ]] || python3 -m venv "$VENV"
-    "$VENV/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+    "$VENV/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+        -r tests/requirements.txt
     cp tests/requirements.txt "$VENV/requirements.txt"
 }
 

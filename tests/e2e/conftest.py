@@ -4,6 +4,7 @@ from kafka_cluster import ON_KAFKA, KafkaCluster
 from on_servers import REPRESENTATIVE, VarveOnServers, topics_removed_afterwards
 from postgres_server import PostgresServer
 from s3_server import S3Server
+from sanitizers import Reports
 
 
 def pytest_configure(config):
@@ -29,6 +30,24 @@ def pytest_collection_modifyitems(items):
         elif not item.name.startswith(REPRESENTATIVE):
             item.add_marker(pytest.mark.slow)
             item.add_marker(pytest.mark.timeout(1800))
+        else:
+            item.add_marker(pytest.mark.sanitized)
+
+
+@pytest.fixture(scope="session")
+def sanitizer_reports(tmp_path_factory):
+    reports = Reports(tmp_path_factory.mktemp("sanitizers"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in reports.environment().items():
+            patch.setenv(name, value)
+        yield reports
+    reports.require_none()  # from the servers that tests shared, as they stopped
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_reports):
+    yield
+    sanitizer_reports.require_none()
 
 
 @pytest.fixture

@@ -117,6 +117,7 @@ def test_a_route_names_what_is_wrong(api, route):
 @pytest.mark.parametrize(
     "varve", [pytest.param("servers", marks=ON_KAFKA, id="kafka")], indirect=True
 )
+@pytest.mark.sanitized
 def test_every_route_on_kafka_s3_and_postgresql(varve):
     api = stock(varve)
     for route in OPERATIONS:

@@ -87,6 +87,7 @@ def await_shares(workers, partition_count):
     wait_until(are_even, "even shares")
 
 
+@pytest.mark.sanitized
 def test_only_committed_records_are_archived(varve, topic):
     topic.create()
     configure(varve)
@@ -146,6 +147,7 @@ def test_a_re_created_topic_starts_afresh(varve, topic, count):
     varve.run("verify")
 
 
+@pytest.mark.sanitized
 def test_a_server_follows_new_partitions_and_a_re_created_topic(varve, topic):
     use_kafka(varve, varve.kafka_address, {"topic.metadata.refresh.interval.ms": 500})
     topic.create()
@@ -165,6 +167,7 @@ def test_a_server_follows_new_partitions_and_a_re_created_topic(varve, topic):
 
 
 @pytest.mark.parametrize("strategy", ["range", "cooperative-sticky"])
+@pytest.mark.sanitized
 def test_workers_hand_partitions_over_with_a_flush(varve, topic, strategy):
     use_kafka(varve, varve.kafka_address, {"partition.assignment.strategy": strategy})
     topic.create(4)

@@ -82,6 +82,7 @@ def rests(varve):
 
 
 @pytest.mark.both_drivers
+@pytest.mark.sanitized
 def test_confluents_serializer_reads_back_as_fastavro_reads_it(varve, registry):
     fields = {
         "t": (MILLIS, T),
@@ -183,6 +184,7 @@ def test_a_union_of_records_says_which_it_was(varve, registry):
     assert stored(varve, "_type") == names
 
 
+@pytest.mark.sanitized
 def test_evolution(varve, registry):
     old = record(t=MILLIS, n="int", gone="string", s="string", b="bytes")
     new = record(t=MILLIS, n="double", s="bytes", b="string")
@@ -305,6 +307,7 @@ def test_rejects_and_their_replay(varve, registry):
     assert stored(varve, "n") == [2, 1]
 
 
+@pytest.mark.sanitized
 def test_the_cache_and_a_schemas_size_are_bounded(varve, registry):
     def large(name, count):
         symbols = [f"{name}{i}" for i in range(count)]
@@ -363,6 +366,7 @@ def test_a_failing_registry_ends_a_command_and_costs_no_record(varve, registry):
     assert (stored(varve, "n"), reasons(varve)) == ([1, 2], [])
 
 
+@pytest.mark.sanitized
 def test_a_server_waits_for_the_registry_and_for_nothing_else(varve, registry):
     window = "aggregation.window-seconds: 1"
     varve.configure(f"""
@@ -428,6 +432,7 @@ def test_live_rows_and_repair(varve, registry):
     assert all_rows(varve) == before
 
 
+@pytest.mark.sanitized
 def test_live_rows_over_http(varve, registry):
     configure_avro(varve, registry.url, "aggregation.window-seconds: 3600")
     server = varve.serve()

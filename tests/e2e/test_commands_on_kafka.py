@@ -37,6 +37,7 @@ def test_the_conformance_suite_passes(apache_kafka):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.sanitized
 def test_topics_and_groups_are_administered(on_kafka):
     varve = on_kafka
     admin = AdminClient({"bootstrap.servers": varve.kafka_address})
@@ -92,6 +93,7 @@ def test_as_on_the_embedded_log(on_kafka, test):
     test(on_kafka)
 
 
+@pytest.mark.sanitized
 def test_a_table_lives_its_life(on_kafka):
     varve = on_kafka
     configure(varve, "reject: [{when: n = 3}]", top="topics: {events: {partitions: 3}}")

@@ -270,11 +270,7 @@ def test_a_sample_of_the_operations_fail(job, tmp_path):
     sweep(job, tmp_path, SEED, SAMPLE_SIZE)
 
 
-# All of them take several minutes.
-SWEPT = JOBS.args[1] if os.environ.get("VARVE_TEST_SWEEP") == "all" else [Produce(), Merge()]
-
-
-@pytest.mark.parametrize("job", SWEPT, ids=lambda job: job.name)
+@JOBS
 @pytest.mark.slow
 @pytest.mark.timeout(3600)
 def test_each_operation_fails_in_turn(job, tmp_path):

@@ -176,6 +176,7 @@ def test_a_token_is_fetched_once_for_all_connections(varve, kafka):
 
 
 @pytest.mark.slow
+@pytest.mark.sanitized
 def test_a_server_outlasts_its_tokens(varve, kafka):
     with token_endpoint(4) as endpoint:
         kafka.use(varve, "SASL_SSL", endpoint.settings)

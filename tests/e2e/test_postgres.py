@@ -59,6 +59,7 @@ def test_a_pooler_may_stand_between(varve, postgres_server):
         live_a_whole_life(varve)
 
 
+@pytest.mark.sanitized
 def test_a_worker_waits_for_its_own_connections_when_the_server_allows_no_more(
     varve, postgres_server
 ):
@@ -90,6 +91,7 @@ def test_keywords_and_variables_name_the_same_catalog(varve, postgres_server):
     assert not (varve.data / "catalog.db").exists()
 
 
+@pytest.mark.sanitized
 def test_commits_whose_replies_are_all_lost_are_looked_up(varve, postgres_server):
     varve.run("table", "list")
     with postgres_proxy(postgres_server, ANY_WRITE, lose_reply) as proxy:
@@ -136,6 +138,7 @@ def test_a_writer_that_freezes_holds_up_the_others_only_briefly(varve, postgres_
     assert stored(varve, "n") == [0, 1, 2]
 
 
+@pytest.mark.sanitized
 def test_a_server_outlives_a_crash_of_its_catalog(varve, tmp_path):
     with PostgresServer(tmp_path) as postgres:
         use_catalog(varve, postgres.url())

@@ -61,6 +61,7 @@ def test_the_bucket_is_in_the_path_or_in_the_host(lake):
     assert not any(request.path.startswith("/lake") for request in lake.proxy.requests)
 
 
+@pytest.mark.sanitized
 def test_https_needs_a_trusted_certificate(varve, s3_server, tmp_path):
     authority = Authority(tmp_path)
     authority.issue("s3")
@@ -122,6 +123,7 @@ def test_a_request_is_tried_again(lake, fault):
     assert len(lake.objects()) == 3
 
 
+@pytest.mark.sanitized
 def test_a_whole_life_on_a_bad_network(lake):
     varve = lake.varve
     varve.environment["AWS_MAX_ATTEMPTS"] = "12"
@@ -193,6 +195,7 @@ def test_a_bit_that_flips_on_the_way_is_noticed(lake):
     assert "data.parquet is damaged" in lake.failure("query", "SELECT n FROM events")
 
 
+@pytest.mark.sanitized
 def test_a_large_part_goes_up_and_comes_down_in_pieces(lake):
     varve, proxy = lake.varve, lake.proxy
     records = noise(18)

@@ -162,6 +162,7 @@ def test_workers_that_find_the_same_columns_give_them_the_same_ids(varve, clash)
         }
 
 
+@pytest.mark.sanitized
 def test_workers_may_all_start_at_once_with_nothing_made_yet(varve):
     configure(varve, top="topics: {events: {partitions: 4}}")
     workers = [varve.start("archive", "--once", stderr=PIPE) for _ in range(6)]
