@@ -17,15 +17,17 @@ __attribute__((constructor)) static void shift_from_environment(void) {
 static int64_t read_clock(clockid_t id) {
     struct timespec now;
     clock_gettime(id, &now);
-    return now.tv_sec * US_PER_SECOND + now.tv_nsec / 1000 + atomic_load(&shift_us);
+    return now.tv_sec * US_PER_SECOND + now.tv_nsec / 1000;
 }
 
 int64_t clock_wall_us(void) {
-    return read_clock(CLOCK_REALTIME);
+    return read_clock(CLOCK_REALTIME) + atomic_load(&shift_us);
 }
 
 int64_t clock_steady_us(void) {
-    return read_clock(CLOCK_MONOTONIC);
+    /* It stays positive when a test goes back in time, since 0 stands for "long ago". */
+    int64_t ahead_us = atomic_load(&shift_us);
+    return read_clock(CLOCK_MONOTONIC) + (ahead_us > 0 ? ahead_us : 0);
 }
 
 void clock_sleep_us(int64_t duration_us) {

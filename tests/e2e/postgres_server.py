@@ -159,6 +159,9 @@ class PostgresCatalog:
     def execute(self, sql):
         return run_sql(self.url, sql)
 
+    def restore(self, dump_path):
+        self.execute(f"\\include '{dump_path}'")
+
     def rows(self, sql):
         return json.loads(self.execute(f"SELECT json_agg(found) FROM ({sql}) AS found") or "[]")
 

@@ -82,26 +82,32 @@ Status manifest_write(Store *store, const Table *table, const Schema *schema, Pa
     return status;
 }
 
-Status manifest_read_owner(Store *store, const char *path, Uuid *table_uuid, Error *error) {
-    Arena arena = {0};
+/* `*json` is NULL if the file is too large or is not JSON. */
+static Status load(Store *store, const char *path, json_t **json, Error *error) {
     Buffer text = {0};
-    path = arena_format(&arena, "%s/" PART_MANIFEST_FILE, path);
     Status status = store_get(store, path, MANIFEST_MAX_BYTES, &text, error);
-    json_t *json =
-        status == STATUS_OK ? json_loadb((const char *)text.data, text.size, 0, NULL) : NULL;
-    long long version = json_integer_value(json_object_get(json, "format_version"));
-    const char *owner = json_string_value(json_object_get(json, "table_uuid"));
+    *json = status == STATUS_OK ? json_loadb((const char *)text.data, text.size, 0, NULL) : NULL;
+    buffer_free(&text);
+    long long version = json_integer_value(json_object_get(*json, "format_version"));
     if (version > MANIFEST_FORMAT_VERSION) {
         error_set(error, STATUS_UNSUPPORTED,
                   "%s has format version %lld, and this Varve reads version %d", path, version,
                   MANIFEST_FORMAT_VERSION);
-        status = error_hint(error, "use a newer Varve");
-    } else if ((status == STATUS_OK || status == STATUS_LIMIT) &&
-               (owner == NULL || !uuid_parse(slice_of_string(owner), table_uuid))) {
+        return error_hint(error, "use a newer Varve");
+    }
+    return status == STATUS_LIMIT ? STATUS_OK : status;
+}
+
+Status manifest_read_owner(Store *store, const char *path, Uuid *table_uuid, Error *error) {
+    Arena arena = {0};
+    json_t *json = NULL;
+    path = arena_format(&arena, "%s/" PART_MANIFEST_FILE, path);
+    Status status = load(store, path, &json, error);
+    const char *owner = json_string_value(json_object_get(json, "table_uuid"));
+    if (status == STATUS_OK && (owner == NULL || !uuid_parse(slice_of_string(owner), table_uuid))) {
         status = error_set(error, STATUS_CORRUPT, "%s is damaged", path);
     }
     json_decref(json);
-    buffer_free(&text);
     arena_free(&arena);
     return status;
 }
@@ -124,11 +130,9 @@ static bool parse_source(json_t *json, SourceRange *source) {
 }
 
 Status manifest_read_sources(Store *store, Arena *arena, Part *part, Error *error) {
-    Buffer text = {0};
+    json_t *json = NULL;
     const char *path = part_file_path(part, PART_MANIFEST_FILE, arena);
-    Status status = store_get(store, path, MANIFEST_MAX_BYTES, &text, error);
-    json_t *json =
-        status == STATUS_OK ? json_loadb((const char *)text.data, text.size, 0, NULL) : NULL;
+    Status status = load(store, path, &json, error);
     const json_t *list = json_object_get(json, "sources");
     part->source_count = json_array_size(list);
     SourceRange *sources = arena_zeroed(arena, part->source_count, sizeof *sources);
@@ -138,8 +142,7 @@ Status manifest_read_sources(Store *store, Arena *arena, Part *part, Error *erro
         is_valid = parse_source(json_array_get(list, i), &sources[i]);
     }
     json_decref(json);
-    buffer_free(&text);
-    return !is_valid && (status == STATUS_OK || status == STATUS_LIMIT)
+    return !is_valid && status == STATUS_OK
                ? error_set(error, STATUS_CORRUPT, "%s is damaged", path)
                : status;
 }

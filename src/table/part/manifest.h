@@ -16,6 +16,5 @@ MUST_CHECK Status manifest_write(Store *store, const Table *table, const Schema 
  * STATUS_UNSUPPORTED if a newer Varve wrote it. */
 MUST_CHECK Status manifest_read_owner(Store *store, const char *path, Uuid *table_uuid,
                                       Error *error);
-/* Sets the sources of the part at `part->path` from its manifest. STATUS_CORRUPT if that is
- * damaged. */
+/* Sets the sources of the part at `part->path` from its manifest. It fails likewise. */
 MUST_CHECK Status manifest_read_sources(Store *store, Arena *arena, Part *part, Error *error);
