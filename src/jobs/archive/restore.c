@@ -7,20 +7,13 @@
 #include "base/clock.h"
 #include "base/fault.h"
 #include "base/logging.h"
-#include "base/units.h"
 #include "jobs/archive/record_json.h"
+#include "jobs/archive/restore_topic.h"
 #include "jobs/archive/row_json.h"
 #include "jobs/query/query.h"
 #include "jobs/rows/framed_reader.h"
-#include "stream/client/admin.h"
-#include "stream/client/retention_limits.h"
 
 enum { RECORDS_PER_REPORT = 1024 };
-#define MAX_MESSAGE_BYTES "max.message.bytes"
-/* What every broker takes unless it is told otherwise. */
-#define USUAL_MESSAGE_BYTES ((size_t)1000000)
-/* How long the oldest restored record stays in a new topic: Kafka's usual retention. */
-#define STAY_MS (7 * US_PER_DAY / US_PER_MS)
 
 /* A row is sorted as this, followed by its key, headers and value. The first three are big-endian,
  * so that byte order is the order of sending. */
@@ -245,91 +238,9 @@ RestorePlan restore_plan(const Restore *restore) {
     return restore->plan;
 }
 
-/* Where Varve does not run retention, a restored record is as old on arrival as it was. */
-static bool ages_by_timestamp(const Stream *stream) {
-    return !stream_traits(stream)->holds_retention;
-}
-
 Status restore_create_topic(Restore *restore, const char *topic, bool *was_created, Error *error) {
-    Stream *stream = restore->context->stream;
-    TopicState source = {0};
-    Status status = stream_topic_state(stream, restore->table->definition.topic, &restore->arena,
-                                       &source, error);
-    if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
-        return status;
-    }
-    const RestorePlan *plan = &restore->plan;
-    StreamSetting settings[2];
-    size_t count = 0;
-    if (plan->largest_bytes > USUAL_MESSAGE_BYTES) {
-        settings[count++] = (StreamSetting){
-            MAX_MESSAGE_BYTES, arena_format(&restore->arena, "%zu", plan->largest_bytes + MIB)};
-    }
-    if (ages_by_timestamp(stream)) {
-        settings[count++] =
-            (StreamSetting){"retention.ms", arena_format(&restore->arena, "%" PRId64,
-                                                         plan->greatest_age_ms + STAY_MS)};
-    }
-    NewTopic wanted = {.name = topic,
-                       .partition_count = MAX_OF(plan->partition_count, source.partition_count),
-                       .settings = {settings, count}};
-    status = stream_create_topic(stream, &wanted, error);
-    *was_created = status == STATUS_OK;
-    return status == STATUS_EXISTS ? STATUS_OK : status;
-}
-
-/* No refusal, since consumers that follow the topic may be all that is wanted. */
-static Status warn_of_retention(const Restore *restore, const char *topic, Error *error) {
-    Stream *stream = restore->context->stream;
-    RetentionLimits limits = {.age_ms = -1};
-    if (ages_by_timestamp(stream) &&
-        retention_limits_load(stream, topic, &limits, error) != STATUS_OK) {
-        return error->status;
-    }
-    if (limits.age_ms >= 0 && restore->plan.greatest_age_ms > limits.age_ms) {
-        logging_write(
-            LOG_LEVEL_WARNING, "restore",
-            "topic \"%s\" keeps records for %s by their timestamps, and some of these are "
-            "older, so Kafka may delete them within minutes; raise its retention.ms, or "
-            "name a new topic",
-            topic, units_duration_text(limits.age_ms * US_PER_MS).text);
-    }
-    return STATUS_OK;
-}
-
-static Status check_topic(Restore *restore, const char *topic, Error *error) {
-    Stream *stream = restore->context->stream;
-    const RestorePlan *plan = &restore->plan;
-    TopicState state;
-    TopicSettingValues settings;
-    if (stream_topic_state(stream, topic, &restore->arena, &state, error) != STATUS_OK ||
-        stream_describe_topic(stream, topic, &restore->arena, &settings, error) != STATUS_OK) {
-        return error->status;
-    }
-    if (state.partition_count < plan->partition_count) {
-        error_set(error, STATUS_INVALID,
-                  "topic \"%s\" has no partition %d, and each record keeps its partition", topic,
-                  plan->partition_count - 1);
-        return error_hint(error, "run `varve topic alter %s --partitions %d`, or name a new topic",
-                          topic, plan->partition_count);
-    }
-    const char *limit = topic_setting_value(settings, MAX_MESSAGE_BYTES);
-    if (limit != NULL && strtoull(limit, NULL, 10) < plan->largest_bytes) {
-        error_set(error, STATUS_LIMIT,
-                  "topic \"%s\" has a " MAX_MESSAGE_BYTES
-                  " of %s, and the largest record needs %zu",
-                  topic, limit, plan->largest_bytes);
-        return error_hint(error, "raise it with `varve topic alter`, or name a new topic");
-    }
-    const char *stamping = topic_setting_value(settings, "message.timestamp.type");
-    if (stamping != NULL && strcmp(stamping, "LogAppendTime") == 0) {
-        error_set(error, STATUS_INVALID,
-                  "topic \"%s\" would replace the records' timestamps, as its "
-                  "message.timestamp.type is LogAppendTime",
-                  topic);
-        return error_hint(error, "name another topic");
-    }
-    return warn_of_retention(restore, topic, error);
+    RestoreTopic target = {restore->context->stream, topic, &restore->plan, &restore->arena};
+    return restore_topic_create(&target, restore->table->definition.topic, was_created, error);
 }
 
 static Status send_all(Restore *restore, StreamProducer *producer, ArchiveProgress progress,
@@ -355,7 +266,8 @@ Status restore_send(Restore *restore, const char *topic, ArchiveProgress progres
     ProducerOptions options = {
         .topic = topic, .is_gapless = true, .is_cancelled = restore->options.is_cancelled};
     StreamProducer *producer = NULL;
-    if (check_topic(restore, topic, error) != STATUS_OK ||
+    RestoreTopic target = {restore->context->stream, topic, &restore->plan, &restore->arena};
+    if (restore_topic_check(&target, error) != STATUS_OK ||
         stream_producer_open(restore->context->stream, &options, &producer, error) != STATUS_OK) {
         return error->status;
     }

@@ -15,6 +15,7 @@ void checker_add(const Checker *checker, Risk risk);
 
 void check_allotment(const Checker *checker, const Plan *plan);
 void check_topic(const Checker *checker, const Plan *plan, const TopicPlan *topic);
+void check_flow(const Checker *checker, const Plan *plan, const TopicPlan *topic);
 void check_table(const Checker *checker, const Plan *plan, const TablePlan *table);
 /* Reads the file again for its other environments. */
 void check_environments(const Checker *checker, const Settings *settings);
