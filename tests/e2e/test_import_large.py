@@ -22,8 +22,9 @@ def large(tmp_path_factory):
     return path
 
 
-def check_rows(varve, count=COUNT):
-    [found] = varve.query("SELECT count(*) AS count, sum(n = _offset) AS in_place FROM t")
+def check_rows(varve, count=COUNT, first=0):
+    in_place = f"sum(n - _offset = {first}) AS in_place"
+    [found] = varve.query(f"SELECT count(*) AS count, {in_place} FROM t")
     assert found == {"count": count, "in_place": count}
 
 
@@ -46,6 +47,33 @@ def test_rows_are_committed_meanwhile_but_never_past_the_checkpoint(varve, large
     first.wait()
     hold.unlink()
     assert "resumed after record" in varve.run("import", large, "--table", "t").stderr
+    check_rows(varve)
+
+
+def test_a_file_that_was_sent_whole_may_have_left_the_topic(varve, large):
+    topic = "topics: {t: {partitions: 1, retention.bytes: 1000, segment.bytes: 1048576}}\n"
+    varve.configure(f"archive_memory: 16MiB\n{topic}{TABLE}")
+    varve.write("small", line(-1))
+    command = ("import", "small", large, "--table", "t")
+    hold = varve.write("varve-test-hold", "")
+    first = varve.start(*command, env=faults(f"import.record=hold:{COUNT}"))
+    wait_until(lambda: list(varve.data.glob("archive/**/data.parquet")), "a part")
+    wait_until(lambda: not list(varve.data.glob(f"log/**/{0:020}.log")), "retention")
+    first.kill()
+    first.wait()
+    hold.unlink()
+    assert "14,001 rows added" in varve.run(*command).stdout
+    check_rows(varve, COUNT + 1, first=-1)
+
+
+@pytest.mark.parametrize("fault", ["file.write@.log=full:30+", "file.sync@.log=error:3+"])
+def test_an_import_that_waits_for_the_disk_can_be_stopped_and_resumed(varve, large, fault):
+    varve.configure(TABLE)
+    first = varve.start("import", large, "--table", "t", env=faults(fault), **PIPES)
+    assert any('waiting for topic "t"' in told for told in first.stderr)
+    first.terminate()
+    assert first.communicate(timeout=60)[0] == ""  # it would give up only after two minutes
+    assert "14,000 rows added" in varve.run("import", large, "--table", "t").stdout
     check_rows(varve)
 
 

@@ -342,7 +342,8 @@ static Status carry_out(Import *import, Error *error) {
     ImportJob job = {.table = &table,
                      .reading_hash = input_flags_hash(call),
                      .again = flag_is_set(call, "--again"),
-                     .progress = {report_bytes, import}};
+                     .progress = {report_bytes, import},
+                     .is_cancelled = terminal_is_interrupted};
     /* The first file is hashed while the table is being made. */
     if (begin_hashing(&import->arguments[0], error) != STATUS_OK ||
         workspace_ensure_table(call->workspace, &import->definition, call->arena, &table, error) !=

@@ -103,10 +103,17 @@ static Status cannot_resume(const Run *run, const char *cause, Error *error) {
         run->job->table->definition.name);
 }
 
+static const char RECORDS_HAVE_LEFT[] = "its last records have left the topic";
+
+static bool has_lost_checkpoint(const Run *run) {
+    const ImportRecord *import = &run->file->record;
+    return run->topic.partitions[import->partition].start_offset > import->next_offset;
+}
+
 static Status match_chunk(Run *run, const StreamChunk *chunk, Error *error) {
     ImportRecord *import = &run->file->record;
     if (chunk->is_gap) {
-        return cannot_resume(run, "its last records have left the topic", error);
+        return cannot_resume(run, RECORDS_HAVE_LEFT, error);
     }
     for (const Record *record = chunk->records; record < chunk->records + chunk->record_count;
          record++) {
@@ -133,6 +140,9 @@ static Status match_to_end(Run *run, Error *error) {
     const ImportRecord *import = &run->file->record;
     if (stream_topic_state(stream, run->topic.name, &run->arena, &run->topic, error) != STATUS_OK) {
         return error->status;
+    }
+    if (has_lost_checkpoint(run)) {
+        return cannot_resume(run, RECORDS_HAVE_LEFT, error);
     }
     int64_t *offsets =
         arena_zeroed(&run->arena, (size_t)run->topic.partition_count, sizeof *offsets);
@@ -290,9 +300,9 @@ static const char *obstacle(const Run *run) {
     if (import->reading_hash != (int64_t)run->job->reading_hash) {
         return "it was begun with other input flags, which it needs again";
     }
-    return run->topic.partitions[import->partition].start_offset > import->next_offset
-               ? "its last records have left the topic"
-               : NULL;
+    /* A file that was sent whole needs nothing from the topic, and the files after it may have
+     * pushed it out. Only reading it tells, and then it is too late to begin again. */
+    return run->job->again && has_lost_checkpoint(run) ? RECORDS_HAVE_LEFT : NULL;
 }
 
 static Status find_or_begin(Run *run, bool *resumes, Error *error) {
@@ -327,6 +337,7 @@ static Status produce_under_lease(Run *run, Error *error) {
     Stream *stream = run->job->context.stream;
     ProducerOptions options = {.topic = run->job->table->definition.topic,
                                .is_gapless = true,
+                               .is_cancelled = run->job->is_cancelled,
                                .name = run->name,
                                .is_bulk = true,
                                .may_compress = true};

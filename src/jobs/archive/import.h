@@ -16,9 +16,10 @@
 typedef struct {
     ArchiveContext context;
     const Table *table;
-    uint64_t reading_hash;    /* of the options that turn a file into records */
-    bool again;               /* begin anew if the content was imported, or cannot be resumed */
-    ArchiveProgress progress; /* in bytes of the file, with no total */
+    uint64_t reading_hash;      /* of the options that turn a file into records */
+    bool again;                 /* begin anew if the content was imported, or cannot be resumed */
+    ArchiveProgress progress;   /* in bytes of the file, with no total */
+    bool (*is_cancelled)(void); /* ends a wait for the broker; may be NULL */
     ImportArchiving *archiving;
 } ImportJob;
 

@@ -1,5 +1,5 @@
-/* Archives a table on a thread of its own while an import is still filling its topic. It keeps
- * behind the import's checkpoint, so retention cannot remove what a resumed import has to read. */
+/* Archives a table on a thread of its own while an import is still filling its topic. It rests at
+ * the import's checkpoint, so that retention keeps what a resumed import has to read. */
 #pragma once
 
 #include "jobs/archive/archiver.h"
