@@ -145,6 +145,8 @@ def test_a_truncated_file_gives_what_it_has_and_fails(varve):
         (CSV, "--index speed", 2, "--index speed_text=speed"),
         (CSV, "--index city,zip", 2, "once for each field"),
         ("day,n\n45672.5,1\n", "--time day", 2, "around 1970"),
+        ("time,route\n45672.5,007\n", "", 2, "no field looks like an event time"),
+        ("n,zip\n1,01067\n", "--time zip", 2, "around 1970"),
         ('{"_timestamp":1736935200}', "", 2, "no field looks like an event time"),
         ('{"next":null,"data":[{"ts":1736935200}]}', "", 2, "--records data"),
         pytest.param(
@@ -158,6 +160,12 @@ def test_a_refused_import_creates_nothing(varve, content, flags, code, said):
     varve.write("f", content)
     assert said in varve.run("import", "f", "--table", "t", *flags.split(), code=code).stderr
     assert not varve.data.exists()
+
+
+def test_codes_with_leading_zeros_are_no_candidates_for_the_time(varve):
+    varve.write("f", "route,phone,seen\n007,0301234567,2025-01-15 10:00\n")
+    assert 'the event time is "seen"' in varve.run("import", "f", "--table", "t").stderr
+    assert read_rows(varve, "t", "route", "phone") == [["007", "0301234567"]]
 
 
 def test_attributes_are_typed_and_later_flags_must_agree(varve):

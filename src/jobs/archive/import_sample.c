@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/instant_scan.h"
 #include "base/text.h"
 #include "format/decode/json_scan.h"
+#include "format/input/window.h"
 #include "table/part/tile.h"
 
 #define SAMPLE_MAX_BYTES (16 * MIB)
@@ -56,12 +58,22 @@ static bool starts_with_day_or_month(Slice text) {
            strchr("/.-", text.data[digits]) != NULL && is_digit(text.data[digits + 1]);
 }
 
+/* Codes such as 007 are no JSON numbers, but would be read as epoch numbers too. */
+static bool reads_as_epoch(Slice text) {
+    text = trim_blanks(text);
+    return instant_read_epoch((Scanner){text.data, text.data + text.size}, TIME_UNIT_BY_MAGNITUDE,
+                              &(int64_t){0}) != INSTANT_INVALID;
+}
+
 static void observe_time(Walk *walk, SampledField *field, Slice text, bool is_number) {
     ImportSample *sample = walk->sample;
     int64_t instant_us = 0;
     InstantOutcome outcome = instant_parse(sample->time_parser, text, &instant_us);
-    bool is_epoch = is_number && instant_is_valid(outcome);
-    field->times += instant_is_valid(outcome) || outcome == INSTANT_AMBIGUOUS;
+    bool is_time = instant_is_valid(outcome) || outcome == INSTANT_AMBIGUOUS;
+    bool is_epoch = instant_is_valid(outcome) &&
+                    (is_number || (!sample->has_time_format && reads_as_epoch(text)));
+    field->times += is_time;
+    field->written_times += is_time && !is_epoch;
     field->recent_epochs += is_epoch && instant_us >= RECENT_US;
     field->early_epochs += is_epoch && instant_us < RECENT_US && instant_us > -RECENT_US;
     if (field->ambiguous_time != NULL) {
@@ -72,7 +84,7 @@ static void observe_time(Walk *walk, SampledField *field, Slice text, bool is_nu
         field->ambiguous_line = walk->line;
         sample->open_order_count -= field->has_open_order;
         field->has_open_order = false;
-    } else if (!sample->has_time_format && !field->has_open_order && !is_number &&
+    } else if (!sample->has_time_format && !field->has_open_order && !is_epoch &&
                instant_is_valid(outcome) && starts_with_day_or_month(text)) {
         field->has_open_order = true;
         sample->open_order_count++;

@@ -16,6 +16,7 @@ typedef struct {
     int64_t fractions; /* likewise */
     int64_t numbers;   /* also in strings */
     int64_t times;
+    int64_t written_times; /* those that are not numbers */
     int64_t recent_epochs; /* times that are numbers, and fall after 1973 */
     int64_t early_epochs;  /* those within three years of 1970 */
     int64_t latitudes;     /* numbers in their range */

@@ -43,17 +43,16 @@ static Claim claim_of_name(const char *path) {
 
 /* Any number is some time, so a number needs a name that says so. */
 static Claim claim_of(const ImportSample *sample, const SampledField *field) {
-    int64_t written_times = field->times - MIN_OF(field->numbers, field->times);
-    int64_t times = written_times + field->recent_epochs;
+    int64_t times = field->written_times + field->recent_epochs;
     /* As the event time, "_timestamp" would mean the time of the import. */
     if (times == 0 || column_name_is_reserved(slice_of_string(field->path))) {
         return CLAIM_NONE;
     }
     if (times * 2 < sample->objects) {
-        return written_times > 0 ? CLAIM_POSSIBLE : CLAIM_NONE;
+        return field->written_times > 0 ? CLAIM_POSSIBLE : CLAIM_NONE;
     }
     Claim claim = claim_of_name(field->path);
-    return written_times * 2 > times ? MAX_OF(claim, CLAIM_TIME) : claim;
+    return field->written_times * 2 > times ? MAX_OF(claim, CLAIM_TIME) : claim;
 }
 
 /* An API's reply is one object, with the events in an array. */
