@@ -4,6 +4,7 @@ A page's blocks run in order in one shell, in a copy of examples/. The words aft
 opening fence are its kind, which must be in one of the four tables here.
 """
 
+import json
 import os
 import re
 import shlex
@@ -16,7 +17,7 @@ from contextlib import suppress
 import pytest
 from harness import BINARY, ROOT, free_port, json_lines
 from kafka_cluster import ON_KAFKA, java_environment
-from manual import PAGES, anchors_of, blocks_of, links_of, prose_of
+from manual import PAGES, anchors_of, blocks_of, example, links_of, prose_of
 
 # What each kind needs besides Varve. Settings whose first line is "# NAME.yaml" are saved as that.
 RUN = {
@@ -41,6 +42,7 @@ RUN_ELSEWHERE = {
     "json policy": "s3_lake.py",
     "sql postgresql": "test_production.py",
     "yaml kubernetes": "test_production.py",
+    "json notation": "test_manual.py",
 }
 EXEMPT = {
     "sh source-tree": "builds, tests or measures the tree that this test runs in",
@@ -48,7 +50,6 @@ EXEMPT = {
     "ini root": "is part of a systemd service",
     "sql duckdb-extension": "needs an extension that no package registry has",
     "text notation": "is a diagram, a formula or a layout",
-    "json notation": "is a format, with placeholders",
 }
 # All of their `sh` is `sh source-tree`.
 FOR_DEVELOPERS = ("benchmarks.md", "testing.md")
@@ -250,6 +251,62 @@ def test_the_demo_runs_to_its_end():
     done = subprocess.run(ROOT / "scripts" / "demo", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "What to try next" in done.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("packages")
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "archive --rows 20000 --runs 1",
+        "import --rows 20000 --runs 1",
+        "import --rows 20000 --runs 1 --file telemetry.jsonl --tile lat,lon,12",
+        "query --rows 20000 --runs 1",
+        "merge --parts 12 --part-rows 100 --runs 1",
+        "commit --commits 300",
+        "vacuum --parts 200 --repeats 1",
+    ],
+)
+def test_a_small_benchmark_reaches_its_verdict(arguments):
+    """Either verdict will do. `broker` and `connect` are left out: they warm up JVMs."""
+    command = (ROOT / "bench" / "run", *arguments.split())
+    done = subprocess.run(command, cwd=ROOT / "examples", capture_output=True, text=True)
+    verdicts = re.findall(r"^(met|MISSED) ", done.stdout, re.MULTILINE)
+    assert verdicts, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    assert done.returncode == ("MISSED" in verdicts)
+
+
+def patterns_of(layout):
+    """A glob for each name in an indented tree, below its root."""
+    folders = []
+    for line in layout.splitlines()[1:]:
+        depth = (len(line) - len(line.lstrip())) // 2 - 1
+        names = re.sub(r"<[^>]*>|\d{20}", "*", line.strip().split("  ")[0]).split(", ")
+        yield from ("".join([*folders[:depth], name]) for name in names)
+        folders[depth:] = names[:1]
+
+
+def test_the_layouts_and_formats_are_those_of_a_real_data_directory(varve):
+    varve.configure("topics: {events: {retention.hours: 4}}\ntables: {events: {}}")
+    for line in (json.dumps({"text": "x" * 20_000}), "broken"):  # enough for an index entry
+        varve.run("produce", "events", "--raw", stdin=line)
+    varve.run("consume", "events", "--group", "billing")
+    varve.run("archive", "--once")
+    data = varve.data
+
+    absent = [
+        pattern
+        for folder, root in (("archive", "<storage>/"), ("log", "<data dir>/log/"))
+        for pattern in patterns_of(example("storage-formats.md", "text notation", root))
+        if not any((data / folder).glob(pattern))
+    ]
+    assert absent == ["topics/*-*/*/*.start", "topics/*-*/*/*.*.torn"]  # of deletion and crashes
+    files = (data / "log" / "log.json", *data.glob("log/topics/*/topic.json"))
+    shown = example("storage-formats.md", "json notation").splitlines()
+    assert [json.loads(file.read_text()).keys() for file in files] == [
+        json.loads(line).keys() for line in shown
+    ]
 
 
 def test_no_block_slips_by():
