@@ -22,7 +22,7 @@ topics:
 tables:
   events: {aggregation.window-seconds: 5}
 """
-HEADING = "# Written by scripts/cluster.\n"
+HEADING = "# Written by scripts/cluster, which removes it with the cluster.\n"
 WRITTEN = ("varve.yaml", "env")
 
 

@@ -30,7 +30,8 @@ bool path_take_uuid(const char **path, Uuid *id) {
     return uuid_parse(slice_of(text + 1, UUID_LENGTH), id);
 }
 
-bool path_is_unfinished(const char *path, const char *name) {
+/* Whether `path` is `name` with the ending of an unfinished upload. */
+static bool path_is_unfinished(const char *path, const char *name) {
     size_t length = strlen(name);
     return strncmp(path, name, length) == 0 && path[length] == '.' &&
            strcmp(path + length + 1 + strspn(path + length + 1, "0123456789abcdef"), ".tmp") == 0;

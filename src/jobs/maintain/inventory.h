@@ -41,5 +41,3 @@ MUST_CHECK Status part_folders_delete(Store *store, const char *const *paths, si
 bool path_take_day(const char **path, int64_t *day);
 /* A slash and a uuid. */
 bool path_take_uuid(const char **path, Uuid *id);
-/* Whether `path` is `name` with the ending of an unfinished upload. */
-bool path_is_unfinished(const char *path, const char *name);
