@@ -1,8 +1,9 @@
 /* JSON Lines into one batch, so that later records meet the columns and the predictions of earlier
- * ones. jansson judges what is an object. */
+ * ones. jansson judges what is an object, and a record at a time what runs must give. */
 #include <jansson.h>
 
 #include "format/decode/json_decoder.h"
+#include "format/decode/json_kernels.h"
 #include "fuzz.h"
 
 enum { MOST_ROWS = 16, SURELY_SHALLOW = 32 };
@@ -47,18 +48,62 @@ static void decode(JsonDecoder *decoder, Slice text) {
     ASSERT(!is_shallow_object(text));
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Batch batch = {0};
-    batch_reserve(&batch, MOST_ROWS + 1);
-    JsonDecoder *decoder = json_decoder_new(&batch, true);
-    Slice rest = slice_of(data, size);
-    for (int i = 0; i < MOST_ROWS && rest.size > 0; i++) {
-        Slice line = take_until(&rest, '\n');
-        uint8_t *copy = exact_copy(line);
-        decode(decoder, slice_of(copy, line.size));
+static void decode_singly(Batch *batch, const Slice *lines, size_t count) {
+    JsonDecoder *decoder = json_decoder_new(batch, true);
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *copy = exact_copy(lines[i]);
+        decode(decoder, slice_of(copy, lines[i].size));
         free(copy);
     }
     json_decoder_free(decoder);
-    batch_free(&batch);
+}
+
+static void decode_in_runs(Batch *batch, const Slice *lines, size_t count) {
+    JsonDecoder *decoder = json_decoder_new(batch, true);
+    for (size_t next = 0; next < count;) {
+        size_t plain = json_decoder_decode_run(decoder, lines + next, count - next);
+        json_decoder_keep_run(decoder, plain);
+        next += plain;
+        if (next < count) {
+            decode(decoder, lines[next++]);
+        }
+    }
+    json_decoder_free(decoder);
+}
+
+static void check_same_rows(const Batch *a, const Batch *b) {
+    ASSERT(a->row_count == b->row_count && a->schema.count == b->schema.count);
+    for (size_t field = 0; field < a->schema.count; field++) {
+        ColumnType type = a->schema.fields[field].type;
+        ASSERT(type == b->schema.fields[field].type);
+        const Column *left = &a->columns[field];
+        const Column *right = &b->columns[field];
+        ASSERT(memcmp(left->present, right->present, a->row_capacity) == 0);
+        for (size_t row = 0; row < a->row_count && type != COLUMN_STRUCT; row++) {
+            ASSERT(cell_order(type, left, row, right, row) == 0);
+        }
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    bool has_avx2 = json_uses_avx2;
+    json_uses_avx2 &= size % 4 != 0;
+    uint8_t *padded = memcpy(memory_zeroed(size + RUN_SLACK_BYTES, 1), data, size);
+    Slice lines[MOST_ROWS];
+    size_t count = 0;
+    for (Slice rest = slice_of(padded, size); count < MOST_ROWS && rest.size > 0; count++) {
+        lines[count] = take_until(&rest, '\n');
+    }
+    Batch singly = {0};
+    Batch in_runs = {0};
+    batch_reserve(&singly, MOST_ROWS + 1);
+    batch_reserve(&in_runs, MOST_ROWS + 1);
+    decode_singly(&singly, lines, count);
+    decode_in_runs(&in_runs, lines, count);
+    check_same_rows(&singly, &in_runs);
+    batch_free(&singly);
+    batch_free(&in_runs);
+    free(padded);
+    json_uses_avx2 = has_avx2;
     return 0;
 }

@@ -116,14 +116,7 @@ __attribute__((noinline)) static uint32_t add_in_slot(StringPool *pool, StringSl
     return code;
 }
 
-uint32_t string_pool_intern(StringPool *pool, Slice text) {
-    if (UNLIKELY(pool->may_repeat)) {
-        return string_pool_append(pool, text);
-    }
-    if (UNLIKELY(pool->slots == NULL)) {
-        grow_slots(pool);
-    }
-    StringSlot wanted = slot_for(text);
+static inline uint32_t find_or_add(StringPool *pool, StringSlot wanted, Slice text) {
     StringSlot *slot = &pool->slots[home_of(pool, wanted)];
     for (; slot->taken != 0; slot = next_slot(pool, slot)) {
         uint32_t code = slot->taken - 1U;
@@ -134,6 +127,35 @@ uint32_t string_pool_intern(StringPool *pool, Slice text) {
         }
     }
     return add_in_slot(pool, slot, text);
+}
+
+uint32_t string_pool_intern(StringPool *pool, Slice text) {
+    if (UNLIKELY(pool->may_repeat)) {
+        return string_pool_append(pool, text);
+    }
+    if (UNLIKELY(pool->slots == NULL)) {
+        grow_slots(pool);
+    }
+    return find_or_add(pool, slot_for(text), text);
+}
+
+/* Asks for every slot before it looks at any, since a large table is not in the cache. */
+void string_pool_intern_many(StringPool *pool, const Slice *texts, uint64_t chosen,
+                             uint32_t *codes) {
+    StringSlot wanted[64];
+    if (UNLIKELY(pool->slots == NULL)) {
+        grow_slots(pool);
+    }
+    for (uint64_t left = pool->may_repeat ? 0 : chosen; left != 0; left &= left - 1) {
+        int i = __builtin_ctzll(left);
+        wanted[i] = slot_for(texts[i]);
+        __builtin_prefetch(&pool->slots[home_of(pool, wanted[i])]);
+    }
+    for (uint64_t left = chosen; left != 0; left &= left - 1) {
+        int i = __builtin_ctzll(left);
+        codes[i] = UNLIKELY(pool->may_repeat) ? string_pool_append(pool, texts[i])
+                                              : find_or_add(pool, wanted[i], texts[i]);
+    }
 }
 
 size_t string_pool_memory_bytes(const StringPool *pool) {

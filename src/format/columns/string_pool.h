@@ -22,6 +22,10 @@ void string_pool_free(StringPool *pool);
 void string_pool_clear(StringPool *pool);
 /* The code of an equal string if the pool is still sharing and has one, else a new code. */
 uint32_t string_pool_intern(StringPool *pool, Slice text);
+/* The same for each of up to 64 texts whose bit is set in `chosen`, into the same place of `codes`.
+ */
+void string_pool_intern_many(StringPool *pool, const Slice *texts, uint64_t chosen,
+                             uint32_t *codes);
 /* Always a new code. */
 uint32_t string_pool_append(StringPool *pool, Slice text);
 size_t string_pool_memory_bytes(const StringPool *pool);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "config/table_definition.h"
-#include "format/decode/record_walk.h"
+#include "format/decode/json_run.h"
 
 /* A heretile has two sources. */
 enum { MAX_WATCHES = 2 * INDEX_MAX_ATTRIBUTES };
@@ -24,6 +24,7 @@ typedef struct {
 
 struct JsonDecoder {
     RecordWalk walk;
+    JsonRun run;
     Watch watches[MAX_WATCHES];
     size_t watch_count;
     FieldRule *rules;
@@ -49,6 +50,7 @@ void json_decoder_free(JsonDecoder *decoder) {
     buffer_free(&walk->name_scratch);
     buffer_free(&walk->value_scratch);
     buffer_free(&walk->rest.text);
+    free(decoder->run.members);
     free(decoder->rules);
     free(decoder);
 }
@@ -111,8 +113,11 @@ size_t json_decoder_watch(JsonDecoder *decoder, const FieldPath *path, bool stan
 }
 
 /* Where names are data (ids as keys, say), they would fill the tree and crowd out new columns. */
-static void forget_members_without_columns(JsonDecoder *decoder) {
+static void forget_members_if_crowded(JsonDecoder *decoder) {
     RecordWalk *walk = &decoder->walk;
+    if (LIKELY(walk->tree.members.count <= MEMBER_TREE_MAX_MEMBERS / 2)) {
+        return;
+    }
     member_tree_free(&walk->tree);
     member_tree_init(&walk->tree, &walk->batch->schema);
     for (size_t i = 0; i < decoder->rule_count; i++) {
@@ -126,9 +131,7 @@ static void forget_members_without_columns(JsonDecoder *decoder) {
 static void begin_record(JsonDecoder *decoder, const TypedJson *json, size_t spare_bytes) {
     static const uint8_t byte_order_mark[] = {0xef, 0xbb, 0xbf};
     RecordWalk *walk = &decoder->walk;
-    if (UNLIKELY(walk->tree.members.count > MEMBER_TREE_MAX_MEMBERS / 2)) {
-        forget_members_without_columns(decoder);
-    }
+    forget_members_if_crowded(decoder);
     Slice text = json->text;
     walk->json = *json;
     walk->cursor = json_cursor(text);
@@ -229,6 +232,31 @@ void json_decoder_discard(JsonDecoder *decoder) {
     rest_writer_rewind(&walk->rest, (RestMark){0});
     walk->rescues.pending_count = 0;
     walk->field_to_widen = FIELD_NONE;
+}
+
+size_t json_decoder_decode_run(JsonDecoder *decoder, const Slice *texts, size_t count) {
+    forget_members_if_crowded(decoder);
+    return json_run_decode(&decoder->run, &decoder->walk, texts, count);
+}
+
+WatchedRun json_decoder_watched_run(const JsonDecoder *decoder, size_t watch_index) {
+    const Watch *watch = &decoder->watches[watch_index];
+    const Member *member = watch->member;
+    if (member == NULL || watch->member_steps != watch->path.step_count) {
+        return (WatchedRun){0};
+    }
+    const Batch *batch = decoder->walk.batch;
+    bool is_double = member->shortcut == SHORTCUT_DOUBLE;
+    return (WatchedRun){
+        .known = watch->member_steps == 1 ? UINT64_MAX : member->run.records,
+        .records = member->run.records,
+        .texts = member->run.texts,
+        .doubles = is_double ? batch->columns[member->field].doubles + batch->row_count : NULL};
+}
+
+void json_decoder_keep_run(JsonDecoder *decoder, size_t count) {
+    json_run_end(&decoder->run, decoder->walk.batch, count);
+    decoder->walk.batch->row_count += count;
 }
 
 RescueTally *json_decoder_rescues(JsonDecoder *decoder) {

@@ -7,6 +7,7 @@
 #include "format/columns/batch.h"
 #include "format/decode/json_scan.h"
 #include "format/decode/rescue_tally.h"
+#include "format/decode/run_values.h"
 #include "format/decode/typed_json.h"
 
 typedef struct JsonDecoder JsonDecoder;
@@ -54,5 +55,21 @@ int32_t json_decoder_field_to_widen(const JsonDecoder *decoder);
 void json_decoder_keep(JsonDecoder *decoder);
 /* Clears the row, the caller's cells too, and drops the columns that it added. */
 void json_decoder_discard(JsonDecoder *decoder);
+
+/* The quick way: decodes records into the rows after the batch's last for as long as every value
+ * fits its column as it is, and returns how many. The result is that of a record at a time. The
+ * batch must have room for them all, and RUN_SLACK_BYTES must be readable after each text. */
+size_t json_decoder_decode_run(JsonDecoder *decoder, const Slice *texts, size_t count);
+
+typedef struct {
+    RunMask known;         /* only a record at a time tells what the others have */
+    RunMask records;       /* those where the value is a scalar, rather than absent or null */
+    const Slice *texts;    /* for each record: the value's content */
+    const double *doubles; /* the same, if the value has a double column; or NULL */
+} WatchedRun;
+
+WatchedRun json_decoder_watched_run(const JsonDecoder *decoder, size_t watch);
+/* Ends every run: counts its first `count` rows in, and clears the decoder's cells in the rest. */
+void json_decoder_keep_run(JsonDecoder *decoder, size_t count);
 
 RescueTally *json_decoder_rescues(JsonDecoder *decoder);

@@ -1,5 +1,5 @@
-/* The inner loops of JSON scanning, each with AVX2 and with plain 64-bit words. None reads past
- * `end`, so text needs no padding. */
+/* The inner loops of JSON scanning, each with AVX2 and with plain 64-bit words. Those that take
+ * an `end` read nothing past it. */
 #pragma once
 
 #include "base/memory.h"
@@ -66,10 +66,22 @@ static inline bool starts_with_portable(const uint8_t *at, const uint8_t *end,
     return (size_t)(end - at) >= size && memcmp(at, pattern, size) == 0;
 }
 
+static inline bool has_prefix_portable(const uint8_t *at, const uint8_t *pattern, size_t size) {
+    return memcmp(at, pattern, size) == 0;
+}
+
+static inline size_t number_like_bytes_portable(const uint8_t *at) {
+    size_t size = 0;
+    while (size < JSON_VECTOR_BYTES && at[size] >= '-' && at[size] <= '9') {
+        size++;
+    }
+    return size;
+}
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2")))
+#define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt")))
 #define KERNEL(name, uses_avx2, ...)                                                               \
     ((uses_avx2) ? name##_avx2(__VA_ARGS__) : name##_portable(__VA_ARGS__))
 
@@ -109,14 +121,31 @@ TARGET_AVX2 static inline const uint8_t *find_structure_avx2(const uint8_t *at,
     return find_structure_portable(at, end);
 }
 
+TARGET_AVX2 static inline uint32_t mask_unequal(const uint8_t *a, const uint8_t *b) {
+    return ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load_vector(a), load_vector(b)));
+}
+
+TARGET_AVX2 static inline bool has_prefix_avx2(const uint8_t *at, const uint8_t *pattern,
+                                               size_t size) {
+    size_t same = _tzcnt_u32(mask_unequal(at, pattern));
+    return LIKELY(same >= size) ||
+           (same == JSON_VECTOR_BYTES &&
+            same + _tzcnt_u32(mask_unequal(at + same, pattern + same)) >= size);
+}
+
 TARGET_AVX2 static inline bool starts_with_avx2(const uint8_t *at, const uint8_t *end,
                                                 const uint8_t *pattern, size_t size) {
     if (UNLIKELY(size > JSON_VECTOR_BYTES || end - at < JSON_VECTOR_BYTES)) {
         return starts_with_portable(at, end, pattern, size);
     }
-    uint32_t same =
-        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load_vector(at), load_vector(pattern)));
-    return _bzhi_u32(~same, (uint32_t)size) == 0;
+    return _tzcnt_u32(mask_unequal(at, pattern)) >= size;
+}
+
+TARGET_AVX2 static inline size_t number_like_bytes_avx2(const uint8_t *at) {
+    /* Only the bytes from '-' to '9' end up below 128. */
+    __m256i from_sign = _mm256_sub_epi8(load_vector(at), _mm256_set1_epi8('-'));
+    __m256i others = _mm256_adds_epu8(from_sign, _mm256_set1_epi8(INT8_MAX - ('9' - '-')));
+    return _tzcnt_u32((uint32_t)_mm256_movemask_epi8(others));
 }
 #else
 #define TARGET_AVX2
@@ -138,4 +167,15 @@ ALWAYS_INLINE const uint8_t *find_structure(bool uses_avx2, const uint8_t *at, c
 ALWAYS_INLINE bool starts_with(bool uses_avx2, const uint8_t *at, const uint8_t *end,
                                const uint8_t *pattern, size_t size) {
     return KERNEL(starts_with, uses_avx2, at, end, pattern, size);
+}
+
+/* The same where two vectors can be read at both. */
+ALWAYS_INLINE bool has_prefix(bool uses_avx2, const uint8_t *at, const uint8_t *pattern,
+                              size_t size) {
+    return KERNEL(has_prefix, uses_avx2, at, pattern, size);
+}
+
+/* How many of a vector's bytes, from its first on, are '-', '.', '/' or digits. */
+ALWAYS_INLINE size_t number_like_bytes(bool uses_avx2, const uint8_t *at) {
+    return KERNEL(number_like_bytes, uses_avx2, at);
 }

@@ -46,6 +46,8 @@ static Shortcut shortcut_for(ColumnType type) {
         return SHORTCUT_STRING;
     case COLUMN_BOOL:
         return SHORTCUT_BOOL;
+    case COLUMN_STRUCT:
+        return SHORTCUT_STRUCT;
     default:
         return SHORTCUT_NONE;
     }
@@ -60,7 +62,10 @@ void member_tree_bind(MemberTree *tree, Member *member, const Schema *schema, in
     tree->by_field =
         memory_grow(tree->by_field, &tree->field_capacity, (size_t)field + 1, sizeof(Member *));
     tree->by_field[field] = member;
-    member->shortcut = shortcut_for(schema->fields[field].type);
+    /* A declared struct may lie deeper than a record may go. */
+    member->shortcut = member_depth(member) > JSON_MAX_DEPTH
+                           ? SHORTCUT_NONE
+                           : shortcut_for(schema->fields[field].type);
 }
 
 void member_tree_init(MemberTree *tree, const Schema *schema) {

@@ -8,14 +8,15 @@
 #include "format/columns/schema.h"
 #include "format/decode/json_scan.h"
 #include "format/decode/rescue_tally.h"
+#include "format/decode/run_values.h"
 
-enum { MEMBER_TREE_MAX_MEMBERS = 16384, MEMBER_MAX_NAME_BYTES = 255 };
+enum { MEMBER_TREE_MAX_MEMBERS = 16384, MEMBER_MAX_NAME_BYTES = 255, PREDICTION_MAX_BYTES = 64 };
 
 typedef struct Member Member;
 
 /* The exact bytes up to a member's value, such as `, "speed": `. */
 typedef struct {
-    uint8_t bytes[63];
+    uint8_t bytes[PREDICTION_MAX_BYTES];
     uint8_t size;
     Member *member; /* NULL: no guess */
 } Prediction;
@@ -27,6 +28,7 @@ typedef enum {
     SHORTCUT_DOUBLE,
     SHORTCUT_STRING,
     SHORTCUT_BOOL,
+    SHORTCUT_STRUCT,
     SHORTCUT_STOOD_IN, /* a string that is only noted */
 } Shortcut;
 
@@ -35,8 +37,9 @@ struct Member {
     Shortcut shortcut;
     int32_t field;      /* its column, or FIELD_NONE */
     JsonValue *watched; /* where its first value in a record is noted; or NULL */
-    bool is_barred;     /* from ever having a column */
-    bool is_stood_in;   /* its watcher stores it */
+    RunValues run;
+    bool is_barred;   /* from ever having a column */
+    bool is_stood_in; /* its watcher stores it */
     bool keeps_type;
     Member *parent; /* NULL for the record itself */
     Slice name;
@@ -60,5 +63,15 @@ void member_tree_free(MemberTree *tree);
 Member *member_tree_get(MemberTree *tree, Member *parent, Slice name);
 /* Gives the member a column, or with FIELD_NONE takes it away. */
 void member_tree_bind(MemberTree *tree, Member *member, const Schema *schema, int32_t field);
+
+/* 1 for the record itself. */
+static inline uint32_t member_depth(const Member *member) {
+    uint32_t depth = 0;
+    for (; member != NULL; member = member->parent) {
+        depth++;
+    }
+    return depth;
+}
+
 /* Appends the dotted path. */
 void member_append_path(const Member *member, Buffer *out);

@@ -24,6 +24,10 @@ typedef struct {
 
 /* Walks the object that the cursor is at. False on a problem in the text, or with `needs_room`. */
 bool record_walk_object(RecordWalk *walk, Member *object);
+/* Reads a name that was not predicted, and predicts it from now on. A name that the tree has no
+ * room for lives in `passing`. NULL at the end of the object, or on a problem. */
+Member *record_walk_meet_member(RecordWalk *walk, Member *object, Prediction *prediction,
+                                Member *passing);
 /* Walks the value that the cursor is at, with no shortcut. */
 bool record_walk_value(RecordWalk *walk, Member *member);
 void record_walk_rescue(RecordWalk *walk, Member *member, Slice value);

@@ -1,6 +1,6 @@
-/* The archiver's inner loop. It handles a predicted name with a plain value of the expected type,
- * and leaves all else, errors included, to the general code. It is compiled once for each set of
- * kernels. */
+/* The loop over one object's members. It handles a predicted name with a plain value of the
+ * expected type, and leaves all else, errors included, to the general code. It is compiled once for
+ * each set of kernels. */
 #include "format/decode/json_short_number.h"
 #include "format/decode/record_walk.h"
 
@@ -89,13 +89,11 @@ ALWAYS_INLINE const uint8_t *take_shortcut(bool uses_avx2, const Member *member,
     if (shortcut == SHORTCUT_STRING) {
         return store_string(uses_avx2, at, end, column, row, watched);
     }
-    return watched == NULL ? store_bool(at, end, column, row) : NULL;
+    return shortcut == SHORTCUT_BOOL && watched == NULL ? store_bool(at, end, column, row) : NULL;
 }
 
-/* Reads a name that was not predicted, and predicts it from now on. A name that the tree has no
- * room for lives in `passing`. NULL at the end of the object, or on a problem. */
-__attribute__((noinline)) static Member *meet_member(RecordWalk *walk, Member *object,
-                                                     Prediction *prediction, Member *passing) {
+__attribute__((noinline)) Member *record_walk_meet_member(RecordWalk *walk, Member *object,
+                                                          Prediction *prediction, Member *passing) {
     JsonCursor *cursor = &walk->cursor;
     const uint8_t *first = cursor->at;
     JsonValue name;
@@ -144,7 +142,7 @@ ALWAYS_INLINE bool walk_object(bool uses_avx2, RecordWalk *walk, Member *object)
             return true;
         } else {
             cursor->at = at;
-            member = meet_member(walk, object, prediction, &passing);
+            member = record_walk_meet_member(walk, object, prediction, &passing);
             if (member == NULL) {
                 return cursor->problem == NULL;
             }

@@ -32,8 +32,9 @@ static inline LedgerSpan *offset_tally_advance(OffsetTally *tally, int32_t parti
     return span;
 }
 
-static inline void offset_tally_archived(OffsetTally *tally, int32_t partition, int64_t offset) {
-    offset_tally_advance(tally, partition, offset + 1)->archived++;
+static inline void offset_tally_archived(OffsetTally *tally, int32_t partition, int64_t last_offset,
+                                         size_t count) {
+    offset_tally_advance(tally, partition, last_offset + 1)->archived += (int64_t)count;
 }
 
 static inline void offset_tally_tombstone(OffsetTally *tally, int32_t partition, int64_t offset) {

@@ -284,11 +284,20 @@ static Status take_records(TableArchiver *archiver, Catalog *catalog, Error *err
     Error rejection;
     Status status = STATUS_OK;
     while (reading->records_taken < chunk->record_count && status == STATUS_OK) {
+        size_t added = row_builder_add_run(gathered->rows, chunk, reading->records_taken);
+        if (added > 0) {
+            reading->records_taken += added;
+            offset_tally_archived(&gathered->offsets, chunk->partition,
+                                  chunk->records[reading->records_taken - 1].offset, added);
+        }
+        if (reading->records_taken == chunk->record_count) {
+            break;
+        }
         const Record *record = &chunk->records[reading->records_taken];
         RowOutcome outcome = row_builder_add(gathered->rows, chunk->partition, record, &rejection);
         bool is_taken = outcome == ROW_ADDED || outcome == ROW_TOMBSTONE;
         if (LIKELY(outcome == ROW_ADDED)) {
-            offset_tally_archived(&gathered->offsets, chunk->partition, record->offset);
+            offset_tally_archived(&gathered->offsets, chunk->partition, record->offset, 1);
         } else if (outcome == ROW_TOMBSTONE) {
             offset_tally_tombstone(&gathered->offsets, chunk->partition, record->offset);
         } else if (outcome == ROW_REJECTED) {

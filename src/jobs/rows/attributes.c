@@ -199,7 +199,7 @@ static Status fill_tile(AttributeReader *reader, const Source *source, Column *c
     return STATUS_OK;
 }
 
-static Status fill_string(AttributeReader *reader, const Source *source, Slice text, Column *column,
+static Status fill_string(const Source *source, Slice text, Column *column, size_t row,
                           Error *error) {
     if (text.size > ATTRIBUTE_MAX_STRING_BYTES) {
         return error_set(error, STATUS_INVALID,
@@ -207,14 +207,14 @@ static Status fill_string(AttributeReader *reader, const Source *source, Slice t
                          source->attribute->field, text.size, ATTRIBUTE_MAX_STRING_BYTES);
     }
     column->strings.must_be_unique = true;
-    column_set_bytes(column, reader->batch->row_count, text);
+    column_set_bytes(column, row, text);
     return STATUS_OK;
 }
 
-static Status fill_from_record(AttributeReader *reader, const Source *source, int32_t partition,
-                               Slice key, Column *column, Error *error) {
+static Status fill_from_record(const Source *source, int32_t partition, Slice key, Column *column,
+                               size_t row, Error *error) {
     if (source->attribute->type == ATTRIBUTE_INT) {
-        column_set_integer(column, reader->batch->row_count, partition);
+        column_set_integer(column, row, partition);
         return STATUS_OK;
     }
     if (key.data == NULL) {
@@ -224,7 +224,7 @@ static Status fill_from_record(AttributeReader *reader, const Source *source, in
         return error_set(error, STATUS_INVALID,
                          "the record's key is not UTF-8, so it is no string attribute");
     }
-    return fill_string(reader, source, key, column, error);
+    return fill_string(source, key, column, row, error);
 }
 
 static Status fill_from_value(AttributeReader *reader, const Source *source, Column *column,
@@ -252,7 +252,7 @@ static Status fill_from_value(AttributeReader *reader, const Source *source, Col
     if (value->kind == JSON_KIND_ARRAY || value->kind == JSON_KIND_OBJECT) {
         return refuse_value(field, value, "is not a string", error);
     }
-    return fill_string(reader, source, text, column, error);
+    return fill_string(source, text, column, row, error);
 }
 
 Status attribute_reader_fill(AttributeReader *reader, int32_t partition, const Record *record,
@@ -268,10 +268,126 @@ Status attribute_reader_fill(AttributeReader *reader, int32_t partition, const R
         if (source->attribute->type == ATTRIBUTE_HERETILE) {
             status = fill_tile(reader, source, column, error);
         } else if (source->is_from_record) {
-            status = fill_from_record(reader, source, partition, record->key, column, error);
+            status =
+                fill_from_record(source, partition, record->key, column, batch->row_count, error);
         } else {
             status = fill_from_value(reader, source, column, error);
         }
     }
     return status;
+}
+
+/* Each of these stops at the first record that is not simple, and returns its position. */
+
+static size_t fill_times_of_run(AttributeReader *reader, const Record *records, size_t count) {
+    const Source *source = &reader->sources[0];
+    Column *column = &reader->batch->columns[source->field];
+    int64_t *times = column->integers + reader->batch->row_count;
+    size_t done = 0;
+    if (source->is_from_record) {
+        while (done < count && record_time(&records[done], &times[done])) {
+            done++;
+        }
+    } else {
+        WatchedRun values = json_decoder_watched_run(reader->decoder, source->watch);
+        Error ignored;
+        count = run_mask_span(values.records, count);
+        while (done < count &&
+               instant_parse(reader->times, values.texts[done], &times[done]) == INSTANT_EXACT &&
+               check_time_limits(source->attribute, &records[done], times[done], &ignored) ==
+                   STATUS_OK) {
+            done++;
+        }
+    }
+    run_set_present(run_mask_below(done), column, reader->batch->row_count);
+    return done;
+}
+
+static size_t fill_tiles_of_run(AttributeReader *reader, const Source *source, size_t count) {
+    Column *column = &reader->batch->columns[source->field];
+    size_t first_row = reader->batch->row_count;
+    WatchedRun lats = json_decoder_watched_run(reader->decoder, source->watch);
+    WatchedRun lons = json_decoder_watched_run(reader->decoder, source->lon_watch);
+    RunMask usable = lats.doubles != NULL && lons.doubles != NULL ? lats.records & lons.records : 0;
+    RunMask nowhere = lats.known & lons.known & ~(lats.records | lons.records);
+    count = run_mask_span(usable | nowhere, count);
+    usable &= run_mask_below(count);
+    run_set_present(usable, column, first_row);
+    while (usable != 0) {
+        size_t record = run_mask_take(&usable);
+        if (!tile_is_position(lats.doubles[record], lons.doubles[record])) {
+            return record;
+        }
+        column->integers[first_row + record] =
+            tile_id(lats.doubles[record], lons.doubles[record], source->attribute->zoom);
+    }
+    return count;
+}
+
+static bool fill_scalar(AttributeType type, Slice text, Column *column, size_t row) {
+    JsonNumber number;
+    if (type == ATTRIBUTE_INT) {
+        return json_number_parse(text, &number) &&
+               json_number_to_long(&number, &column->integers[row]);
+    }
+    if (type == ATTRIBUTE_BOOL) {
+        column->bools[row] = slice_is(text, "true");
+        return column->bools[row] || slice_is(text, "false");
+    }
+    return text.size <= ATTRIBUTE_MAX_STRING_BYTES;
+}
+
+static size_t fill_values_of_run(AttributeReader *reader, const Source *source, size_t count) {
+    Column *column = &reader->batch->columns[source->field];
+    size_t first_row = reader->batch->row_count;
+    AttributeType type = source->attribute->type;
+    WatchedRun values = json_decoder_watched_run(reader->decoder, source->watch);
+    count = run_mask_span(values.known, count);
+    for (RunMask left = values.records & run_mask_below(count); left != 0;) {
+        size_t record = run_mask_take(&left);
+        if (!fill_scalar(type, values.texts[record], column, first_row + record)) {
+            count = record;
+            break;
+        }
+    }
+    RunMask filled = values.records & run_mask_below(count);
+    run_set_present(filled, column, first_row);
+    if (type == ATTRIBUTE_STRING) {
+        column->strings.must_be_unique = true;
+        run_store_strings(values.texts, filled, column, first_row);
+    }
+    return count;
+}
+
+static size_t fill_from_records_of_run(AttributeReader *reader, const Source *source,
+                                       int32_t partition, const Record *records, size_t count) {
+    Batch *batch = reader->batch;
+    Error ignored;
+    size_t done = 0;
+    while (done < count &&
+           fill_from_record(source, partition, records[done].key, &batch->columns[source->field],
+                            batch->row_count + done, &ignored) == STATUS_OK) {
+        done++;
+    }
+    return done;
+}
+
+size_t attribute_reader_fill_run(AttributeReader *reader, int32_t partition, const Record *records,
+                                 size_t count) {
+    count = fill_times_of_run(reader, records, count);
+    for (size_t i = 1; i < reader->count; i++) {
+        const Source *source = &reader->sources[i];
+        if (source->attribute->type == ATTRIBUTE_HERETILE) {
+            count = fill_tiles_of_run(reader, source, count);
+        } else if (source->is_from_record) {
+            count = fill_from_records_of_run(reader, source, partition, records, count);
+        } else {
+            count = fill_values_of_run(reader, source, count);
+        }
+    }
+    return count;
+}
+
+int32_t attribute_reader_time_field(const AttributeReader *reader) {
+    return reader->sources[0].field;
 }

@@ -14,6 +14,8 @@ enum {
     LEAST_ROW_GROWTH = 64,
     DOUBLING_ROWS = 8192, /* past this, small steps let the rows fill the budget */
     BYTES_PER_DAY = 1024, /* each becomes a part, which its flush keeps notes on */
+    LEAST_RUN_RECORDS = 4,
+    LONGEST_RUN_PAUSE = 255, /* in records */
 };
 
 /* The positions of the columns that every table has. */
@@ -39,6 +41,9 @@ struct RowBuilder {
     size_t bound_count; /* of fields, when the rules were last bound; 0 if they have changed */
     Buffer headers_json;
     int32_t field_to_widen;
+    size_t run_length;
+    size_t run_pause;
+    size_t run_pause_left;
 
     Map days;
     int64_t *day_list; /* as many as `days` has */
@@ -71,6 +76,7 @@ Status row_builder_new(const TableDefinition *definition, const Schema *schema,
     }
     RowBuilder *made = memory_zeroed(1, sizeof *made);
     made->definition = definition;
+    made->run_length = LEAST_RUN_RECORDS;
     made->batch = batch_new(&complete);
     made->fields = find_record_fields(&complete, definition);
     made->decoder = json_decoder_new(&made->batch, definition->infer);
@@ -153,7 +159,7 @@ static Status refuse_size(const char *subject, size_t size_bytes, size_t limit_b
                      size_bytes, limit_bytes);
 }
 
-static Status check_record(const Record *record, Error *error) {
+static inline Status check_record(const Record *record, Error *error) {
     RecordHeader header;
     for (Slice headers = record->headers;
          headers.size > 0 && record_next_header(&headers, &header);) {
@@ -174,45 +180,48 @@ static Status check_record(const Record *record, Error *error) {
     return STATUS_OK;
 }
 
-static void fill_record_columns(RowBuilder *builder, int32_t partition, const Record *record) {
+/* For the rows after the batch's last. */
+static void fill_record_columns(RowBuilder *builder, int32_t partition, const Record *records,
+                                size_t count) {
     Column *columns = builder->batch.columns;
-    size_t row = builder->batch.row_count;
+    size_t first_row = builder->batch.row_count;
     const RecordFields *fields = &builder->fields;
-    column_set_integer(&columns[fields->partition], row, partition);
-    column_set_integer(&columns[fields->offset], row, record->offset);
-    int64_t sent_us = 0;
-    if (record_time(record, &sent_us)) {
-        column_set_integer(&columns[fields->timestamp], row, sent_us);
-    }
-    if (record->key.data != NULL) {
-        column_set_bytes(&columns[fields->key], row, record->key);
-    }
-    if (record->headers.size > 0) {
-        builder->headers_json.size = 0;
-        record_append_headers_json(&builder->headers_json, record->headers);
-        column_set_bytes(&columns[fields->headers], row, buffer_slice(&builder->headers_json));
-    }
-    Slice rest = json_decoder_finish_rest(builder->decoder);
-    if (rest.data != NULL) {
-        column_set_bytes(&columns[fields->rest], row, rest);
-    }
-    if (fields->value != FIELD_NONE) {
-        column_set_bytes(&columns[fields->value], row, record->value);
+    Column partitions = columns[fields->partition];
+    Column offsets = columns[fields->offset];
+    Column timestamps = columns[fields->timestamp];
+    for (size_t row = first_row; row < first_row + count; row++) {
+        const Record *record = &records[row - first_row];
+        column_set_integer(&partitions, row, partition);
+        column_set_integer(&offsets, row, record->offset);
+        timestamps.present[row] = record_time(record, &timestamps.integers[row]);
+        if (record->key.data != NULL) {
+            column_set_bytes(&columns[fields->key], row, record->key);
+        }
+        if (record->headers.size > 0) {
+            builder->headers_json.size = 0;
+            record_append_headers_json(&builder->headers_json, record->headers);
+            column_set_bytes(&columns[fields->headers], row, buffer_slice(&builder->headers_json));
+        }
+        if (fields->value != FIELD_NONE) {
+            column_set_bytes(&columns[fields->value], row, record->value);
+        }
     }
 }
 
-static Status check_rules(RowBuilder *builder, Error *error) {
+/* The reason to reject this row, or NULL. */
+static const char *match_rules(RowBuilder *builder, size_t row, Slice text) {
     const Batch *batch = &builder->batch;
+    if (builder->rules == NULL) {
+        return NULL;
+    }
     if (builder->bound_count != batch->schema.count) {
         rule_set_bind(builder->rules, &batch->schema);
         builder->bound_count = batch->schema.count;
     }
-    const char *reason =
-        rule_set_match(builder->rules, batch, batch->row_count, builder->json.text);
-    return reason == NULL ? STATUS_OK : error_set(error, STATUS_INVALID, "%s", reason);
+    return rule_set_match(builder->rules, batch, row, text);
 }
 
-static void note_day(RowBuilder *builder, int64_t day) {
+static inline void note_day(RowBuilder *builder, int64_t day) {
     if (LIKELY(day == builder->last_day && builder->days.count > 0)) {
         return;
     }
@@ -241,8 +250,15 @@ static RowOutcome fill_row(RowBuilder *builder, int32_t partition, const Record 
         STATUS_OK) {
         return ROW_REJECTED;
     }
-    fill_record_columns(builder, partition, record);
-    if (builder->rules != NULL && check_rules(builder, error) != STATUS_OK) {
+    fill_record_columns(builder, partition, record, 1);
+    size_t row = builder->batch.row_count;
+    Slice rest = json_decoder_finish_rest(builder->decoder);
+    if (rest.data != NULL) {
+        column_set_bytes(&builder->batch.columns[builder->fields.rest], row, rest);
+    }
+    const char *reason = match_rules(builder, row, builder->json.text);
+    if (reason != NULL) {
+        error_set(error, STATUS_INVALID, "%s", reason);
         return ROW_REJECTED;
     }
     builder->field_to_widen = json_decoder_field_to_widen(builder->decoder);
@@ -310,6 +326,81 @@ RowOutcome row_builder_add(RowBuilder *builder, int32_t partition, const Record 
     }
     json_decoder_discard(builder->decoder);
     return outcome;
+}
+
+/* Takes the texts of as many records as a run may have, and the memory for their strings. */
+static size_t choose_run(RowBuilder *builder, const StreamChunk *chunk, size_t first,
+                         Slice *texts) {
+    const Batch *batch = &builder->batch;
+    size_t most = MIN_OF(chunk->record_count - first, batch->row_capacity - batch->row_count);
+    most = MIN_OF(most, builder->run_length);
+    size_t spare_bytes = builder->spare_bytes;
+    size_t count = 0;
+    for (Error ignored; count < most; count++) {
+        const Record *record = &chunk->records[first + count];
+        Slice text = record->value;
+        size_t string_bytes = string_bytes_for(record, text);
+        if (text.data == NULL || chunk->bytes_end - (text.data + text.size) < RUN_SLACK_BYTES ||
+            string_bytes > spare_bytes || check_record(record, &ignored) != STATUS_OK) {
+            break;
+        }
+        spare_bytes -= string_bytes;
+        texts[count] = text;
+    }
+    builder->spare_bytes = spare_bytes;
+    return count;
+}
+
+/* Returns how many of the records became rows. */
+static size_t fill_run(RowBuilder *builder, int32_t partition, const Record *records,
+                       const Slice *texts, size_t count) {
+    Batch *batch = &builder->batch;
+    size_t decoded = json_decoder_decode_run(builder->decoder, texts, count);
+    size_t filled = attribute_reader_fill_run(builder->attributes, partition, records, decoded);
+    fill_record_columns(builder, partition, records, filled);
+    const int64_t *times =
+        batch->columns[attribute_reader_time_field(builder->attributes)].integers;
+    size_t row = batch->row_count;
+    size_t kept = 0;
+    for (; kept < filled && match_rules(builder, row + kept, texts[kept]) == NULL; kept++) {
+        note_day(builder, instant_day(times[row + kept]));
+    }
+    for (size_t field = 0; kept < decoded && field < batch->schema.count; field++) {
+        memset(batch->columns[field].present + row + kept, 0, decoded - kept);
+    }
+    json_decoder_keep_run(builder->decoder, kept);
+    return kept;
+}
+
+/* Work past the record that ends a run is wasted. So runs shrink to what the records allow, and
+ * where they allow none, are tried ever more rarely. */
+static void adapt_runs(RowBuilder *builder, size_t tried, size_t kept) {
+    if (kept == tried) {
+        builder->run_length = MIN_OF(2 * builder->run_length, RUN_MAX_RECORDS);
+    } else {
+        builder->run_length = MAX_OF(kept, LEAST_RUN_RECORDS);
+    }
+    bool is_wasted = kept < MIN_OF(tried, LEAST_RUN_RECORDS);
+    builder->run_pause = is_wasted ? MIN_OF(2 * builder->run_pause + 1, LONGEST_RUN_PAUSE) : 0;
+    builder->run_pause_left = builder->run_pause;
+}
+
+size_t row_builder_add_run(RowBuilder *builder, const StreamChunk *chunk, size_t first) {
+    if (builder->run_pause_left > 0 || builder->definition->format != RECORD_FORMAT_JSON) {
+        builder->run_pause_left -= builder->run_pause_left > 0;
+        return 0;
+    }
+    Slice texts[RUN_MAX_RECORDS];
+    size_t next = first;
+    for (size_t tried = 0; (tried = choose_run(builder, chunk, next, texts)) > 0;) {
+        size_t kept = fill_run(builder, chunk->partition, &chunk->records[next], texts, tried);
+        adapt_runs(builder, tried, kept);
+        next += kept;
+        if (kept < tried) {
+            break;
+        }
+    }
+    return next - first;
 }
 
 Batch *row_builder_batch(RowBuilder *builder) {

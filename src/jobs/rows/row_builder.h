@@ -5,7 +5,7 @@
 #include "format/columns/batch.h"
 #include "format/decode/rescue_tally.h"
 #include "jobs/rows/schema_registry.h"
-#include "stream/wire/record.h"
+#include "stream/client/stream.h"
 
 typedef struct RowBuilder RowBuilder;
 
@@ -27,6 +27,10 @@ typedef enum {
 
 RowOutcome row_builder_add(RowBuilder *builder, int32_t partition, const Record *record,
                            Error *error);
+
+/* The quick way: adds the chunk's records from `first` on while each simply becomes a row, and
+ * returns how many. It may stop at any record, which is then one for row_builder_add. */
+size_t row_builder_add_run(RowBuilder *builder, const StreamChunk *chunk, size_t first);
 
 /* The rows so far. The caller may give ids to new fields. */
 Batch *row_builder_batch(RowBuilder *builder);

@@ -82,7 +82,11 @@ static bool is_left_out(Chunker *chunker, const BatchHeader *header) {
     return is_aborted || header->is_control;
 }
 
-/* STATUS_END if there is none, or if expanding it could overwrite records of this chunk. */
+static bool is_expanded(const Chunker *chunker) {
+    return chunker->cursor.header.compression != COMPRESSION_NONE;
+}
+
+/* STATUS_END if there is none, or if it or this chunk's records are expanded ones. */
 static Status begin_batch(Chunker *chunker, StreamChunk *chunk, Error *error) {
     Slice batches = chunker->batches;
     BatchHeader header;
@@ -92,7 +96,8 @@ static Status begin_batch(Chunker *chunker, StreamChunk *chunk, Error *error) {
     if (record_batch_header(batches, &header, error) != STATUS_OK) {
         return error->status;
     }
-    if (header.compression != COMPRESSION_NONE && chunk->record_count > 0) {
+    if (chunk->record_count > 0 &&
+        (header.compression != COMPRESSION_NONE || is_expanded(chunker))) {
         return STATUS_END;
     }
     ASSERT(header.size_bytes <= batches.size);
@@ -115,6 +120,8 @@ static Status take_records(Chunker *chunker, StreamChunk *chunk, Error *error) {
         count += chunker->records[count].offset >= chunk->first_offset;
     }
     chunk->record_count = count;
+    chunk->bytes_end =
+        is_expanded(chunker) ? chunker->cursor.end : chunker->batches.data + chunker->batches.size;
     if (status == STATUS_OK) {
         chunk->next_offset = chunker->records[count - 1].offset + 1;
         return STATUS_END;

@@ -117,6 +117,7 @@ typedef struct {
     bool is_gap;
     const Record *records;
     size_t record_count;
+    const uint8_t *bytes_end; /* of the one buffer that holds the records' bytes */
 } StreamChunk;
 
 /* Reads each partition `p` of this incarnation of the topic from `offsets[p]`; a negative offset

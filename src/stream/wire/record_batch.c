@@ -220,7 +220,7 @@ static bool read_record(RecordCursor *cursor, Record *record) {
                                ? header->max_timestamp_ms
                                : wrapping_sum(header->base_timestamp_ms, timestamp_delta);
     record->headers = slice_between(at, end);
-    return headers_are_valid(record->headers, header_count);
+    return header_count == 0 ? at == end : headers_are_valid(record->headers, header_count);
 }
 
 Status record_cursor_next(RecordCursor *cursor, Record *record, Error *error) {

@@ -12,11 +12,11 @@ static uint64_t spread_bits(uint64_t bits) {
     return (bits | bits << 1) & UINT64_C(0x5555555555555555);
 }
 
-/* floor((degrees - origin) / side), exactly. The estimate can round up across a border, but
- * borders are exact doubles, so one comparison mends it. */
+/* floor((degrees - origin) / side), exactly. The estimate is a hair high, so it can only cross a
+ * border upwards, and as borders are exact doubles one comparison mends it. */
 static int64_t cell_of(double degrees, double origin, int32_t zoom) {
     double cells = (double)(INT64_C(1) << zoom);
-    int64_t cell = (int64_t)((degrees - origin) / 360 * cells);
+    int64_t cell = (int64_t)((degrees - origin) * (cells * ((1 + 0x1p-48) / 360)));
     return cell - ((double)cell * 360 + origin * cells > degrees * cells);
 }
 
@@ -29,7 +29,7 @@ static uint64_t row_bits(double lat, int32_t zoom) {
     return spread_bits((uint64_t)(row - (lat == 90 && zoom > 0))) << 1;
 }
 
-int64_t tile_id(double lat, double lon, int32_t zoom) {
+__attribute__((flatten)) int64_t tile_id(double lat, double lon, int32_t zoom) {
     return (int64_t)(UINT64_C(1) << (2 * zoom) | row_bits(lat, zoom) | column_bits(lon, zoom));
 }
 

@@ -17,15 +17,15 @@ static void markers_and_gaps_are_accounted_for(void **state) {
     assert_true(tally.is_empty);
 
     /* Offset 2 is a commit marker, and the log ends in another at 5. */
-    offset_tally_archived(&tally, 0, 0);
+    offset_tally_archived(&tally, 0, 0, 1);
     offset_tally_rejected(&tally, 0, 1);
-    offset_tally_archived(&tally, 0, 3);
+    offset_tally_archived(&tally, 0, 3, 1);
     offset_tally_tombstone(&tally, 0, 4);
     offset_tally_advance(&tally, 0, 6);
     /* Retention passes the archiver. */
-    offset_tally_archived(&tally, 1, 40);
+    offset_tally_archived(&tally, 1, 40, 1);
     offset_tally_lost(&tally, 1, 100);
-    offset_tally_archived(&tally, 1, 100);
+    offset_tally_archived(&tally, 1, 100, 1);
 
     Arena arena = {0};
     TalliedOffsets taken = offset_tally_take(&tally, &arena);
@@ -42,7 +42,7 @@ static void markers_and_gaps_are_accounted_for(void **state) {
                 taken.reject_sources[0].next_offset == 2);
 
     assert_true(tally.is_empty);
-    offset_tally_archived(&tally, 0, 6);
+    offset_tally_archived(&tally, 0, 6, 1);
     taken = offset_tally_take(&tally, &arena);
     assert_true(taken.span_count == 1 && taken.reject_source_count == 0);
     check_span(&taken.spans[0], 0, LEDGER_READ, 6, 7);
