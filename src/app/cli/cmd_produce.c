@@ -8,7 +8,6 @@
 #include "app/service/topic_use.h"
 #include "base/logging.h"
 #include "base/units.h"
-#include "format/decode/json_scan.h"
 #include "jobs/archive/import_sample.h"
 #include "jobs/archive/import_send.h"
 
@@ -102,22 +101,15 @@ static Status check_key(Production *production, Arena *arena, Error *error) {
 }
 
 static Slice key_of(Production *production, const InputRecord *record) {
-    const FieldPath *key = &production->key;
-    if (key->step_count == 0 || record->problem != NULL) {
-        return (Slice){0};
-    }
-    JsonCursor cursor = json_cursor(record->value);
-    JsonValue root;
-    JsonValue value;
-    if (json_scan_value(&cursor, &root) && json_find(&root, key->steps, key->step_count, &value)) {
-        return json_value_content(&value, &production->key_text);
-    }
-    if (production->keyless++ == 0) {
+    const FieldPath *path = &production->key;
+    Slice key = import_record_key(record, path, &production->key_text);
+    if (key.data == NULL && path->step_count > 0 && record->problem == NULL &&
+        production->keyless++ == 0) {
         logging_write(LOG_LEVEL_WARNING, "produce",
                       "%s:%" PRId64 ": no field \"%s\"; such records are sent without a key",
-                      production->file.name, record->line, key->text);
+                      production->file.name, record->line, path->text);
     }
-    return (Slice){0};
+    return key;
 }
 
 /* While the input is silent, learn what became of the records so far. */

@@ -39,23 +39,14 @@ static bool is_production_cancelled(void) {
     return api_is_cancelled(producing_call);
 }
 
-static Slice key_of(Upload *upload, const InputRecord *record) {
-    JsonCursor cursor = json_cursor(record->value);
-    JsonValue root;
-    JsonValue value;
-    bool has_key = upload->key.step_count > 0 && record->problem == NULL &&
-                   json_scan_value(&cursor, &root) &&
-                   json_find(&root, upload->key.steps, upload->key.step_count, &value);
-    return has_key ? json_value_content(&value, &upload->key_text) : (Slice){0};
-}
-
 static Status go_through(Upload *upload, RecordStep *step, Error *error) {
     Input *input = NULL;
     InputRecord record;
     lseek(upload->descriptor, 0, SEEK_SET);
     Status status = input_open(upload->descriptor, BODY_NAME, &upload->options, &input, error);
     while (status == STATUS_OK && (status = input_next(input, &record, error)) == STATUS_OK) {
-        status = step(upload, &record, key_of(upload, &record), error);
+        Slice key = import_record_key(&record, &upload->key, &upload->key_text);
+        status = step(upload, &record, key, error);
     }
     input_close(input);
     return status == STATUS_END ? STATUS_OK : status;

@@ -330,7 +330,7 @@ static Status find_or_begin(Run *run, bool *resumes, Error *error) {
                                   .incarnation = run->topic.incarnation,
                                   .partition = partition,
                                   .next_offset = run->topic.partitions[partition].end_offset};
-    return catalog_begin_import_again(job->context.catalog, &file->record, error);
+    return catalog_begin_import(job->context.catalog, &file->record, error);
 }
 
 static Status produce_under_lease(Run *run, Error *error) {

@@ -4,8 +4,22 @@
 
 #include "base/logging.h"
 #include "base/units.h"
+#include "format/decode/json_scan.h"
 
 enum { MAX_SKIP_WARNINGS = 20 };
+
+Slice import_record_key(const InputRecord *record, const FieldPath *path, Buffer *scratch) {
+    if (path->step_count == 0 || record->problem != NULL) {
+        return (Slice){0};
+    }
+    JsonCursor cursor = json_cursor(record->value);
+    JsonValue root;
+    JsonValue value;
+    return json_scan_value(&cursor, &root) &&
+                   json_find(&root, path->steps, path->step_count, &value)
+               ? json_value_content(&value, scratch)
+               : (Slice){0};
+}
 
 size_t import_record_bytes(const InputRecord *record, Slice key) {
     size_t header_bytes =
@@ -65,7 +79,7 @@ void known_fields_add(KnownFields *known, const char *path) {
     known->items[known->count++] = arena_string(known->arena, path);
 }
 
-void known_fields_add_definition(KnownFields *known, const TableDefinition *definition) {
+static void add_definition(KnownFields *known, const TableDefinition *definition) {
     for (size_t i = 0; i < definition->index.count; i++) {
         const Attribute *attribute = &definition->index.attributes[i];
         known_fields_add(known, attribute->field);
@@ -79,7 +93,7 @@ void known_fields_add_definition(KnownFields *known, const TableDefinition *defi
 
 Status known_fields_add_table(KnownFields *known, Catalog *catalog, const Table *table,
                               Error *error) {
-    known_fields_add_definition(known, &table->definition);
+    add_definition(known, &table->definition);
     Schema schema = {0};
     Status status = catalog_load_schema(catalog, table->id, &schema, error);
     for (size_t i = 0; i < schema.count; i++) {

@@ -1,6 +1,7 @@
 /* What `import` and `produce` share: a record of a user's file on its way into a topic. */
 #pragma once
 
+#include "config/field_path.h"
 #include "format/input/input.h"
 #include "jobs/archive/archiver.h"
 #include "stream/client/producer.h"
@@ -12,6 +13,9 @@ typedef struct {
     int64_t skipped; /* records that were too large */
 } ImportSender;
 
+/* The text of the field at `path`, in the record or in `scratch`. Null if the record lacks it or is
+ * broken, or the path has no steps. */
+Slice import_record_key(const InputRecord *record, const FieldPath *path, Buffer *scratch);
 /* What counts against a producer's limit; SIZE_MAX for a record that was too large to read. */
 size_t import_record_bytes(const InputRecord *record, Slice key);
 /* False for a record that import_send would skip. */
@@ -32,7 +36,6 @@ typedef struct {
 } KnownFields;
 
 void known_fields_add(KnownFields *known, const char *path);
-void known_fields_add_definition(KnownFields *known, const TableDefinition *definition);
 MUST_CHECK Status known_fields_add_table(KnownFields *known, Catalog *catalog, const Table *table,
                                          Error *error);
 

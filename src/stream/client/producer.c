@@ -97,7 +97,6 @@ static void count_outcome(rd_kafka_t *client, const rd_kafka_message_t *message,
     } else {
         totals->acknowledged++;
         totals->last_offset = MAX_OF(message->offset, -1);
-        totals->last_partition = message->partition;
     }
 }
 

@@ -54,7 +54,6 @@ typedef struct {
     int64_t failed;      /* known not to be in the topic */
     int64_t unconfirmed; /* may or may not be: sent with acks=0, or no reply came */
     int64_t last_offset; /* of the record acknowledged last, or -1 */
-    int32_t last_partition;
 } ProducerTotals;
 
 /* Waits until every queued record has an outcome. Fills in `totals` either way, and fails with

@@ -248,7 +248,6 @@ static Status note_stored(BulkProducer *bulk, Outgoing *batch, int64_t base_offs
     count_stored(bulk, batch);
     bulk->lanes[batch->partition].is_known = true;
     bulk->totals->last_offset = base_offset + batch->writer.record_count - 1;
-    bulk->totals->last_partition = batch->partition;
     drop_stored(bulk);
     return STATUS_OK;
 }

@@ -26,7 +26,7 @@ Status catalog_find_import(Catalog *catalog, int64_t table_id, const char *conte
     return transaction_end(&transaction);
 }
 
-static Status begin_import(Catalog *catalog, bool again, ImportRecord *import, Error *error) {
+Status catalog_begin_import(Catalog *catalog, ImportRecord *import, Error *error) {
     Transaction transaction = transaction_begin(catalog, TRANSACTION_WRITE, error);
     Parameter table_id = as_integer(import->table_id);
     Parameter content_hash = as_text(import->content_hash);
@@ -36,13 +36,8 @@ static Status begin_import(Catalog *catalog, bool again, ImportRecord *import, E
         &transaction, "SELECT coalesce(max(timestamp_ms), 0) FROM imports WHERE table_id = $1",
         WITH(table_id));
     int64_t timestamp_ms = MAX_OF(now_ms, last_ms + 1);
-    if (transaction_run(&transaction,
-                        "DELETE FROM imports WHERE table_id = $1 AND content_hash = $2 RETURNING 1",
-                        WITH(table_id, content_hash)) &&
-        !again) {
-        transaction_fail(&transaction, STATUS_EXISTS,
-                         "the import of this content has already begun");
-    }
+    transaction_run(&transaction, "DELETE FROM imports WHERE table_id = $1 AND content_hash = $2",
+                    WITH(table_id, content_hash));
     transaction_run(&transaction,
                     "INSERT INTO imports VALUES ($1, $2, $3, $4, $5, 0, $6, 0, $7, $6)",
                     WITH(table_id, content_hash, as_uuid(import->incarnation),
@@ -55,14 +50,6 @@ static Status begin_import(Catalog *catalog, bool again, ImportRecord *import, E
         import->finished = false;
     }
     return transaction.status;
-}
-
-Status catalog_begin_import(Catalog *catalog, ImportRecord *import, Error *error) {
-    return begin_import(catalog, false, import, error);
-}
-
-Status catalog_begin_import_again(Catalog *catalog, ImportRecord *import, Error *error) {
-    return begin_import(catalog, true, import, error);
 }
 
 static Status store_progress(Catalog *catalog, const ImportRecord *import, bool finished,

@@ -24,10 +24,8 @@ typedef struct {
 MUST_CHECK Status catalog_find_import(Catalog *catalog, int64_t table_id, const char *content_hash,
                                       ImportRecord *import, Error *error);
 /* The caller sets table, hashes, incarnation, partition and `next_offset`, the partition's present
- * end; this sets the rest. STATUS_EXISTS if the content has a record. */
+ * end; this sets the rest. It replaces any record that the content has, with a new timestamp. */
 MUST_CHECK Status catalog_begin_import(Catalog *catalog, ImportRecord *import, Error *error);
-/* The same, in place of any record that the content has, and with a new timestamp. */
-MUST_CHECK Status catalog_begin_import_again(Catalog *catalog, ImportRecord *import, Error *error);
 /* Stores `records_done` and `next_offset`. STATUS_CONFLICT if the import has been finished or begun
  * again meanwhile. */
 MUST_CHECK Status catalog_checkpoint_import(Catalog *catalog, const ImportRecord *import,

@@ -330,7 +330,6 @@ static void an_import_resumes_or_begins_again(void **state) {
                            .partition = 1,
                            .next_offset = 40};
     assert_ok(catalog_begin_import(catalog, &import, &error));
-    assert_fails(catalog_begin_import(catalog, &import, &error), STATUS_EXISTS, "begun");
     import.records_done = 10;
     import.next_offset = 50;
     assert_ok(catalog_checkpoint_import(catalog, &import, &error));
@@ -338,7 +337,7 @@ static void an_import_resumes_or_begins_again(void **state) {
     assert_true(found.records_done == 10 && found.next_offset == 50 && found.partition == 1 &&
                 !found.finished);
 
-    assert_ok(catalog_begin_import_again(catalog, &found, &error));
+    assert_ok(catalog_begin_import(catalog, &found, &error));
     assert_true(found.timestamp_ms > import.timestamp_ms && found.records_done == 0);
     assert_fails(catalog_checkpoint_import(catalog, &import, &error), STATUS_CONFLICT,
                  "taken over");
