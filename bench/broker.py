@@ -1,5 +1,6 @@
 """Load `varve serve` and one node of Apache Kafka in turn, with the same client and records."""
 
+import gc
 import os
 import statistics
 import sys
@@ -9,11 +10,12 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from confluent_kafka import KafkaError
 from kafka_client import JAVA_BATCH_BYTES, Topic
 from measure import positive, report_goals, scratch_directory
 from samples import make_parser, make_sample
 from servers import Server, free_address, kafka_server, varve_server
+
+SYNCED_SHARE = 5  # Kafka syncs each batch by itself, so acks=all sends a fifth of the records
 
 Goal = tuple[str, bool]
 
@@ -52,16 +54,10 @@ def print_row(name: str, varve: float, kafka: float) -> None:
 
 def start_and_idle(topic: Topic, record: bytes, idle_seconds: float) -> tuple[float, float]:
     """Return the ms until a record is acknowledged, and the resident MiB some time after."""
-    errors: list[KafkaError | None] = []
     start = time.perf_counter()
     with topic.server:
-        producer = topic.producer()
-        producer.produce(topic.name, record, on_delivery=lambda error, _: errors.append(error))
-        topic.flush(producer)
+        topic.send_first(record)
         start_ms = (time.perf_counter() - start) * 1000
-        if errors != [None]:
-            sys.exit(f"{topic.server.name} refused its first record: {errors}")
-        del producer
         time.sleep(idle_seconds)
         return start_ms, topic.server.memory_mib("VmRSS")
 
@@ -128,7 +124,7 @@ def compare_loads(servers: Sequence[Server], load: Load, runs: int, seconds: flo
 def main() -> int:
     """Run the benchmark, and return the exit code."""
     parser = make_parser(__doc__, rows=500_000, runs=3)
-    parser.add_argument("--warmups", type=int, default=3, help="uncounted runs at each acks (3)")
+    parser.add_argument("--warmups", type=int, default=6, help="uncounted runs of Kafka (6)")
     parser.add_argument("--seconds", type=positive, default=3, help="of steady load or idling (3)")
     parser.add_argument(
         "--batch-bytes", type=positive, default=JAVA_BATCH_BYTES, help="batch.size (%(default)s)"
@@ -140,11 +136,15 @@ def main() -> int:
         kafka = kafka_server(scratch / "kafka")
         print(f"{'':44}{varve.name:>12}{kafka.name:>12}")
         goals = compare_starts((varve, kafka), records[0], args.runs, args.seconds)
-        loads = [Load(records, acks, args.batch_bytes) for acks in ("1", "all")]
+        loads = (
+            Load(records, "1", args.batch_bytes),
+            Load(records[::SYNCED_SHARE], "all", args.batch_bytes),
+        )
+        gc.freeze()  # or a collection that walks the records would count as latency
         with varve, kafka:
-            for load in loads * args.warmups:
-                produce_and_fetch(kafka, load)
-            for load in loads:
+            for load, warmups in zip(loads, (args.warmups, -(-args.warmups // 3)), strict=True):
+                for _ in range(warmups):
+                    produce_and_fetch(kafka, load)
                 goals += compare_loads((varve, kafka), load, args.runs, args.seconds)
     return 0 if report_goals(goals) else 1
 

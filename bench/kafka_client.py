@@ -13,8 +13,8 @@ from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 from servers import PATIENCE_SECONDS, Server
 
-PARTITIONS = 3
 JAVA_BATCH_BYTES = 16384
+LATEST = -1  # as a timestamp
 TIMED_EVERY = 20  # a callback for every record would make the client the bottleneck
 # Short pauses, so that a start is timed to the broker's readiness and not to the client's retry.
 CLIENT: dict[str, Any] = {
@@ -36,6 +36,8 @@ class Topic:
     name: str
     acks: str = "1"
     batch_bytes: int = JAVA_BATCH_BYTES
+    partitions: int = 3
+    deals_out: bool = False  # to each partition in turn, and not a batch at a time
 
     def settings(self) -> dict[str, Any]:
         return CLIENT | {"bootstrap.servers": self.server.address}
@@ -43,7 +45,7 @@ class Topic:
     def create(self, settings: dict[str, str]) -> None:
         """Return once every partition has its leader."""
         admin = AdminClient(self.settings())
-        topic = NewTopic(self.name, PARTITIONS, 1, config=settings)
+        topic = NewTopic(self.name, self.partitions, 1, config=settings)
         admin.create_topics([topic], request_timeout=PATIENCE_SECONDS)[self.name].result()
         self.await_records(0)
 
@@ -72,13 +74,16 @@ class Topic:
     def await_records(self, count: int) -> None:
         """Wait until consumers can see `count` records, which Varve allows once they are synced."""
         consumer = self.consumer()
+        partitions = [TopicPartition(self.name, n, LATEST) for n in range(self.partitions)]
 
         def has_all() -> bool:
-            partitions = (TopicPartition(self.name, number) for number in range(PARTITIONS))
             try:
-                held = sum(consumer.get_watermark_offsets(each, 10)[1] for each in partitions)
+                ends = consumer.offsets_for_times(partitions, 10)
             except KafkaException:
                 return False
+            if any(end.error for end in ends):
+                return False
+            held = sum(end.offset for end in ends)
             if held > count:
                 sys.exit(f"{self.server.name} has {held:,} records, and was sent {count:,}")
             return held == count
@@ -86,14 +91,31 @@ class Topic:
         self.server.wait_until(has_all, f"store {count:,} records", pause_seconds=0.02)
         consumer.close()
 
-    def produce(self, records: Sequence[bytes]) -> float:
+    def send_first(self, record: bytes) -> None:
+        """Return as soon as a server that has just started acknowledges a record."""
+        errors: list[KafkaError | None] = []
+        producer = self.producer()
+        producer.produce(self.name, record, on_delivery=lambda error, _: errors.append(error))
+        self.flush(producer)
+        if errors != [None]:
+            sys.exit(f"{self.server.name} refused its first record: {errors}")
+
+    def send(self, records: Sequence[bytes]) -> float:
         """Send the records as fast as they are taken, and return how many a second that was."""
         producer = self.producer()
         start = time.perf_counter()
-        for record in records:
-            producer.produce(self.name, record)
+        if self.deals_out:
+            for number, record in enumerate(records):
+                producer.produce(self.name, record, partition=number % self.partitions)
+        else:
+            for record in records:
+                producer.produce(self.name, record)
         self.flush(producer)
-        rate = len(records) / (time.perf_counter() - start)
+        return len(records) / (time.perf_counter() - start)
+
+    def produce(self, records: Sequence[bytes]) -> float:
+        """As `send`, to an empty topic, which must then hold them all."""
+        rate = self.send(records)
         self.await_records(len(records))
         return rate
 
@@ -130,7 +152,7 @@ class Topic:
     def fetch(self, count: int) -> int:
         """Read `count` records from the start, and return the sum of their CRCs."""
         consumer = self.consumer()
-        consumer.assign([TopicPartition(self.name, number, 0) for number in range(PARTITIONS)])
+        consumer.assign([TopicPartition(self.name, number, 0) for number in range(self.partitions)])
         checksum = 0
         while count > 0:
             messages = consumer.consume(min(count, 5000), PATIENCE_SECONDS)

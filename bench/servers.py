@@ -23,6 +23,7 @@ JVM_FLAGS = (
     "-XX:InitiatingHeapOccupancyPercent=35",
     "-XX:+ExplicitGCInvokesConcurrent",
     "-XX:MaxInlineLevel=15",
+    "-XX:-UseDynamicNumberOfCompilerThreads",  # so that their CPU time can be told apart
     "-Djava.awt.headless=true",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 )
@@ -76,8 +77,18 @@ class Server:
         )
 
     def cpu_seconds(self) -> float:
-        """Read the clock that clock_getcpuclockid(3) would name; /proc counts only in ticks."""
-        return time.clock_gettime(~self.process.pid << 3 | 2)
+        """Leave out a JVM's compilers, which a long-running process would have left behind."""
+        # The clock that clock_getcpuclockid(3) would name; /proc/PID/stat counts only in ticks.
+        seconds = time.clock_gettime(~self.process.pid << 3 | 2)
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                if "CompilerThre" in (thread / "comm").read_text():
+                    seconds -= int((thread / "schedstat").read_text().split()[0]) / 1e9
+        return seconds
+
+    def bytes_read(self) -> int:
+        """Return what the process has read from files, cached or not."""
+        return int(Path(f"/proc/{self.process.pid}/io").read_text().split()[1])
 
     def memory_mib(self, field: str) -> float:
         """Return VmRSS, the resident size, or VmHWM, its peak."""
