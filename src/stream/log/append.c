@@ -71,20 +71,24 @@ static void commit(Round *round) {
     }
 }
 
-/* Saves the batches before a failed write, and takes away the part of it that reached the file. If
- * that fails too, recovery sets it aside, or keeps what is whole. */
+/* Saves the batches before a failed write, and durably takes away the part of it that reached the
+ * file, which may hold whole batches. If that fails too, recovery keeps those. */
 static AppendOutcome stop_after_failed_write(Round *round, const Error *cause) {
     partition_stop(round->partition, cause);
-    AppendOutcome outcome = APPEND_STORAGE_ERROR;
-    Error error;
-    if (round->tail->file != NULL &&
-        file_truncate(file_cache_file(round->tail->file), (uint64_t)round->tail->segment.size_bytes,
-                      &error) != STATUS_OK) {
-        partition_stop(round->partition, &error);
-        outcome = APPEND_REQUEST_TIMED_OUT;
+    if (round->tail->file == NULL) {
+        return APPEND_STORAGE_ERROR;
     }
+    CachedFile *cached = file_cache_retain(round->tail->file);
+    const File *file = file_cache_file(cached);
+    Error error;
+    Status status = file_truncate(file, (uint64_t)round->tail->segment.size_bytes, &error);
+    /* A file reports a failure to only one sync, which must be the one that publishes. */
     commit(round);
-    return outcome;
+    if (status == STATUS_OK) {
+        status = file_sync(file, &error);
+    }
+    file_cache_release(cached);
+    return status == STATUS_OK ? APPEND_STORAGE_ERROR : APPEND_REQUEST_TIMED_OUT;
 }
 
 static void write_gathered(Round *round) {

@@ -1,4 +1,7 @@
+#include <fcntl.h>
+#include <sched.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/fault.h"
@@ -10,10 +13,11 @@ static sem_t sync_began;
 static sem_t sync_may_end;
 static atomic_int sync_count;
 static atomic_int announcement_count;
+static const File *stalled_file;
 
 static void stall_first_sync(const File *file) {
-    (void)file;
     if (sync_count++ == 0) {
+        stalled_file = file;
         sem_post(&sync_began);
         sem_wait(&sync_may_end);
     }
@@ -107,6 +111,100 @@ static void a_failed_sync_is_not_covered_by_the_next(void **state) {
     log_maintain(rig.log);
     assert_int_equal(rig_send(&rig, awaited).base_offset, 2);
     assert_int_equal(rig_check(&rig, 0).end_offset, 3);
+    rig_free(&rig);
+}
+
+/* Returns with offset 1 in a stalled sync, and offset 2 written behind it. */
+static void start_with_stalled_sync(Rig *rig, const char *directory, TopicSettingList settings) {
+    rig_start(rig, directory, 1, settings);
+    rig_fill(rig, 1);
+    stall_next_sync();
+    assert_int_equal(rig_send(rig, unsynced_at(1)).outcome, APPEND_OK);
+    sem_wait(&sync_began);
+    assert_int_equal(rig_send(rig, unsynced_at(2)).outcome, APPEND_OK);
+}
+
+static int working_descriptor;
+
+static void mend_descriptor(const File *file) {
+    dup2(working_descriptor, file->descriptor);
+}
+
+static void a_waiter_shares_the_failure_of_the_sync_before_its_own(void **state) {
+    Rig rig;
+    start_with_stalled_sync(&rig, *state, NO_SETTINGS);
+    Flight awaited;
+    rig_launch(&rig, &awaited, (Sending){.tag = 3});
+    while (lseek(stalled_file->descriptor, 0, SEEK_END) < 4 * (off_t)RIG_BATCH_BYTES) {
+        sched_yield();
+    }
+    /* The stalled sync fails, and any later one would succeed. */
+    working_descriptor = dup(stalled_file->descriptor);
+    int unsyncable = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    dup2(unsyncable, stalled_file->descriptor);
+    file_observe_syncs(mend_descriptor);
+    sem_post(&sync_may_end);
+    assert_int_equal(rig_await(&awaited).outcome, APPEND_REQUEST_TIMED_OUT);
+    file_observe_syncs(NULL);
+    mend_descriptor(stalled_file);
+    close(unsyncable);
+    close(working_descriptor);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 1);
+    log_maintain(rig.log);
+    assert_int_equal(rig_check(&rig, 0).end_offset, 4);
+    rig_free(&rig);
+}
+
+static void segments_roll_and_expire_around_a_sync(void **state) {
+    Rig rig;
+    start_with_stalled_sync(&rig, *state,
+                            SETTINGS({"segment.bytes", "1024"}, {"retention.bytes", "1024"}));
+    Flight flights[30];
+    for (int32_t i = 0; i < (int32_t)COUNT_OF(flights); i++) {
+        rig_launch(&rig, &flights[i], unsynced_at(3 + i));
+    }
+    sem_post(&sync_may_end);
+    for (size_t i = 0; i < COUNT_OF(flights); i++) {
+        assert_int_equal(rig_await(&flights[i]).base_offset, 3 + i);
+    }
+    rig_restart(&rig);
+    file_observe_syncs(NULL);
+    LogOffsets offsets = rig_check(&rig, 0);
+    assert_true(offsets.start_offset > 3);
+    assert_int_equal(offsets.end_offset, 3 + COUNT_OF(flights));
+    rig_free(&rig);
+}
+
+static void delete_topic(void *log) {
+    Error error;
+    ASSERT(log_delete_topic(log, "t", &error) == STATUS_OK);
+}
+
+static void a_deletion_waits_for_the_sync_under_way(void **state) {
+    Rig rig;
+    start_with_stalled_sync(&rig, *state, NO_SETTINGS);
+    log_submit_admin(rig.log, delete_topic, rig.log);
+    Error error;
+    for (LogOffsets offsets; log_offsets(rig.topic, 0, &offsets, &error) == STATUS_OK;) {
+        sched_yield();
+    }
+    const char *segment = rig_path(&rig, "0/00000000000000000000.log");
+    assert_int_equal(access(segment, F_OK), 0);
+    sem_post(&sync_may_end);
+    rig_restart(&rig);
+    file_observe_syncs(NULL);
+    assert_null(rig.topic);
+    assert_int_not_equal(access(segment, F_OK), 0);
+    rig_free(&rig);
+}
+
+/* Half of a failed write may hold whole batches, which a power cut could bring back. */
+static void a_refusal_is_certain_only_once_the_write_is_durably_undone(void **state) {
+    Rig rig;
+    rig_start(&rig, *state, 1, NO_SETTINGS);
+    rig_fill(&rig, 1);
+    fault_configure("file.write@.log=full,file.sync@.log=error");
+    assert_int_equal(rig_send(&rig, unsynced_at(1)).outcome, APPEND_REQUEST_TIMED_OUT);
     rig_free(&rig);
 }
 
@@ -277,6 +375,10 @@ int main(void) {
         scratch_test(nothing_shows_before_the_sync_and_one_sync_serves_many),
         scratch_test(writing_goes_on_during_a_sync_that_nobody_waits_for),
         scratch_test(a_failed_sync_is_not_covered_by_the_next),
+        scratch_test(a_waiter_shares_the_failure_of_the_sync_before_its_own),
+        scratch_test(segments_roll_and_expire_around_a_sync),
+        scratch_test(a_deletion_waits_for_the_sync_under_way),
+        scratch_test(a_refusal_is_certain_only_once_the_write_is_durably_undone),
         scratch_test(a_failed_write_refuses_every_batch_in_it_and_their_repeats),
         scratch_test(refusals_append_nothing),
         scratch_test(sequences_survive_restarts_and_retention),
