@@ -242,6 +242,12 @@ static Status renew_lease(Run *run, Error *error) {
     return catalog_renew_lease(run->job->context.catalog, &run->lease, LEASE_US, error);
 }
 
+/* Compressing costs more time than it saves, unless the archiver too is waiting for the disk. */
+static void spare_disk_or_processor(const Run *run) {
+    stream_producer_allow_compression(run->sender.producer,
+                                      !import_archiving_is_busy(run->job->archiving));
+}
+
 static Status checkpoint(Run *run, Error *error) {
     Catalog *catalog = run->job->context.catalog;
     ImportRecord *import = &run->file->record;
@@ -263,6 +269,7 @@ static Status checkpoint(Run *run, Error *error) {
         catalog_checkpoint_import(catalog, import, error) != STATUS_OK) {
         return error->status;
     }
+    spare_disk_or_processor(run);
     import_archiving_advance(run->job->archiving, import);
     if (run->has_next) {
         import_archiving_start(run->job->archiving);
@@ -339,8 +346,7 @@ static Status produce_under_lease(Run *run, Error *error) {
                                .is_gapless = true,
                                .is_cancelled = run->job->is_cancelled,
                                .name = run->name,
-                               .is_bulk = true,
-                               .may_compress = true};
+                               .is_bulk = true};
     bool resumes = false;
     if (stream_topic_state(stream, options.topic, &run->arena, &run->topic, error) != STATUS_OK ||
         find_or_begin(run, &resumes, error) != STATUS_OK) {
@@ -355,6 +361,7 @@ static Status produce_under_lease(Run *run, Error *error) {
         (resumes && (catch_up(run, error) != STATUS_OK || checkpoint(run, error) != STATUS_OK))) {
         return error->status;
     }
+    spare_disk_or_processor(run);
     while (run->has_next) {
         if (send_stretch(run, error) != STATUS_OK) {
             return error->status;

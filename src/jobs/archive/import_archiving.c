@@ -1,5 +1,6 @@
 #include "jobs/archive/import_archiving.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/logging.h"
@@ -29,6 +30,7 @@ struct ImportArchiving {
     pthread_cond_t changed;
     Limit limit;
     bool is_recalled;
+    atomic_bool is_busy;
 };
 
 ImportArchiving *import_archiving_new(const ArchiveContext *context, const Table *table) {
@@ -60,9 +62,11 @@ static int64_t count_offsets_left(ImportArchiving *archiving) {
 static bool await_work(ImportArchiving *archiving) {
     pthread_mutex_lock(&archiving->mutex);
     while (!archiving->is_recalled && count_offsets_left(archiving) <= 0) {
+        archiving->is_busy = false;
         pthread_cond_wait(&archiving->changed, &archiving->mutex);
     }
     bool goes_on = !archiving->is_recalled;
+    archiving->is_busy = goes_on;
     pthread_mutex_unlock(&archiving->mutex);
     return goes_on;
 }
@@ -89,7 +93,12 @@ static void *follow(void *argument) {
         status = read_chunk(archiving, catalog);
     }
     archiving->has_stopped_early = status != STATUS_OK && status != STATUS_END;
+    archiving->is_busy = false;
     return NULL;
+}
+
+bool import_archiving_is_busy(ImportArchiving *archiving) {
+    return archiving->is_busy;
 }
 
 void import_archiving_advance(ImportArchiving *archiving, const ImportRecord *import) {

@@ -16,6 +16,8 @@ void import_archiving_free(ImportArchiving *archiving);
 void import_archiving_start(ImportArchiving *archiving);
 /* Lets it archive up to the checkpoint of `import`. */
 void import_archiving_advance(ImportArchiving *archiving, const ImportRecord *import);
+/* Whether it has records to archive, and so a use for the processor. */
+bool import_archiving_is_busy(ImportArchiving *archiving);
 /* As archive_once, on the caller's thread, going on from what the other has gathered. That stops at
  * any failure, and leaves it to this to try again and to report. */
 MUST_CHECK Status import_archiving_finish(ImportArchiving *archiving, ArchiveProgress progress,

@@ -301,6 +301,12 @@ Status stream_producer_open(Stream *stream, const ProducerOptions *options,
     return STATUS_OK;
 }
 
+void stream_producer_allow_compression(StreamProducer *producer, bool is_allowed) {
+    if (producer->bulk != NULL) {
+        bulk_producer_allow_compression(producer->bulk, is_allowed);
+    }
+}
+
 size_t stream_producer_max_record_bytes(const StreamProducer *producer) {
     return (size_t)MAX_OF(producer->terms.max_batch_bytes - BATCH_OVERHEAD_BYTES -
                               (int64_t)USUAL_MAX_HEADERS * HEADER_OVERHEAD_BYTES,

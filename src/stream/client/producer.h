@@ -21,7 +21,6 @@ typedef struct {
     /* Records come without pause, so one may wait until its batch is full or flushed. With the
      * embedded log, and no setting but the time-out, they then go by producer_bulk.h. */
     bool is_bulk;
-    bool may_compress; /* in bulk, while the log's disk is behind */
 } ProducerOptions;
 
 MUST_CHECK Status stream_producer_open(Stream *stream, const ProducerOptions *options,
@@ -43,6 +42,9 @@ typedef struct {
  * failure means that the producer has stopped; flush to learn how far it got. */
 MUST_CHECK Status stream_producer_send(StreamProducer *producer, const OutgoingRecord *record,
                                        Error *error);
+/* Says whether there is processor time to spare. If so, a bulk producer compresses its batches
+ * while the log's disk is behind. */
+void stream_producer_allow_compression(StreamProducer *producer, bool is_allowed);
 /* The max.message.bytes that a topic needs for this record. */
 size_t stream_producer_record_bytes(const OutgoingRecord *record);
 /* The most bytes of key, value and headers together that a record is sure to be allowed. */

@@ -11,7 +11,7 @@
 #define SMALLEST_BATCH_BYTES (4 * KIB)
 #define OPEN_BATCHES_BYTES (8 * MIB)
 #define QUEUE_MEMORY_BYTES (24 * MIB)
-/* With so much unsynced the disk is what takes time, and the processor has some to spare. */
+/* With so much unsynced the disk is behind. */
 #define COMPRESS_FROM_BYTES (12 * MIB)
 #define RETRY_US (20 * US_PER_MS)
 
@@ -74,7 +74,6 @@ BulkProducer *bulk_producer_new(Stream *stream, const ProducerOptions *options,
         .batch_bytes = MIN_OF(MIN_OF(share_bytes, BATCH_BYTES), max_batch_bytes),
         .lanes = memory_zeroed((size_t)partition_count, sizeof(Lane)),
         .partition_count = partition_count,
-        .may_compress = options->may_compress,
         .keyless_partition = (int32_t)(clock_steady_us() % partition_count),
     };
     return bulk;
@@ -100,6 +99,10 @@ void bulk_producer_free(BulkProducer *bulk) {
     buffer_free(&bulk->compressed);
     free(bulk->lanes);
     free(bulk);
+}
+
+void bulk_producer_allow_compression(BulkProducer *bulk, bool is_allowed) {
+    bulk->may_compress = is_allowed;
 }
 
 static Outgoing *open_batch(BulkProducer *bulk, int32_t partition) {

@@ -17,6 +17,7 @@ BulkProducer *bulk_producer_new(Stream *stream, const ProducerOptions *options,
 /* Takes NULL. */
 void bulk_producer_free(BulkProducer *bulk);
 
+void bulk_producer_allow_compression(BulkProducer *bulk, bool is_allowed);
 /* Returns whether that has queued a batch. The record must fit one, and its partition exist. */
 bool bulk_producer_add(BulkProducer *bulk, const OutgoingRecord *record);
 /* Queues the batches that are not full yet. */
