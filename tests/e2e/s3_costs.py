@@ -4,6 +4,7 @@ Run it after scripts/test: build/venv/bin/python tests/e2e/s3_costs.py
 """
 
 import itertools
+import json
 import resource
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from s3_lake import lake_of
 from s3_server import S3Server
 
 sys.path.append(str(ROOT / "bench"))
-from measure import TABLE
+from samples import TELEMETRY_INDEX
 
 FLUSHES = 10
 KEPT_SNAPSHOTS = 3
@@ -160,7 +161,11 @@ def count_the_sample(meter):
 def main():
     small = f"""tables:
       events: {{aggregation.window-seconds: 0.001, snapshots: {{max_count: {KEPT_SNAPSHOTS}}}}}"""
-    large = TABLE + "    snapshots: {max_count: 1}\n    aggregation.window-seconds: 3600\n"
+    large = f"""tables:
+      telemetry:
+        index: {json.dumps(TELEMETRY_INDEX)}
+        snapshots: {{max_count: 1}}
+        aggregation.window-seconds: 3600"""
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as name:
         directory = Path(name)
         with S3Server(directory / "s3") as s3, PostgresServer(directory) as postgres:
