@@ -80,7 +80,10 @@ static StringSlot *next_slot(const StringPool *pool, StringSlot *slot) {
 
 /* Small tables are kept sparse, since each collision costs a mispredicted branch. */
 static bool is_crowded(const StringPool *pool) {
-    return (size_t)pool->count * (pool->count < 256 ? 16 : 2) >= pool->slot_count;
+    return (size_t)pool->count * (pool->count < 256    ? 16
+                                  : pool->count < 8192 ? 4
+                                                       : 2) >=
+           pool->slot_count;
 }
 
 static void grow_slots(StringPool *pool) {
@@ -116,17 +119,8 @@ __attribute__((noinline)) static uint32_t add_in_slot(StringPool *pool, StringSl
     return code;
 }
 
-static inline uint32_t find_or_add(StringPool *pool, StringSlot wanted, Slice text) {
-    StringSlot *slot = &pool->slots[home_of(pool, wanted)];
-    for (; slot->taken != 0; slot = next_slot(pool, slot)) {
-        uint32_t code = slot->taken - 1U;
-        if (LIKELY(slot->head == wanted.head && slot->tail == wanted.tail &&
-                   slot->size == wanted.size) &&
-            (text.size <= SHORT_BYTES || slice_equal(string_pool_get(pool, code), text))) {
-            return code;
-        }
-    }
-    return add_in_slot(pool, slot, text);
+static inline bool have_same_key(const StringSlot *a, const StringSlot *b) {
+    return a->head == b->head && a->tail == b->tail && a->size == b->size;
 }
 
 uint32_t string_pool_intern(StringPool *pool, Slice text) {
@@ -136,25 +130,57 @@ uint32_t string_pool_intern(StringPool *pool, Slice text) {
     if (UNLIKELY(pool->slots == NULL)) {
         grow_slots(pool);
     }
-    return find_or_add(pool, slot_for(text), text);
+    StringSlot wanted = slot_for(text);
+    StringSlot *slot = &pool->slots[home_of(pool, wanted)];
+    for (; slot->taken != 0; slot = next_slot(pool, slot)) {
+        uint32_t code = slot->taken - 1U;
+        if (LIKELY(have_same_key(slot, &wanted)) &&
+            (text.size <= SHORT_BYTES || slice_equal(string_pool_get(pool, code), text))) {
+            return code;
+        }
+    }
+    return add_in_slot(pool, slot, text);
 }
 
-/* Asks for every slot before it looks at any, since a large table is not in the cache. */
+/* Gives codes to the short texts that are in the pool, and returns the others. Asks for every slot
+ * before it looks at any, since a large table is not in the cache. */
+static uint64_t find_short_texts(StringPool pool, const Slice *texts, uint64_t chosen,
+                                 uint32_t *codes) {
+    StringSlot wanted[64];
+    StringSlot *homes[64];
+    uint64_t others = 0;
+    for (uint64_t left = chosen; left != 0; left &= left - 1) {
+        size_t i = (size_t)__builtin_ctzll(left);
+        if (texts[i].size > SHORT_BYTES) {
+            others |= UINT64_C(1) << i;
+            continue;
+        }
+        wanted[i] = slot_for(texts[i]);
+        homes[i] = &pool.slots[home_of(&pool, wanted[i])];
+        __builtin_prefetch(homes[i]);
+    }
+    for (uint64_t left = chosen & ~others; left != 0; left &= left - 1) {
+        size_t i = (size_t)__builtin_ctzll(left);
+        StringSlot *slot = homes[i];
+        while (UNLIKELY(!have_same_key(slot, &wanted[i])) && slot->taken != 0) {
+            slot = next_slot(&pool, slot);
+        }
+        codes[i] = slot->taken - 1U;
+        if (UNLIKELY(slot->taken == 0)) {
+            others |= UINT64_C(1) << i;
+        }
+    }
+    return others;
+}
+
 void string_pool_intern_many(StringPool *pool, const Slice *texts, uint64_t chosen,
                              uint32_t *codes) {
-    StringSlot wanted[64];
-    if (UNLIKELY(pool->slots == NULL)) {
-        grow_slots(pool);
+    if (pool->slots != NULL && !pool->may_repeat) {
+        chosen = find_short_texts(*pool, texts, chosen, codes);
     }
-    for (uint64_t left = pool->may_repeat ? 0 : chosen; left != 0; left &= left - 1) {
-        int i = __builtin_ctzll(left);
-        wanted[i] = slot_for(texts[i]);
-        __builtin_prefetch(&pool->slots[home_of(pool, wanted[i])]);
-    }
-    for (uint64_t left = chosen; left != 0; left &= left - 1) {
-        int i = __builtin_ctzll(left);
-        codes[i] = UNLIKELY(pool->may_repeat) ? string_pool_append(pool, texts[i])
-                                              : find_or_add(pool, wanted[i], texts[i]);
+    for (; chosen != 0; chosen &= chosen - 1) {
+        int i = __builtin_ctzll(chosen);
+        codes[i] = string_pool_intern(pool, texts[i]);
     }
 }
 

@@ -89,8 +89,16 @@ TARGET_AVX2 static inline __m256i load_vector(const uint8_t *at) {
     return _mm256_loadu_si256((const __m256i *)at);
 }
 
-TARGET_AVX2 static inline uint32_t mask_equal(__m256i bytes, char byte) {
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte)));
+/* Each ASCII byte, filling a vector. Given a constant, GCC 12 would build its vector anew at each
+ * use, with three instructions. */
+extern uint8_t json_filled_vectors[128][JSON_VECTOR_BYTES];
+
+TARGET_AVX2 static inline __m256i filled_with(uint8_t byte) {
+    return load_vector(json_filled_vectors[byte]);
+}
+
+TARGET_AVX2 static inline uint32_t mask_equal(__m256i bytes, uint8_t byte) {
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, filled_with(byte)));
 }
 
 TARGET_AVX2 static inline const uint8_t *find_string_stop_avx2(const uint8_t *at,
@@ -98,9 +106,10 @@ TARGET_AVX2 static inline const uint8_t *find_string_stop_avx2(const uint8_t *at
     for (; end - at >= JSON_VECTOR_BYTES; at += JSON_VECTOR_BYTES) {
         __m256i bytes = load_vector(at);
         /* Signed, so bytes from 0x80 up count as below a space too. */
-        __m256i unusual = _mm256_cmpgt_epi8(_mm256_set1_epi8(' '), bytes);
-        uint32_t stops = mask_equal(bytes, '"') | mask_equal(bytes, '\\') |
-                         (uint32_t)_mm256_movemask_epi8(unusual);
+        __m256i unusual = _mm256_cmpgt_epi8(filled_with(' '), bytes);
+        __m256i special = _mm256_or_si256(_mm256_cmpeq_epi8(bytes, filled_with('"')),
+                                          _mm256_cmpeq_epi8(bytes, filled_with('\\')));
+        uint32_t stops = (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(special, unusual));
         if (stops != 0) {
             return at + __builtin_ctz(stops);
         }
@@ -112,7 +121,7 @@ TARGET_AVX2 static inline const uint8_t *find_structure_avx2(const uint8_t *at,
                                                              const uint8_t *end) {
     for (; end - at >= JSON_VECTOR_BYTES; at += JSON_VECTOR_BYTES) {
         __m256i bytes = load_vector(at);
-        __m256i folded = _mm256_or_si256(bytes, _mm256_set1_epi8(0x20));
+        __m256i folded = _mm256_or_si256(bytes, filled_with(0x20));
         uint32_t stops = mask_equal(bytes, '"') | mask_equal(folded, '{') | mask_equal(folded, '}');
         if (stops != 0) {
             return at + __builtin_ctz(stops);
@@ -143,8 +152,8 @@ TARGET_AVX2 static inline bool starts_with_avx2(const uint8_t *at, const uint8_t
 
 TARGET_AVX2 static inline size_t number_like_bytes_avx2(const uint8_t *at) {
     /* Only the bytes from '-' to '9' end up below 128. */
-    __m256i from_sign = _mm256_sub_epi8(load_vector(at), _mm256_set1_epi8('-'));
-    __m256i others = _mm256_adds_epu8(from_sign, _mm256_set1_epi8(INT8_MAX - ('9' - '-')));
+    __m256i from_sign = _mm256_sub_epi8(load_vector(at), filled_with('-'));
+    __m256i others = _mm256_adds_epu8(from_sign, filled_with(INT8_MAX - ('9' - '-')));
     return _tzcnt_u32((uint32_t)_mm256_movemask_epi8(others));
 }
 #else

@@ -6,13 +6,35 @@
 _Static_assert(PREDICTION_MAX_BYTES + 2 + JSON_VECTOR_BYTES <= RUN_SLACK_BYTES,
                "a name that is matched past a record's end leaves room to look at a value");
 
+/* A place in a record: after one of an object's members, or before the first. */
+typedef struct {
+    Member *object;
+    Prediction *prediction;
+} Place;
+
+/* Where each record has got to. */
+typedef struct {
+    const Slice *texts;
+    size_t count; /* lowered to the first record that turns out not to be plain */
+    const uint8_t *at[RUN_MAX_RECORDS];
+    const uint8_t *ends[RUN_MAX_RECORDS];
+    RunMask in_step; /* these are all at `place` */
+    Place place;
+    RunMask stragglers; /* each of these is at a place of its own */
+    Place places[RUN_MAX_RECORDS];
+} Progress;
+
+static void make_room_for_texts(RecordWalk *walk, Member *member) {
+    if (member->run.texts == NULL) {
+        member->run.texts = arena_zeroed(&walk->tree.arena, RUN_MAX_RECORDS, sizeof(Slice));
+    }
+}
+
 __attribute__((noinline)) static void enlist(JsonRun *run, RecordWalk *walk, Member *member) {
     run->members =
         memory_grow(run->members, &run->member_capacity, run->member_count + 1, sizeof(Member *));
     run->members[run->member_count++] = member;
-    if (member->run.texts == NULL) {
-        member->run.texts = arena_zeroed(&walk->tree.arena, RUN_MAX_RECORDS, sizeof(Slice));
-    }
+    make_room_for_texts(walk, member);
 }
 
 /* False if the record has had this member already. */
@@ -92,14 +114,19 @@ static bool has_only_space_from(Slice text, const uint8_t *at) {
     return json_scan_end(&cursor);
 }
 
+static inline bool is_entered(const Member *member) {
+    return member->shortcut == SHORTCUT_STRUCT && member->watched == NULL;
+}
+
 /* Bytes past the record's end may be taken for part of it, but then `at` never comes back to a
  * closing bracket within it. */
-ALWAYS_INLINE bool find_values(bool uses_avx2, JsonRun *run, RecordWalk *walk, Slice text,
-                               size_t record) {
+ALWAYS_INLINE bool finish_straggler(bool uses_avx2, JsonRun *run, RecordWalk *walk,
+                                    const Progress *progress, size_t record) {
+    Slice text = progress->texts[record];
     const uint8_t *end = text.data + text.size;
-    Member *object = &walk->tree.root;
-    Prediction *prediction = &object->first;
-    for (const uint8_t *at = text.data + 1; LIKELY(at < end);) {
+    Member *object = progress->places[record].object;
+    Prediction *prediction = progress->places[record].prediction;
+    for (const uint8_t *at = progress->at[record]; LIKELY(at < end);) {
         Member *member = prediction->member;
         if (LIKELY(member != NULL &&
                    has_prefix(uses_avx2, at, prediction->bytes, prediction->size))) {
@@ -131,7 +158,7 @@ ALWAYS_INLINE bool find_values(bool uses_avx2, JsonRun *run, RecordWalk *walk, S
         const uint8_t *after = find_usual_value(uses_avx2, member->shortcut, at, end, &value);
         if (LIKELY(after != NULL)) {
             at = note(run, walk, member, record, value) ? after : end;
-        } else if (member->shortcut == SHORTCUT_STRUCT && *at == '{' && member->watched == NULL) {
+        } else if (is_entered(member) && *at == '{') {
             at = note(run, walk, member, record, (Slice){0}) ? at + 1 : end;
             object = member;
             prediction = &object->first;
@@ -144,14 +171,150 @@ ALWAYS_INLINE bool find_values(bool uses_avx2, JsonRun *run, RecordWalk *walk, S
     return false;
 }
 
+static void leave_behind(Progress *progress, RunMask records) {
+    progress->in_step &= ~records;
+    progress->stragglers |= records;
+    while (records != 0) {
+        progress->places[run_mask_take(&records)] = progress->place;
+    }
+}
+
+static void end_before(Progress *progress, size_t record) {
+    progress->count = MIN_OF(progress->count, record);
+    progress->in_step &= run_mask_below(record);
+    progress->stragglers &= run_mask_below(record);
+}
+
+/* Moves those that have the predicted name and a usual value past both, and returns the others.
+ * Inlined with a constant `shortcut`. */
+ALWAYS_INLINE RunMask pass_usual_values(bool uses_avx2, Shortcut shortcut, Progress *progress,
+                                        Slice *values) {
+    Prediction name = *progress->place.prediction;
+    RunMask others = 0;
+    for (RunMask left = progress->in_step; left != 0;) {
+        size_t record = run_mask_take(&left);
+        const uint8_t *at = progress->at[record];
+        const uint8_t *end = progress->ends[record];
+        const uint8_t *after = NULL;
+        if (LIKELY(at < end && has_prefix(uses_avx2, at, name.bytes, name.size))) {
+            at += name.size;
+            after = shortcut != SHORTCUT_STRUCT
+                        ? find_usual_value(uses_avx2, shortcut, at, end, &values[record])
+                    : *at == '{' ? at + 1
+                                 : NULL;
+        }
+        if (LIKELY(after != NULL)) {
+            progress->at[record] = after;
+        } else {
+            others |= UINT64_C(1) << record;
+        }
+    }
+    return others;
+}
+
+static bool has_predicted_name(const Progress *progress, size_t record) {
+    const Prediction *name = progress->place.prediction;
+    return name->member != NULL &&
+           starts_with_portable(MIN_OF(progress->at[record], progress->ends[record]),
+                                progress->ends[record], name->bytes, name->size);
+}
+
+static void pass_other_values(JsonRun *run, RecordWalk *walk, Progress *progress, RunMask records) {
+    const Prediction *name = progress->place.prediction;
+    while (records != 0) {
+        size_t record = run_mask_take(&records);
+        if (is_entered(name->member) || !has_predicted_name(progress, record)) {
+            leave_behind(progress, UINT64_C(1) << record);
+            continue;
+        }
+        cursor_at(walk, progress->texts[record], progress->at[record] + name->size,
+                  progress->place.object);
+        progress->at[record] = take_other_value(run, walk, name->member, record);
+        if (progress->at[record] == NULL) {
+            end_before(progress, record);
+            return;
+        }
+    }
+}
+
+ALWAYS_INLINE void pass_member(bool uses_avx2, JsonRun *run, RecordWalk *walk, Progress *progress) {
+    Member *member = progress->place.prediction->member;
+    leave_behind(progress, progress->in_step & member->run.records);
+    make_room_for_texts(walk, member);
+    Slice *values = member->run.texts;
+    RunMask others = progress->in_step;
+    if (member->shortcut == SHORTCUT_LONG || member->shortcut == SHORTCUT_DOUBLE) {
+        others = pass_usual_values(uses_avx2, SHORTCUT_DOUBLE, progress, values);
+    } else if (member->shortcut == SHORTCUT_STRING || member->shortcut == SHORTCUT_STOOD_IN) {
+        others = pass_usual_values(uses_avx2, SHORTCUT_STRING, progress, values);
+    } else if (member->shortcut == SHORTCUT_BOOL) {
+        others = pass_usual_values(uses_avx2, SHORTCUT_BOOL, progress, values);
+    } else if (is_entered(member)) {
+        others = pass_usual_values(uses_avx2, SHORTCUT_STRUCT, progress, values);
+    }
+    if (member->run.records == 0 && others != progress->in_step) {
+        enlist(run, walk, member);
+    }
+    member->run.records |= progress->in_step & ~others;
+    pass_other_values(run, walk, progress, others);
+    progress->place = is_entered(member) ? (Place){member, &member->first}
+                                         : (Place){progress->place.object, &member->next};
+}
+
+static inline bool is_at_closing(const Progress *progress, size_t record) {
+    return progress->at[record] < progress->ends[record] && *progress->at[record] == '}';
+}
+
+/* A record that has anything after its last bracket is left to be finished on its own. */
+static void pass_closing(Progress *progress) {
+    Member *object = progress->place.object;
+    RunMask others = 0;
+    for (RunMask left = progress->in_step; left != 0;) {
+        size_t record = run_mask_take(&left);
+        if (LIKELY(
+                is_at_closing(progress, record) &&
+                (object->parent != NULL || progress->at[record] + 1 == progress->ends[record]))) {
+            progress->at[record]++;
+        } else {
+            others |= UINT64_C(1) << record;
+        }
+    }
+    leave_behind(progress, others);
+    progress->place = (Place){object->parent, &object->next};
+}
+
+/* Within a record, each value's place depends on the one before. So the records go through their
+ * members in step, the first of them leading, and the processor works on several at once. */
 ALWAYS_INLINE size_t find_all_values(bool uses_avx2, JsonRun *run, RecordWalk *walk,
                                      const Slice *texts, size_t count) {
-    size_t found = 0;
-    while (found < count && texts[found].size > 0 && texts[found].data[0] == '{' &&
-           find_values(uses_avx2, run, walk, texts[found], found)) {
-        found++;
+    Progress progress;
+    size_t opened = 0;
+    for (; opened < count && texts[opened].size > 0 && texts[opened].data[0] == '{'; opened++) {
+        progress.at[opened] = texts[opened].data + 1;
+        progress.ends[opened] = texts[opened].data + texts[opened].size;
     }
-    return found;
+    progress.texts = texts;
+    progress.count = opened;
+    progress.in_step = run_mask_below(opened);
+    progress.place = (Place){&walk->tree.root, &walk->tree.root.first};
+    progress.stragglers = 0;
+    while (progress.in_step != 0 && progress.place.object != NULL) {
+        size_t leader = (size_t)__builtin_ctzll(progress.in_step);
+        if (has_predicted_name(&progress, leader)) {
+            pass_member(uses_avx2, run, walk, &progress);
+        } else if (is_at_closing(&progress, leader)) {
+            pass_closing(&progress);
+        } else {
+            leave_behind(&progress, UINT64_C(1) << leader);
+        }
+    }
+    while (progress.stragglers != 0) {
+        size_t record = run_mask_take(&progress.stragglers);
+        if (!finish_straggler(uses_avx2, run, walk, &progress, record)) {
+            return record;
+        }
+    }
+    return progress.count;
 }
 
 TARGET_AVX2 static size_t find_all_values_avx2(JsonRun *run, RecordWalk *walk, const Slice *texts,
@@ -190,7 +353,7 @@ size_t json_run_decode(JsonRun *run, RecordWalk *walk, const Slice *texts, size_
     ASSERT(count <= RUN_MAX_RECORDS && walk->batch->row_count + count <= walk->batch->row_capacity);
     size_t plain = json_uses_avx2 ? find_all_values_avx2(run, walk, texts, count)
                                   : find_all_values_portable(run, walk, texts, count);
-    run->touched_rows = MIN_OF(plain + 1, count);
+    run->touched_rows = count;
     for (size_t i = 0; i < run->member_count; i++) {
         if (run->members[i]->field != FIELD_NONE) {
             plain = store_values(walk->batch, run->members[i], plain);

@@ -67,7 +67,7 @@ static inline uint32_t find_faults(NumberMasks masks) {
 
 /* Each half gets the value of its first eight digits and of its last, as 32-bit numbers. */
 TARGET_AVX2 static inline __m256i join_digits(__m256i bytes) {
-    __m256i digits = _mm256_subs_epu8(bytes, _mm256_set1_epi8('0'));
+    __m256i digits = _mm256_subs_epu8(bytes, filled_with('0'));
     __m256i twos = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(10 | 1 << 8));
     __m256i fours = _mm256_madd_epi16(twos, _mm256_set1_epi32(100 | 1 << 16));
     return _mm256_madd_epi16(_mm256_packus_epi32(fours, fours), _mm256_set1_epi32(10000 | 1 << 16));
@@ -100,7 +100,7 @@ TARGET_AVX2 ALWAYS_INLINE uint32_t convert_two(Slice a, Slice b, bool is_long, _
     __m256i bytes = _mm256_shuffle_epi8(texts, order);
     NumberMasks masks = {
         .filled = ~(uint32_t)_mm256_movemask_epi8(order),
-        .digits = (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(bytes, _mm256_set1_epi8('/'))),
+        .digits = (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(bytes, filled_with('/'))),
         .zeros = mask_equal(bytes, '0'),
         .points = is_long ? 0 : mask_equal(bytes, '.'),
         .signs = mask_equal(bytes, '-')};
@@ -156,11 +156,10 @@ void run_store_strings(const Slice *texts, RunMask records, Column *column, size
 }
 
 void run_set_present(RunMask records, Column *column, size_t first_row) {
-    if (records == UINT64_MAX) {
-        memset(column->present + first_row, 1, RUN_MAX_RECORDS);
-        return;
-    }
-    while (records != 0) {
-        column->present[first_row + run_mask_take(&records)] = 1;
+    uint8_t *present = column->present + first_row;
+    size_t leading = run_mask_span(records, RUN_MAX_RECORDS);
+    memset(present, 1, leading);
+    for (records &= ~run_mask_below(leading); records != 0;) {
+        present[run_mask_take(&records)] = 1;
     }
 }

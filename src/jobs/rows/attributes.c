@@ -131,8 +131,8 @@ static Status parse_time(AttributeReader *reader, const Source *source, int64_t 
 
 /* Measured from the record's own timestamp, so that reading it again later gives the same answer.
  */
-static Status check_time_limits(const Attribute *window, const Record *record, int64_t time_us,
-                                Error *error) {
+static inline Status check_time_limits(const Attribute *window, const Record *record,
+                                       int64_t time_us, Error *error) {
     int64_t sent_us = 0;
     if ((window->max_past_us == 0 && window->max_future_us == 0) ||
         !record_time(record, &sent_us)) {
@@ -314,12 +314,14 @@ static size_t fill_tiles_of_run(AttributeReader *reader, const Source *source, s
     usable &= run_mask_below(count);
     run_set_present(usable, column, first_row);
     while (usable != 0) {
-        size_t record = run_mask_take(&usable);
-        if (!tile_is_position(lats.doubles[record], lons.doubles[record])) {
-            return record;
+        size_t first = (size_t)__builtin_ctzll(usable);
+        size_t length = run_mask_span(usable >> first, count);
+        size_t done = tile_ids(lats.doubles + first, lons.doubles + first, length,
+                               source->attribute->zoom, column->integers + first_row + first);
+        if (done < length) {
+            return first + done;
         }
-        column->integers[first_row + record] =
-            tile_id(lats.doubles[record], lons.doubles[record], source->attribute->zoom);
+        usable &= ~run_mask_below(first + length);
     }
     return count;
 }

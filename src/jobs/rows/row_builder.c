@@ -48,7 +48,7 @@ struct RowBuilder {
     Map days;
     int64_t *day_list; /* as many as `days` has */
     size_t day_capacity;
-    int64_t last_day;
+    int64_t last_day_start_us;
     size_t allowance_bytes;
     size_t spare_bytes; /* an underestimate, so that memory is measured only now and then */
     size_t wanted_bytes;
@@ -186,14 +186,19 @@ static void fill_record_columns(RowBuilder *builder, int32_t partition, const Re
     Column *columns = builder->batch.columns;
     size_t first_row = builder->batch.row_count;
     const RecordFields *fields = &builder->fields;
-    Column partitions = columns[fields->partition];
-    Column offsets = columns[fields->offset];
-    Column timestamps = columns[fields->timestamp];
+    RunMask all = run_mask_below(count);
+    run_set_present(all, &columns[fields->partition], first_row);
+    run_set_present(all, &columns[fields->offset], first_row);
+    int64_t *partitions = columns[fields->partition].integers;
+    int64_t *offsets = columns[fields->offset].integers;
+    int64_t *timestamps = columns[fields->timestamp].integers;
+    uint8_t *has_timestamps = columns[fields->timestamp].present;
+    bool keeps_values = fields->value != FIELD_NONE;
     for (size_t row = first_row; row < first_row + count; row++) {
         const Record *record = &records[row - first_row];
-        column_set_integer(&partitions, row, partition);
-        column_set_integer(&offsets, row, record->offset);
-        timestamps.present[row] = record_time(record, &timestamps.integers[row]);
+        partitions[row] = partition;
+        offsets[row] = record->offset;
+        has_timestamps[row] = record_time(record, &timestamps[row]);
         if (record->key.data != NULL) {
             column_set_bytes(&columns[fields->key], row, record->key);
         }
@@ -202,14 +207,14 @@ static void fill_record_columns(RowBuilder *builder, int32_t partition, const Re
             record_append_headers_json(&builder->headers_json, record->headers);
             column_set_bytes(&columns[fields->headers], row, buffer_slice(&builder->headers_json));
         }
-        if (fields->value != FIELD_NONE) {
+        if (keeps_values) {
             column_set_bytes(&columns[fields->value], row, record->value);
         }
     }
 }
 
 /* The reason to reject this row, or NULL. */
-static const char *match_rules(RowBuilder *builder, size_t row, Slice text) {
+static inline const char *match_rules(RowBuilder *builder, size_t row, Slice text) {
     const Batch *batch = &builder->batch;
     if (builder->rules == NULL) {
         return NULL;
@@ -221,11 +226,8 @@ static const char *match_rules(RowBuilder *builder, size_t row, Slice text) {
     return rule_set_match(builder->rules, batch, row, text);
 }
 
-static inline void note_day(RowBuilder *builder, int64_t day) {
-    if (LIKELY(day == builder->last_day && builder->days.count > 0)) {
-        return;
-    }
-    builder->last_day = day;
+static void add_day(RowBuilder *builder, int64_t day) {
+    builder->last_day_start_us = day * US_PER_DAY;
     if (map_get(&builder->days, slice_of(&day, sizeof day)) != NULL) {
         return;
     }
@@ -234,6 +236,13 @@ static inline void note_day(RowBuilder *builder, int64_t day) {
     builder->day_list[builder->days.count] = day;
     map_put(&builder->days, slice_of(&day, sizeof day), builder);
     builder->spare_bytes -= MIN_OF(builder->spare_bytes, BYTES_PER_DAY);
+}
+
+static inline void note_day(RowBuilder *builder, int64_t time_us) {
+    if (UNLIKELY((uint64_t)(time_us - builder->last_day_start_us) >= US_PER_DAY ||
+                 builder->days.count == 0)) {
+        add_day(builder, instant_day(time_us));
+    }
 }
 
 static RowOutcome fill_row(RowBuilder *builder, int32_t partition, const Record *record,
@@ -265,7 +274,7 @@ static RowOutcome fill_row(RowBuilder *builder, int32_t partition, const Record 
     if (UNLIKELY(builder->field_to_widen != FIELD_NONE)) {
         return ROW_NEEDS_WIDENING;
     }
-    note_day(builder, instant_day(time_us));
+    note_day(builder, time_us);
     return ROW_ADDED;
 }
 
@@ -363,7 +372,7 @@ static size_t fill_run(RowBuilder *builder, int32_t partition, const Record *rec
     size_t row = batch->row_count;
     size_t kept = 0;
     for (; kept < filled && match_rules(builder, row + kept, texts[kept]) == NULL; kept++) {
-        note_day(builder, instant_day(times[row + kept]));
+        note_day(builder, times[row + kept]);
     }
     for (size_t field = 0; kept < decoded && field < batch->schema.count; field++) {
         memset(batch->columns[field].present + row + kept, 0, decoded - kept);

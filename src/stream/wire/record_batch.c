@@ -199,11 +199,14 @@ static bool headers_are_valid(Slice headers, int64_t count) {
     return count == 0 && headers.size == 0;
 }
 
-static bool read_record(RecordCursor *cursor, Record *record) {
+static inline __attribute__((always_inline)) bool read_record(RecordCursor *cursor,
+                                                              Record *record) {
     Slice body;
-    if (!varint_read_bytes(&cursor->at, cursor->end, &body) || body.size == 0) {
+    const uint8_t *next = cursor->at;
+    if (!varint_read_bytes(&next, cursor->end, &body) || body.size == 0) {
         return false;
     }
+    cursor->at = next;
     const uint8_t *at = body.data + 1; /* past the attributes, which Kafka does not use */
     const uint8_t *end = body.data + body.size;
     int64_t timestamp_delta;

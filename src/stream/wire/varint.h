@@ -2,11 +2,23 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/memory.h"
 
 enum { VARINT_MAX_BYTES = 10 };
 
 /* Reads one at `*at` and moves past it. False if it reaches `end` or is too long. */
 static inline bool varint_read(const uint8_t **at, const uint8_t *end, int64_t *value) {
+    const uint8_t *first = *at;
+    if (LIKELY(end - first >= 2 && (first[0] & first[1]) < 0x80)) {
+        uint32_t short_bits = first[0];
+        *at = first + 1;
+        if (short_bits >= 0x80) {
+            short_bits += ((uint32_t)first[1] << 7) - 0x80;
+            *at = first + 2;
+        }
+        *value = (int64_t)(short_bits >> 1) ^ -(int64_t)(short_bits & 1);
+        return true;
+    }
     uint64_t bits = 0;
     for (unsigned shift = 0; shift < 7 * VARINT_MAX_BYTES && *at < end; shift += 7) {
         uint8_t byte = *(*at)++;

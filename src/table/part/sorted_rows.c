@@ -45,13 +45,19 @@ static inline int64_t attribute_value(const KeyColumns *keys, size_t attribute, 
     return keys->types[attribute] == ATTRIBUTE_BOOL ? column->bools[row] : column->integers[row];
 }
 
+/* Its start. */
 static inline int64_t window_of(const KeyColumns *keys, uint32_t row) {
-    return floor_divide(keys->times[row], keys->window_us);
+    return floor_divide(keys->times[row], keys->window_us) * keys->window_us;
 }
 
-static inline uint64_t hash_key(const KeyColumns *keys, uint32_t row) {
+/* Spares most rows a division. */
+static inline bool is_in_window(const KeyColumns *keys, uint32_t row, int64_t start_us) {
+    return (uint64_t)(keys->times[row] - start_us) < (uint64_t)keys->window_us;
+}
+
+static inline uint64_t hash_key(const KeyColumns *keys, uint32_t row, int64_t start_us) {
     const uint64_t multiplier = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = (uint64_t)window_of(keys, row) * multiplier;
+    uint64_t hash = (uint64_t)start_us * multiplier;
     for (size_t i = 1; i < keys->count; i++) {
         uint64_t value =
             keys->columns[i]->present[row] ? (uint64_t)attribute_value(keys, i, row) : 0;
@@ -60,7 +66,7 @@ static inline uint64_t hash_key(const KeyColumns *keys, uint32_t row) {
     return (hash ^ hash >> 32) * multiplier >> 32;
 }
 
-static inline bool have_same_key(const KeyColumns *keys, uint32_t a, uint32_t b) {
+static inline bool have_same_attributes(const KeyColumns *keys, uint32_t a, uint32_t b) {
     for (size_t i = 1; i < keys->count; i++) {
         const uint8_t *present = keys->columns[i]->present;
         if (present[a] != present[b] ||
@@ -68,13 +74,15 @@ static inline bool have_same_key(const KeyColumns *keys, uint32_t a, uint32_t b)
             return false;
         }
     }
-    return window_of(keys, a) == window_of(keys, b);
+    return true;
 }
 
-static inline uint32_t *find_slot(const KeySet *set, const KeyColumns *keys, uint32_t row) {
-    for (uint64_t i = hash_key(keys, row);; i++) {
+static inline __attribute__((always_inline)) uint32_t *
+find_slot(const KeySet *set, const KeyColumns *keys, uint32_t row, int64_t start_us) {
+    for (uint64_t i = hash_key(keys, row, start_us);; i++) {
         uint32_t *slot = &set->slots[i & (set->slot_count - 1)];
-        if (*slot == 0 || have_same_key(keys, set->first_rows[*slot - 1], row)) {
+        if (*slot == 0 || (have_same_attributes(keys, set->first_rows[*slot - 1], row) &&
+                           is_in_window(keys, set->first_rows[*slot - 1], start_us))) {
             return slot;
         }
     }
@@ -87,18 +95,23 @@ static void grow_slots(KeySet *set, const KeyColumns *keys) {
     set->slot_count = MAX_OF(set->slot_count * 2, SPARSE_SLOTS);
     set->slots = memory_zeroed(set->slot_count, sizeof *set->slots);
     for (size_t key = 0; key < set->count; key++) {
-        *find_slot(set, keys, set->first_rows[key]) = (uint32_t)key + 1;
+        uint32_t row = set->first_rows[key];
+        *find_slot(set, keys, row, window_of(keys, row)) = (uint32_t)key + 1;
     }
 }
 
 static KeySet number_keys(const KeyColumns *keys, size_t row_count, uint32_t *key_of_row) {
     KeySet set = {0};
     set.first_rows = memory_grow(NULL, &set.capacity, 1, sizeof *set.first_rows);
+    int64_t start_us = 0;
     for (uint32_t row = 0; row < row_count; row++) {
+        if (!is_in_window(keys, row, start_us)) {
+            start_us = window_of(keys, row);
+        }
         if (set.count * 2 >= set.slot_count) {
             grow_slots(&set, keys);
         }
-        uint32_t *slot = find_slot(&set, keys, row);
+        uint32_t *slot = find_slot(&set, keys, row, start_us);
         if (*slot == 0) {
             set.first_rows =
                 memory_grow(set.first_rows, &set.capacity, set.count + 1, sizeof *set.first_rows);

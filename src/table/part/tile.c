@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "config/table_definition.h"
+#include "format/parquet/vectorized.h"
 
 /* Moves bit i to bit 2i. */
 static uint64_t spread_bits(uint64_t bits) {
@@ -14,23 +15,35 @@ static uint64_t spread_bits(uint64_t bits) {
 
 /* floor((degrees - origin) / side), exactly. The estimate is a hair high, so it can only cross a
  * border upwards, and as borders are exact doubles one comparison mends it. */
-static int64_t cell_of(double degrees, double origin, int32_t zoom) {
-    double cells = (double)(INT64_C(1) << zoom);
-    int64_t cell = (int64_t)((degrees - origin) * (cells * ((1 + 0x1p-48) / 360)));
+static inline int32_t cell_of(double degrees, double origin, int32_t zoom) {
+    double cells = (double)(1 << zoom);
+    int32_t cell = (int32_t)((degrees - origin) * (cells * ((1 + 0x1p-48) / 360)));
     return cell - ((double)cell * 360 + origin * cells > degrees * cells);
 }
 
-static uint64_t column_bits(double lon, int32_t zoom) {
-    return spread_bits((uint64_t)(cell_of(lon, -180, zoom) & ((INT64_C(1) << zoom) - 1)));
+static inline uint64_t column_bits(double lon, int32_t zoom) {
+    return spread_bits((uint32_t)(cell_of(lon, -180, zoom) & ((1 << zoom) - 1)));
 }
 
-static uint64_t row_bits(double lat, int32_t zoom) {
-    int64_t row = cell_of(lat, -90, zoom);
-    return spread_bits((uint64_t)(row - (lat == 90 && zoom > 0))) << 1;
+static inline uint64_t row_bits(double lat, int32_t zoom) {
+    int32_t row = cell_of(lat, -90, zoom);
+    return spread_bits((uint32_t)(row - ((lat == 90) & (zoom > 0)))) << 1;
 }
 
-__attribute__((flatten)) int64_t tile_id(double lat, double lon, int32_t zoom) {
+int64_t tile_id(double lat, double lon, int32_t zoom) {
     return (int64_t)(UINT64_C(1) << (2 * zoom) | row_bits(lat, zoom) | column_bits(lon, zoom));
+}
+
+VECTORIZED __attribute__((flatten)) size_t tile_ids(const double *lats, const double *lons,
+                                                    size_t count, int32_t zoom, int64_t *ids) {
+    size_t valid = 0;
+    while (valid < count && tile_is_position(lats[valid], lons[valid])) {
+        valid++;
+    }
+    for (size_t i = 0; i < valid; i++) {
+        ids[i] = tile_id(lats[i], lons[i], zoom);
+    }
+    return valid;
 }
 
 TileBox tile_box(int64_t id) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 static inline bool tile_is_position(double lat, double lon) {
@@ -12,6 +13,8 @@ static inline bool tile_is_position(double lat, double lon) {
 /* A tile has its south and west borders. Latitude 90 goes to the tile south of it, and longitude
  * 180 wraps to -180. The position must be valid, and `zoom` 0 to 24. */
 int64_t tile_id(double lat, double lon, int32_t zoom);
+/* The same for each of many, up to the first that is no position. Returns how many. */
+size_t tile_ids(const double *lats, const double *lons, size_t count, int32_t zoom, int64_t *ids);
 
 /* A box whose `west` is greater than its `east` crosses the antimeridian. */
 typedef struct {
