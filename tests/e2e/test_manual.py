@@ -262,13 +262,14 @@ def test_the_demo_runs_to_its_end():
         "import --rows 20000 --runs 1",
         "import --rows 20000 --runs 1 --file telemetry.jsonl --tile lat,lon,12",
         "query --rows 20000 --runs 1",
+        "restart --rows 10000 --runs 1 --partitions 2",
         "merge --parts 12 --part-rows 100 --runs 1",
         "commit --commits 300",
         "vacuum --parts 200 --repeats 1",
     ],
 )
 def test_a_small_benchmark_reaches_its_verdict(arguments):
-    """Either verdict will do. `broker` and `connect` are left out: they warm up JVMs."""
+    """Either verdict will do. Not `broker` and `connect`, which warm up JVMs, nor `limits`."""
     command = (ROOT / "bench" / "run", *arguments.split())
     done = subprocess.run(command, cwd=ROOT / "examples", capture_output=True, text=True)
     verdicts = re.findall(r"^(met|MISSED) ", done.stdout, re.MULTILINE)
