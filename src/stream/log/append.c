@@ -93,9 +93,13 @@ static AppendOutcome stop_after_failed_write(Round *round, const Error *cause) {
 
 static void write_gathered(Round *round) {
     Error error;
+    bool is_full = tail_write_is_full(&round->write);
     if (tail_write(round->tail, &round->write, &error) != STATUS_OK) {
         AppendOutcome outcome = stop_after_failed_write(round, &error);
         fail_all(&round->gathered, outcome, &error, round->partition->start_offset);
+    } else if (is_full && round->waiting.first != NULL) {
+        /* The round is long, and its sync will then have little left to wait for. */
+        tail_begin_write_back(round->tail, &round->write);
     }
     for (LogAppend *append; (append = dequeue(&round->gathered)) != NULL;) {
         acknowledge(round, append);

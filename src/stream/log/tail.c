@@ -80,6 +80,17 @@ Status tail_write(Tail *tail, TailWrite *write, Error *error) {
     return status;
 }
 
+/* In whole steps, so that no page goes to the disk while the next write may still change it. */
+void tail_begin_write_back(const Tail *tail, const TailWrite *write) {
+    const int64_t step_bytes = (int64_t)MIB;
+    int64_t from = write->before.segment.size_bytes / step_bytes * step_bytes;
+    int64_t to = tail->segment.size_bytes / step_bytes * step_bytes;
+    if (to > from) {
+        (void)sync_file_range(file_cache_file(tail->file)->descriptor, from, to - from,
+                              SYNC_FILE_RANGE_WRITE);
+    }
+}
+
 /* A reader mends an index that this fails to write. */
 static void extend_index(const Tail *tail) {
     Slice entries = buffer_slice(&tail->index_entries);

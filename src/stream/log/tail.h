@@ -40,6 +40,8 @@ static inline bool tail_write_is_full(const TailWrite *write) {
 }
 /* A failure takes those batches out of the tail; the ones before can still be committed. */
 MUST_CHECK Status tail_write(Tail *tail, TailWrite *write, Error *error);
+/* Has the disk start on that write. Only the sync makes it durable, and reports what fails. */
+void tail_begin_write_back(const Tail *tail, const TailWrite *write);
 
 /* Syncs what was written and makes it the partition's. Closes the tail either way. */
 MUST_CHECK Status tail_commit(Tail *tail, Error *error);
