@@ -175,7 +175,7 @@ def judge(varve: Cost, sink: Cost) -> bool:
 def main() -> int:
     """Warm the worker, then run each program in turn, several times over."""
     parser = make_parser(__doc__, rows=2_000_000, runs=3)
-    parser.add_argument("--warmups", type=int, default=2, help="uncounted runs of the sink (2)")
+    parser.add_argument("--warmups", type=int, default=1, help="uncounted runs of the sink (1)")
     parser.add_argument("--heap", default="2G", help="the worker's -Xmx (2G, as in its script)")
     args = parser.parse_args()
     with scratch_directory() as scratch:
