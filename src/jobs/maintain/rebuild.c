@@ -27,16 +27,6 @@ Status new_parts_add(const VacuumTable *at, NewParts *parts, int64_t day, Part *
                     : catalog_extend_reservation(at->job->catalog, &reservation, error);
 }
 
-static Status encode_index(const VacuumTable *at, const Part *part, Buffer *file, Error *error) {
-    Batch keys = {0};
-    Status status = part_survey(at->job->store, at->table, &at->schema, part, &keys, error);
-    if (status == STATUS_OK) {
-        status = part_encode_index(&keys, file, error);
-    }
-    batch_free(&keys);
-    return status;
-}
-
 static bool matches(const Buffer *file, FileFacts facts) {
     return file->size == facts.size_bytes && checksum_xxh3(buffer_slice(file)) == facts.checksum;
 }
@@ -60,7 +50,8 @@ Status rebuild_in_place(const VacuumTable *at, const Part *part, PartCondition c
     *is_done = condition.files[PART_FILE_MANIFEST] == FILE_SOUND ||
                recall_manifest(at, part, &files[PART_FILE_MANIFEST]);
     if (*is_done && condition.files[PART_FILE_INDEX] != FILE_SOUND) {
-        status = encode_index(at, part, &files[PART_FILE_INDEX], error);
+        status = part_encode_index(at->job->store, at->table, &at->schema, part,
+                                   &files[PART_FILE_INDEX], error);
         *is_done = status == STATUS_OK && matches(&files[PART_FILE_INDEX], part->index);
     }
     Arena arena = {0};

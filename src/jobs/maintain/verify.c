@@ -59,14 +59,7 @@ static Status check_part(Verifier *verifier, const Part *part, Arena *arena, Ver
         }
         return error_set(error, STATUS_CORRUPT, "%s", part_condition_text(condition, arena));
     }
-    Batch keys = {0};
-    Status status =
-        part_survey(verifier->store, verifier->table, &verifier->schema, part, &keys, error);
-    if (status == STATUS_OK) {
-        status = part_check_index(verifier->store, part, &keys, error);
-    }
-    batch_free(&keys);
-    return status;
+    return part_check_rows(verifier->store, verifier->table, &verifier->schema, part, error);
 }
 
 static Status verify_live_part(Verifier *verifier, const Part *part, Arena *arena, Error *error) {

@@ -5,7 +5,7 @@
 #include <xxhash.h>
 
 #include "format/columns/batch.h"
-#include "table/part/part_reader.h"
+#include "table/part/key_scan.h"
 
 enum {
     SAMPLE_PARTS = 48,
@@ -154,26 +154,34 @@ static int64_t value_at(const Batch *index, size_t column_number, size_t row) {
     return type == COLUMN_BOOL ? column->bools[row] : column->integers[row];
 }
 
+static void add_key(Census *census, const Batch *index, size_t row) {
+    size_t attribute_count = census->index->count;
+    Key key = {.rows = index->columns[attribute_count + 1].integers[row]};
+    for (size_t a = 0; a < attribute_count; a++) {
+        key.values[a] = value_at(index, a, row);
+    }
+    census->keys =
+        memory_grow(census->keys, &census->key_capacity, census->key_count + 1, sizeof key);
+    census->keys[census->key_count++] = key;
+    census->rows += (double)key.rows;
+}
+
 /* Keys are in order of their windows, so the last are the newest. */
 static Status add_part(Census *census, Store *store, const Part *part, Error *error) {
-    PartReader *reader = part_reader_new(store, part);
-    Batch index = {0};
-    Status status = part_read_index(reader, &index, error);
-    size_t attribute_count = census->index->count;
-    for (size_t row = index.row_count;
-         status == STATUS_OK && row-- > 0 && census->key_count < SAMPLE_KEYS;) {
-        Key key = {.rows = index.columns[attribute_count + 1].integers[row]};
-        for (size_t a = 0; a < attribute_count; a++) {
-            key.values[a] = value_at(&index, a, row);
+    int64_t unwanted = part->key_count - (int64_t)(SAMPLE_KEYS - census->key_count);
+    Batch index;
+    KeyScan *scan = NULL;
+    Status status = key_scan_begin(store, part, EVERY_KEY_WINDOW, &index, &scan, error);
+    while (status == STATUS_OK && (status = key_scan_next(scan, error)) == STATUS_OK) {
+        for (size_t row = 0; row < index.row_count; row++) {
+            if (unwanted-- <= 0) {
+                add_key(census, &index, row);
+            }
         }
-        census->keys =
-            memory_grow(census->keys, &census->key_capacity, census->key_count + 1, sizeof key);
-        census->keys[census->key_count++] = key;
-        census->rows += (double)key.rows;
     }
+    key_scan_free(scan);
     batch_free(&index);
-    part_reader_free(reader);
-    return status;
+    return status == STATUS_END ? STATUS_OK : status;
 }
 
 static int compare_keys(const void *a, const void *b) {

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#define KEY_BATCH_BYTES (64 * KIB)
-
 static void ranges_add(RowRanges *ranges, RowRange range) {
     if (range.first >= range.end) {
         return;
@@ -55,11 +53,13 @@ static Status check_attributes(const TableSource *source, const Part *part, cons
                            "the index of part %s does not have its table's attributes", part->path);
 }
 
-Status pruning_read_index(const TableSource *source, const Part *part, PartReader *reader,
-                          Batch *index, Error *error) {
-    return part_read_index(reader, index, error) == STATUS_OK
-               ? check_attributes(source, part, index, error)
-               : error->status;
+Status pruning_begin_keys(TableSource *source, const Part *part, KeyWindows windows, Batch *keys,
+                          KeyScan **scan, Error *error) {
+    if (key_scan_begin(source->context->store, part, windows, keys, scan, error) != STATUS_OK) {
+        return error->status;
+    }
+    source->bytes_read += part->index.size_bytes;
+    return check_attributes(source, part, keys, error);
 }
 
 /* Whether it is a bound on the event time that the whole part is within. */
@@ -120,42 +120,35 @@ static bool key_matches(const TableSource *source, ConditionList conditions, con
     return true;
 }
 
-typedef struct {
-    const TableSource *source;
-    ConditionList conditions;
-    const Part *part;
-    RowRanges *ranges;
-} KeyChoice;
-
-static Status choose_keys(void *context, Batch *keys, Error *error) {
-    const KeyChoice *choice = context;
-    if (check_attributes(choice->source, choice->part, keys, error) != STATUS_OK) {
-        return error->status;
-    }
+static void choose_keys(const TableSource *source, ConditionList conditions, const Batch *keys,
+                        RowRanges *ranges) {
     const int64_t *firsts = keys->columns[keys->schema.count - 2].integers;
     const int64_t *counts = keys->columns[keys->schema.count - 1].integers;
     const int64_t *starts_us = keys->columns[0].integers;
     bool window_matches = false;
     for (size_t key = 0; key < keys->row_count; key++) {
         if (key == 0 || starts_us[key] != starts_us[key - 1]) {
-            window_matches = window_may_match(choice->source, choice->conditions, starts_us[key]);
+            window_matches = window_may_match(source, conditions, starts_us[key]);
         }
-        if (window_matches && key_matches(choice->source, choice->conditions, keys, key)) {
-            ranges_add(choice->ranges, (RowRange){firsts[key], firsts[key] + counts[key]});
+        if (window_matches && key_matches(source, conditions, keys, key)) {
+            ranges_add(ranges, (RowRange){firsts[key], firsts[key] + counts[key]});
         }
     }
-    return STATUS_OK;
 }
 
-static Status select_keys(const TableSource *source, ConditionList conditions, const Part *part,
-                          PartReader *reader, RowRanges *ranges, Error *error) {
+static Status select_keys(TableSource *source, ConditionList conditions, const Part *part,
+                          RowRanges *ranges, Error *error) {
     TimeRange range = conditions_time_range(conditions, source->attribute_fields[0]);
-    KeySearch search = {.min_start_us = range.min_us - window_us(source) + 1,
-                        .max_start_us = range.max_us,
-                        .batch_bytes = KEY_BATCH_BYTES,
-                        .visit = choose_keys,
-                        .context = &(KeyChoice){source, conditions, part, ranges}};
-    return part_search_keys(reader, &search, error);
+    KeyWindows windows = {range.min_us - window_us(source) + 1, range.max_us};
+    Batch keys;
+    KeyScan *scan = NULL;
+    Status status = pruning_begin_keys(source, part, windows, &keys, &scan, error);
+    while (status == STATUS_OK && (status = key_scan_next(scan, error)) == STATUS_OK) {
+        choose_keys(source, conditions, &keys, ranges);
+    }
+    key_scan_free(scan);
+    batch_free(&keys);
+    return status == STATUS_END ? STATUS_OK : status;
 }
 
 static void keep_matching_pages(const Condition *condition, ColumnType type, PageStatistics pages,
@@ -205,12 +198,12 @@ bool pruning_is_exact(const TableSource *source, ConditionList conditions, const
     return is_exact;
 }
 
-Status pruning_find_rows(const TableSource *source, ConditionList conditions, const Part *part,
+Status pruning_find_rows(TableSource *source, ConditionList conditions, const Part *part,
                          PartReader *reader, RowRanges *ranges, Error *error) {
     ranges->count = 0;
     Status status = STATUS_OK;
     if (pruning_uses_keys(source, conditions, part)) {
-        status = select_keys(source, conditions, part, reader, ranges, error);
+        status = select_keys(source, conditions, part, ranges, error);
     } else {
         ranges_add(ranges, (RowRange){0, part->row_count});
     }

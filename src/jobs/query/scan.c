@@ -22,6 +22,8 @@ static void count_bytes(Scan *scan) {
 static void close_part(Scan *scan) {
     part_reader_free(scan->reader);
     scan->reader = NULL;
+    key_scan_free(scan->keys);
+    scan->keys = NULL;
     scan->bytes_counted = 0;
     scan->all_rows_match = false;
     spool_reader_close(&scan->piece_reader);
@@ -96,13 +98,12 @@ static void widen_batch(Scan *scan) {
     }
 }
 
-/* An index comes whole, as one batch. */
-static Status read_index(Scan *scan, const Part *part, Error *error) {
+static Status begin_index(Scan *scan, const Part *part, Error *error) {
     batch_free(&scan->batch);
-    Status status = pruning_read_index(scan->source, part, scan->reader, &scan->batch, error);
     scan->next_row = 0;
     scan->part_row = 0;
-    return status;
+    return pruning_begin_keys(scan->source, part, EVERY_KEY_WINDOW, &scan->batch, &scan->keys,
+                              error);
 }
 
 static Status begin_reading(Scan *scan, const Part *part, Error *error) {
@@ -177,9 +178,11 @@ static Status open_next_part(Scan *scan, Error *error) {
     scan->part = part;
     scan->work_done += WORK_PER_PART;
     scan->first_row_id = table_source_visit(scan->source, part);
+    if (scan->source->is_index) {
+        return begin_index(scan, part, error);
+    }
     scan->reader = part_reader_new(scan->source->context->store, part);
-    Status status =
-        scan->source->is_index ? read_index(scan, part, error) : begin_reading(scan, part, error);
+    Status status = begin_reading(scan, part, error);
     count_bytes(scan);
     if (scan->ranges.count == 0) {
         close_part(scan);
@@ -187,13 +190,21 @@ static Status open_next_part(Scan *scan, Error *error) {
     return status;
 }
 
+static Status fill_batch(Scan *scan, Error *error) {
+    if (scan->keys != NULL) {
+        return key_scan_next(scan->keys, error);
+    }
+    if (scan->part == NULL) {
+        return parquet_scan_next(scan->piece_reader.scan, error);
+    }
+    Status status = part_scan_next(scan->reader, error);
+    count_bytes(scan);
+    return status;
+}
+
 static Status read_next_batch(Scan *scan, Error *error) {
     expect_stored_types(scan);
-    Status status = scan->part != NULL ? part_scan_next(scan->reader, error)
-                                       : parquet_scan_next(scan->piece_reader.scan, error);
-    if (scan->part != NULL) {
-        count_bytes(scan);
-    }
+    Status status = fill_batch(scan, error);
     widen_batch(scan);
     scan->next_row = status == STATUS_OK ? 0 : scan->batch.row_count;
     if (status == STATUS_END) {
@@ -234,7 +245,8 @@ Status scan_next(Scan *scan, Error *error) {
         }
         Status status = query_check_cancelled(scan->source->context, error);
         if (status == STATUS_OK) {
-            bool is_open = scan->reader != NULL || scan->piece_reader.scan != NULL;
+            bool is_open =
+                scan->keys != NULL || scan->reader != NULL || scan->piece_reader.scan != NULL;
             status = is_open ? read_next_batch(scan, error) : open_next_part(scan, error);
         }
         if (status == STATUS_END) {

@@ -31,7 +31,8 @@ typedef struct {
     size_t next_piece; /* of the live rows */
     SpoolReader piece_reader;
 
-    PartReader *reader;
+    KeyScan *keys;      /* of the open part, if the source is an index */
+    PartReader *reader; /* if it is not */
     uint64_t bytes_counted;
     int64_t first_row_id;
     RowRanges ranges;

@@ -3,7 +3,7 @@
 #include "base/logging.h"
 #include "base/units.h"
 #include "table/catalog/life_cycle.h"
-#include "table/part/part_reader.h"
+#include "table/part/key_scan.h"
 
 static Status find_attributes(TableSource *source, const Schema *schema, Error *error) {
     const TableDefinition *definition = &source->table->definition;
@@ -19,7 +19,7 @@ static Status find_attributes(TableSource *source, const Schema *schema, Error *
     return STATUS_OK;
 }
 
-/* The columns that part_read_index gives. */
+/* The columns that a KeyScan gives. */
 static void describe_index(TableSource *source) {
     for (size_t i = 0; i < source->table->definition.index.count; i++) {
         const Field *field = &source->snapshot.schema.fields[source->attribute_fields[i]];

@@ -1,6 +1,6 @@
 #include "table/part/index_writer.h"
 
-#include "table/part/part_reader.h"
+#include "table/part/key_scan.h"
 
 enum { KEYS_PER_ROW_GROUP = 1 << 16 };
 #define STRING_BYTES_PER_ROW_GROUP (2 * MIB)
@@ -59,7 +59,7 @@ static bool continues_last_key(const IndexWriter *writer, size_t row) {
     return true;
 }
 
-static bool is_full(const Batch *keys) {
+bool index_group_is_full(const Batch *keys) {
     size_t string_bytes = 0;
     for (size_t i = 0; i < keys->schema.count; i++) {
         string_bytes += keys->columns[i].strings.bytes.size;
@@ -103,7 +103,7 @@ static void begin_key(IndexWriter *writer, size_t row) {
 Status index_writer_add(IndexWriter *writer, size_t row, int64_t row_count, Error *error) {
     Batch *keys = &writer->keys;
     if (!continues_last_key(writer, row)) {
-        if (is_full(keys) && index_writer_finish(writer, error) != STATUS_OK) {
+        if (index_group_is_full(keys) && index_writer_finish(writer, error) != STATUS_OK) {
             return error->status;
         }
         begin_key(writer, row);

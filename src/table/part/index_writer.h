@@ -8,6 +8,8 @@
 Schema key_schema_new(const TableIndex *index, const Schema *schema);
 /* The fields of index.parquet. */
 Schema index_schema_new(const TableIndex *index, const Schema *schema);
+/* Whether these keys are all that one of its row groups takes. */
+bool index_group_is_full(const Batch *keys);
 
 typedef struct {
     const TableIndex *index;

@@ -14,8 +14,8 @@ FileFacts part_file_facts(const Part *part, PartFile file) {
 }
 
 /* Reading one byte more than there should be tells a file that has grown. */
-static Status read_through(StoreObject *object, FileFacts facts, FileCondition *condition,
-                           Error *error) {
+Status object_examine(StoreObject *object, FileFacts facts, FileCondition *condition,
+                      Error *error) {
     uint8_t *block = memory_resize(NULL, MIN_OF(facts.size_bytes, BLOCK_BYTES) + 1, 1);
     Hasher *hasher = hasher_new();
     Status status = STATUS_OK;
@@ -47,7 +47,7 @@ Status file_examine(Store *store, const char *path, FileFacts facts, FileConditi
         *condition = FILE_ABSENT;
         return status == STATUS_NOT_FOUND ? STATUS_OK : status;
     }
-    status = read_through(object, facts, condition, error);
+    status = object_examine(object, facts, condition, error);
     store_object_close(object);
     return status;
 }

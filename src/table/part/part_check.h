@@ -15,6 +15,9 @@ typedef enum { FILE_SOUND, FILE_ABSENT, FILE_WRONG_SIZE, FILE_WRONG_CHECKSUM } F
 /* Reads the whole file. A file that cannot be read is an error, and never absent. */
 MUST_CHECK Status file_examine(Store *store, const char *path, FileFacts facts,
                                FileCondition *condition, Error *error);
+/* Likewise, for a file that is open. */
+MUST_CHECK Status object_examine(StoreObject *object, FileFacts facts, FileCondition *condition,
+                                 Error *error);
 /* "is absent" and the like. */
 const char *file_condition_text(FileCondition condition);
 

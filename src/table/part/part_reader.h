@@ -1,14 +1,11 @@
-/* Reads a part. Whatever is read is checked first: damage is STATUS_CORRUPT, naming the file.
- * Nothing is fetched until it is needed. A reader belongs to one thread at a time. */
+/* Reads a part's rows. Whatever is read is checked first: damage is STATUS_CORRUPT, naming the
+ * file. Nothing is fetched until it is needed. A reader belongs to one thread at a time. */
 #pragma once
 
 #include "base/file.h"
 #include "format/parquet/scan_request.h"
 #include "table/catalog/entries.h"
 #include "table/store/store.h"
-
-#define INDEX_COLUMN_FIRST_ROW "_first_row"
-#define INDEX_COLUMN_ROW_COUNT "_row_count"
 
 typedef struct PartReader PartReader;
 
@@ -20,29 +17,7 @@ void part_reader_use_copy(PartReader *reader, const File *copy, uint64_t positio
 void part_reader_free(PartReader *reader);
 /* Says that one of the part's files, by its name, will soon be read: see store_expect. */
 void part_expect(Store *store, const Part *part, const char *file);
-/* Of both files, so far. */
 uint64_t part_reader_bytes_read(const PartReader *reader);
-
-/* Makes `index` a new batch, which the caller frees, with a row for each key in the order of the
- * data. Its columns are the attributes, in the index's order and under their names, and then the
- * longs `_first_row` and `_row_count`. The timewindow's column holds the window's start. */
-MUST_CHECK Status part_read_index(PartReader *reader, Batch *index, Error *error);
-
-typedef struct {
-    /* Of the windows that are wanted, both included. Keys of neighbouring ones may come too. */
-    int64_t min_start_us;
-    int64_t max_start_us;
-    size_t batch_bytes;
-    /* Gets the next keys, as part_read_index would have them. */
-    Status (*visit)(void *context, Batch *keys, Error *error);
-    void *context;
-} KeySearch;
-
-/* Checks the whole file, but decodes only the pages that hold those windows. */
-MUST_CHECK Status part_search_keys(PartReader *reader, const KeySearch *search, Error *error);
-
-/* Replaces `bytes` with those of index.parquet, checked. */
-MUST_CHECK Status part_read_index_file(PartReader *reader, Buffer *bytes, Error *error);
 
 /* The fields that data.parquet was written with. They last as long as the reader. */
 MUST_CHECK Status part_stored_schema(PartReader *reader, const Schema **schema, Error *error);

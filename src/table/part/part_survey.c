@@ -5,10 +5,16 @@
 
 #include "base/instant.h"
 #include "table/part/index_writer.h"
+#include "table/part/key_scan.h"
 #include "table/part/part_files.h"
+#include "table/part/part_reader.h"
 #include "table/part/source_tally.h"
 
-enum { KEYS_PER_ROW_GROUP = 1 << 16 };
+/* Gets the keys, as key_scan_next would give them, a row group of the index at a time. */
+typedef struct {
+    Status (*take)(void *context, const Batch *keys, Error *error);
+    void *context;
+} KeySink;
 
 typedef struct {
     const TableIndex *index;
@@ -17,18 +23,19 @@ typedef struct {
     const Column *attributes[INDEX_MAX_ATTRIBUTES];
     const Column *partitions;
     const Column *offsets;
-    Batch *keys;
+    KeySink sink;
+    Batch keys; /* not yet passed on; the last may still get more rows */
+    int64_t key_count;
     int64_t row_count;
     int64_t last_time_us;
     int64_t min_time_us;
     int64_t max_time_us;
     uint64_t digest;
     int64_t *source_counts;
-    size_t last_source;
 } Survey;
 
 static int compare_with_last_key(const Survey *survey, size_t row, int64_t window_start_us) {
-    const Batch *keys = survey->keys;
+    const Batch *keys = &survey->keys;
     if (keys->row_count == 0) {
         return 1;
     }
@@ -43,11 +50,12 @@ static int compare_with_last_key(const Survey *survey, size_t row, int64_t windo
 }
 
 static void add_key(Survey *survey, size_t row, int64_t window_start_us) {
-    Batch *keys = survey->keys;
+    Batch *keys = &survey->keys;
     if (keys->row_count == keys->row_capacity) {
         batch_reserve(keys, 2 * keys->row_capacity + 64);
     }
     size_t key = keys->row_count++;
+    survey->key_count++;
     column_set_integer(&keys->columns[0], key, window_start_us);
     for (size_t i = 1; i < survey->index->count; i++) {
         const Column *from = survey->attributes[i];
@@ -67,49 +75,66 @@ static void add_key(Survey *survey, size_t row, int64_t window_start_us) {
     column_set_integer(&keys->columns[survey->index->count + 1], key, 0);
 }
 
-static bool count_source(Survey *survey, int64_t partition, int64_t offset) {
-    const Part *part = survey->part;
-    for (size_t tried = 0; tried < part->source_count; tried++) {
-        const SourceRange *source = &part->sources[survey->last_source];
-        if (source->partition == partition && offset >= source->first_offset &&
-            offset < source->next_offset) {
-            survey->source_counts[survey->last_source]++;
-            survey->digest += part_hash_offset(partition, offset);
-            return true;
-        }
-        survey->last_source = (survey->last_source + 1) % part->source_count;
-    }
-    return false;
+static int compare_with_source(const void *partition, const void *source) {
+    int64_t a = *(const int64_t *)partition;
+    int64_t b = ((const SourceRange *)source)->partition;
+    return (a > b) - (a < b);
 }
 
-/* Returns what is wrong with the row, or NULL. */
-static const char *take_row(Survey *survey, size_t row) {
+/* A part's sources are in the order of their partitions. */
+static bool count_source(Survey *survey, int64_t partition, int64_t offset) {
+    const Part *part = survey->part;
+    const SourceRange *source =
+        bsearch(&partition, part->sources, part->source_count, sizeof *source, compare_with_source);
+    if (source == NULL || offset < source->first_offset || offset >= source->next_offset) {
+        return false;
+    }
+    survey->source_counts[source - part->sources]++;
+    survey->digest += part_hash_offset(partition, offset);
+    return true;
+}
+
+static Status pass_keys_on(Survey *survey, Error *error) {
+    Status status = survey->sink.take(survey->sink.context, &survey->keys, error);
+    batch_clear(&survey->keys);
+    return status;
+}
+
+static Status refuse_row(const Survey *survey, const char *fault, Error *error) {
+    return error_set(error, STATUS_CORRUPT, "row %" PRId64 " of " PART_DATA_FILE " %s",
+                     survey->row_count, fault);
+}
+
+static Status take_row(Survey *survey, size_t row, Error *error) {
     if (!survey->attributes[0]->present[row] || !survey->partitions->present[row] ||
         !survey->offsets->present[row]) {
-        return "lacks its time or its offset";
+        return refuse_row(survey, "lacks its time or its offset", error);
     }
     int64_t time_us = survey->attributes[0]->integers[row];
     if (instant_day(time_us) != survey->part->day) {
-        return "is of another day";
+        return refuse_row(survey, "is of another day", error);
     }
     int64_t window_us = survey->index->attributes[0].duration_us;
     int64_t window_start_us = floor_divide(time_us, window_us) * window_us;
     int order = compare_with_last_key(survey, row, window_start_us);
     if (order < 0 || (order == 0 && time_us < survey->last_time_us)) {
-        return "is out of order";
+        return refuse_row(survey, "is out of order", error);
     }
     if (!count_source(survey, survey->partitions->integers[row], survey->offsets->integers[row])) {
-        return "has an offset outside the part's ranges";
+        return refuse_row(survey, "has an offset outside the part's ranges", error);
     }
     if (order > 0) {
+        if (index_group_is_full(&survey->keys) && pass_keys_on(survey, error) != STATUS_OK) {
+            return error->status;
+        }
         add_key(survey, row, window_start_us);
     }
-    survey->keys->columns[survey->index->count + 1].integers[survey->keys->row_count - 1]++;
+    survey->keys.columns[survey->index->count + 1].integers[survey->keys.row_count - 1]++;
     survey->row_count++;
     survey->last_time_us = time_us;
     survey->min_time_us = MIN_OF(survey->min_time_us, time_us);
     survey->max_time_us = MAX_OF(survey->max_time_us, time_us);
-    return NULL;
+    return STATUS_OK;
 }
 
 static Status check_totals(const Survey *survey, Error *error) {
@@ -124,7 +149,7 @@ static Status check_totals(const Survey *survey, Error *error) {
     } else if (survey->min_time_us != part->min_time_us ||
                survey->max_time_us != part->max_time_us) {
         what = "times";
-    } else if ((int64_t)survey->keys->row_count != part->key_count) {
+    } else if (survey->key_count != part->key_count) {
         what = "keys";
     }
     return what == NULL
@@ -139,14 +164,14 @@ static Status take_rows(Survey *survey, PartReader *reader, const bool *wanted, 
     Status status = part_scan_begin(reader, &request, error);
     while (status == STATUS_OK && (status = part_scan_next(reader, error)) == STATUS_OK) {
         for (size_t row = 0; row < survey->rows.row_count; row++) {
-            const char *fault = take_row(survey, row);
-            if (fault != NULL) {
-                return error_set(error, STATUS_CORRUPT, "row %" PRId64 " of " PART_DATA_FILE " %s",
-                                 survey->row_count, fault);
+            if (take_row(survey, row, error) != STATUS_OK) {
+                return error->status;
             }
         }
     }
-    return status == STATUS_END ? check_totals(survey, error) : status;
+    return status == STATUS_END && check_totals(survey, error) == STATUS_OK
+               ? pass_keys_on(survey, error)
+               : error->status;
 }
 
 static int32_t want(const Schema *schema, const char *name, bool *wanted) {
@@ -156,13 +181,13 @@ static int32_t want(const Schema *schema, const char *name, bool *wanted) {
     return field;
 }
 
-Status part_survey(Store *store, const Table *table, const Schema *schema, const Part *part,
-                   Batch *keys, Error *error) {
+static Status survey_part(Store *store, const Table *table, const Schema *schema, const Part *part,
+                          KeySink sink, Error *error) {
     const TableIndex *index = &table->definition.index;
     Survey survey = {.index = index,
                      .part = part,
                      .rows = batch_new(schema),
-                     .keys = keys,
+                     .sink = sink,
                      .min_time_us = INT64_MAX,
                      .max_time_us = INT64_MIN,
                      .source_counts = memory_zeroed(part->source_count + 1, sizeof(int64_t))};
@@ -174,7 +199,7 @@ Status part_survey(Store *store, const Table *table, const Schema *schema, const
             &survey.rows.columns[want(schema, index->attributes[i].name, wanted)];
     }
     Schema index_schema = index_schema_new(index, schema);
-    *keys = batch_new(&index_schema);
+    survey.keys = batch_new(&index_schema);
     schema_free(&index_schema);
 
     PartReader *reader = part_reader_new(store, part);
@@ -183,31 +208,56 @@ Status part_survey(Store *store, const Table *table, const Schema *schema, const
     free(wanted);
     free(survey.source_counts);
     batch_free(&survey.rows);
+    batch_free(&survey.keys);
     return status;
 }
 
-static bool are_same_keys(const Batch *a, const Batch *b) {
-    bool are_same = a->row_count == b->row_count && a->schema.count == b->schema.count;
+typedef struct {
+    KeyScan *scan;
+    Batch keys;
+    size_t next_key;
+} StoredIndex;
+
+static bool are_same_key(const Batch *a, size_t a_key, const Batch *b, size_t b_key) {
+    bool are_same = a->schema.count == b->schema.count;
     for (size_t i = 0; i < a->schema.count && are_same; i++) {
         ColumnType type = a->schema.fields[i].type;
-        are_same = type == b->schema.fields[i].type;
-        for (size_t key = 0; key < a->row_count && are_same; key++) {
-            are_same = cell_order(type, &a->columns[i], key, &b->columns[i], key) == 0;
-        }
+        are_same = type == b->schema.fields[i].type &&
+                   cell_order(type, &a->columns[i], a_key, &b->columns[i], b_key) == 0;
     }
     return are_same;
 }
 
-Status part_check_index(Store *store, const Part *part, const Batch *keys, Error *error) {
-    PartReader *reader = part_reader_new(store, part);
-    Batch index = {0};
-    Status status = part_read_index(reader, &index, error);
-    if (status == STATUS_OK && !are_same_keys(&index, keys)) {
-        status = error_set(error, STATUS_CORRUPT,
-                           PART_INDEX_FILE " does not describe the rows of " PART_DATA_FILE);
+/* The index can have no keys left over, as both counts are held against the catalog's. */
+static Status compare_keys(void *context, const Batch *keys, Error *error) {
+    StoredIndex *stored = context;
+    for (size_t key = 0; key < keys->row_count; key++) {
+        Status status = STATUS_OK;
+        if (stored->next_key == stored->keys.row_count) {
+            status = key_scan_next(stored->scan, error);
+            stored->next_key = 0;
+        }
+        if (status != STATUS_OK && status != STATUS_END) {
+            return status;
+        }
+        if (status == STATUS_END || !are_same_key(keys, key, &stored->keys, stored->next_key++)) {
+            return error_set(error, STATUS_CORRUPT,
+                             PART_INDEX_FILE " does not describe the rows of " PART_DATA_FILE);
+        }
     }
-    batch_free(&index);
-    part_reader_free(reader);
+    return STATUS_OK;
+}
+
+Status part_check_rows(Store *store, const Table *table, const Schema *schema, const Part *part,
+                       Error *error) {
+    StoredIndex stored = {0};
+    Status status =
+        key_scan_begin(store, part, EVERY_KEY_WINDOW, &stored.keys, &stored.scan, error);
+    if (status == STATUS_OK) {
+        status = survey_part(store, table, schema, part, (KeySink){compare_keys, &stored}, error);
+    }
+    key_scan_free(stored.scan);
+    batch_free(&stored.keys);
     return status;
 }
 
@@ -217,24 +267,21 @@ static Status append_to_buffer(void *file, Slice bytes, Error *error) {
     return STATUS_OK;
 }
 
-Status part_encode_index(const Batch *keys, Buffer *file, Error *error) {
+static Status write_keys(void *writer, const Batch *keys, Error *error) {
+    return parquet_writer_add(writer, keys, NULL, keys->row_count, error);
+}
+
+Status part_encode_index(Store *store, const Table *table, const Schema *schema, const Part *part,
+                         Buffer *file, Error *error) {
+    Schema index_schema = index_schema_new(&table->definition.index, schema);
     ParquetWriter *writer =
-        parquet_writer_new(&keys->schema, (ParquetSink){append_to_buffer, file});
-    uint32_t *rows = memory_zeroed(KEYS_PER_ROW_GROUP, sizeof *rows);
-    Status status = STATUS_OK;
-    for (size_t first = 0; first < keys->row_count && status == STATUS_OK;
-         first += KEYS_PER_ROW_GROUP) {
-        size_t count = MIN_OF(keys->row_count - first, KEYS_PER_ROW_GROUP);
-        for (size_t i = 0; i < count; i++) {
-            rows[i] = (uint32_t)(first + i);
-        }
-        status = parquet_writer_add(writer, keys, rows, count, error);
-    }
+        parquet_writer_new(&index_schema, (ParquetSink){append_to_buffer, file});
+    Status status = survey_part(store, table, schema, part, (KeySink){write_keys, writer}, error);
     uint64_t footer_checksum = 0;
     if (status == STATUS_OK) {
         status = parquet_writer_finish(writer, &footer_checksum, error);
     }
-    free(rows);
     parquet_writer_free(writer);
+    schema_free(&index_schema);
     return status;
 }

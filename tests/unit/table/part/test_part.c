@@ -5,9 +5,11 @@
 #include "base/fault.h"
 #include "base/file.h"
 #include "support/random_batch.h"
+#include "table/part/key_scan.h"
 #include "table/part/part_files.h"
 #include "table/part/part_reader.h"
 #include "table/part/part_rewriter.h"
+#include "table/part/part_survey.h"
 #include "table/part/part_writer.h"
 
 enum { PARTITION, OFFSET, TIME, NAME, AMOUNT };
@@ -99,23 +101,30 @@ static void check_file(Fixture *f, const Part *part, const char *name, FileFacts
     buffer_free(&bytes);
 }
 
-static void check_index(Fixture *f, PartReader *reader, SortedRows rows) {
+static void check_index(Fixture *f, const Part *part, SortedRows rows) {
     Error error;
     Batch index;
-    assert_ok(part_read_index(reader, &index, &error));
-    assert_int_equal(index.row_count, rows.key_count);
+    KeyScan *scan = NULL;
+    assert_ok(key_scan_begin(f->store, part, EVERY_KEY_WINDOW, &index, &scan, &error));
     assert_string_equal(index.schema.fields[1].name, "name");
-    for (size_t key = 0; key < rows.key_count; key++) {
-        size_t row = rows.rows[rows.key_starts[key]];
-        assert_int_equal(index.columns[0].integers[key] % WINDOW_US, 0);
-        assert_in_range(f->batch.columns[TIME].integers[row] - index.columns[0].integers[key], 0,
-                        WINDOW_US - 1);
-        assert_int_equal(index.columns[1].present[key], f->batch.columns[NAME].present[row]);
-        assert_true(!index.columns[1].present[key] ||
-                    slice_equal(column_bytes(&index.columns[1], key),
-                                column_bytes(&f->batch.columns[NAME], row)));
-        assert_int_equal(index.columns[2].integers[key], rows.key_starts[key] - rows.key_starts[0]);
+    size_t key = 0;
+    while (key_scan_next(scan, &error) == STATUS_OK) {
+        assert_true(batch_memory_bytes(&index) < 4 * MIB);
+        for (size_t i = 0; i < index.row_count; i++, key++) {
+            size_t row = rows.rows[rows.key_starts[key]];
+            assert_int_equal(index.columns[0].integers[i] % WINDOW_US, 0);
+            assert_in_range(f->batch.columns[TIME].integers[row] - index.columns[0].integers[i], 0,
+                            WINDOW_US - 1);
+            assert_int_equal(index.columns[1].present[i], f->batch.columns[NAME].present[row]);
+            assert_true(!index.columns[1].present[i] ||
+                        slice_equal(column_bytes(&index.columns[1], i),
+                                    column_bytes(&f->batch.columns[NAME], row)));
+            assert_int_equal(index.columns[2].integers[i],
+                             rows.key_starts[key] - rows.key_starts[0]);
+        }
     }
+    assert_int_equal(key, rows.key_count);
+    key_scan_free(scan);
     batch_free(&index);
 }
 
@@ -124,9 +133,8 @@ static void check_part(Fixture *f, const Part *part, SortedRows rows) {
     check_file(f, part, PART_DATA_FILE, part->data);
     check_file(f, part, PART_INDEX_FILE, part->index);
     check_file(f, part, PART_MANIFEST_FILE, part->manifest);
+    check_index(f, part, rows);
     PartReader *reader = part_reader_new(f->store, part);
-    check_index(f, reader, rows);
-    assert_int_equal(part_reader_bytes_read(reader), part->index.size_bytes);
     Batch batch = batch_new(&f->batch.schema);
     assert_ok(part_scan_begin(reader, &(ScanRequest){.batch = &batch}, &error));
     size_t next = rows.key_starts[0];
@@ -334,46 +342,76 @@ static void change_file(Fixture *f, const Part *part, const char *name, uint64_t
     file_close(&file);
 }
 
-typedef struct {
-    int64_t window_start_us;
-    size_t key_count;
-    int64_t row_count; /* of that window */
-} KeyTally;
-
-static Status tally_keys(void *context, Batch *keys, Error *error) {
-    (void)error;
-    KeyTally *tally = context;
-    assert_true(batch_memory_bytes(keys) < 64 * KIB);
-    tally->key_count += keys->row_count;
-    for (size_t key = 0; key < keys->row_count; key++) {
-        if (keys->columns[0].integers[key] == tally->window_start_us) {
-            tally->row_count += keys->columns[3].integers[key];
-        }
-    }
-    return STATUS_OK;
-}
-
 static void a_search_decodes_only_the_keys_near_its_window(void **state) {
     Fixture *f = *state;
     Error error;
     fill(f, 60000, 7000000, 0);
     Part part = write_part(f, f->sorted);
-    PartReader *reader = part_reader_new(f->store, &part);
     /* The window around every 1,024th key, among them those that straddle two pages. */
     for (size_t key = 0; key < f->sorted.key_count; key += 1024) {
         const int64_t *times = f->batch.columns[TIME].integers;
         int64_t window = floor_divide(times[f->sorted.rows[f->sorted.key_starts[key]]], WINDOW_US);
-        KeyTally tally = {.window_start_us = window * WINDOW_US};
-        KeySearch search = {tally.window_start_us, tally.window_start_us, 16 * KIB, tally_keys,
-                            &tally};
-        assert_ok(part_search_keys(reader, &search, &error));
-        assert_true(tally.key_count < f->sorted.key_count / 2);
-        for (size_t row = 0; row < f->batch.row_count; row++) {
-            tally.row_count -= floor_divide(times[row], WINDOW_US) == window;
+        int64_t start_us = window * WINDOW_US;
+        Batch keys;
+        KeyScan *scan = NULL;
+        assert_ok(key_scan_begin(f->store, &part, (KeyWindows){start_us, start_us}, &keys, &scan,
+                                 &error));
+        size_t key_count = 0;
+        int64_t row_count = 0;
+        while (key_scan_next(scan, &error) == STATUS_OK) {
+            assert_true(batch_memory_bytes(&keys) < 256 * KIB);
+            key_count += keys.row_count;
+            for (size_t i = 0; i < keys.row_count; i++) {
+                row_count +=
+                    keys.columns[0].integers[i] == start_us ? keys.columns[3].integers[i] : 0;
+            }
         }
-        assert_int_equal(tally.row_count, 0);
+        assert_true(key_count < f->sorted.key_count / 2);
+        for (size_t row = 0; row < f->batch.row_count; row++) {
+            row_count -= floor_divide(times[row], WINDOW_US) == window;
+        }
+        assert_int_equal(row_count, 0);
+        key_scan_free(scan);
+        batch_free(&keys);
     }
-    part_reader_free(reader);
+}
+
+static void assert_index_is_refused(Fixture *f, const Part *part) {
+    Error error;
+    Batch index;
+    KeyScan *scan = NULL;
+    assert_fails(key_scan_begin(f->store, part, EVERY_KEY_WINDOW, &index, &scan, &error),
+                 STATUS_CORRUPT, part_file_path(part, PART_INDEX_FILE, &f->arena));
+    key_scan_free(scan);
+    batch_free(&index);
+}
+
+static void an_index_too_large_to_hold_is_streamed_checked_and_made_again(void **state) {
+    Fixture *f = *state;
+    Error error;
+    fill(f, 20000, 3000, 0);
+    Random random = random_seeded(2);
+    for (size_t row = 0; row < f->batch.row_count; row++) {
+        char name[600];
+        for (size_t i = 0; i < sizeof name; i++) {
+            name[i] = (char)('0' + random_below(&random, 64));
+        }
+        column_set_bytes(&f->batch.columns[NAME], row, slice_of(name, sizeof name));
+    }
+    sorted_rows_free(&f->sorted);
+    f->sorted = sorted_rows_new(&f->batch, &f->table.definition.index);
+    Part part = write_part(f, f->sorted);
+    assert_true(part.index.size_bytes > 8 * MIB);
+    check_index(f, &part, f->sorted);
+    assert_ok(part_check_rows(f->store, &f->table, &f->batch.schema, &part, &error));
+
+    Buffer again = {0};
+    assert_ok(part_encode_index(f->store, &f->table, &f->batch.schema, &part, &again, &error));
+    assert_int_equal(checksum_xxh3(buffer_slice(&again)), part.index.checksum);
+    buffer_free(&again);
+
+    change_file(f, &part, PART_INDEX_FILE, MIB, part.index.size_bytes);
+    assert_index_is_refused(f, &part);
 }
 
 static void damage_names_the_file(void **state) {
@@ -385,10 +423,8 @@ static void damage_names_the_file(void **state) {
         change_file(f, &part, PART_INDEX_FILE, 1, part.index.size_bytes + (uint64_t)growth);
         change_file(f, &part, PART_DATA_FILE, part.data.size_bytes - 20,
                     part.data.size_bytes + (uint64_t)growth);
+        assert_index_is_refused(f, &part);
         PartReader *reader = part_reader_new(f->store, &part);
-        Batch index;
-        assert_fails(part_read_index(reader, &index, &error), STATUS_CORRUPT,
-                     part_file_path(&part, PART_INDEX_FILE, &f->arena));
         assert_fails(part_scan_begin(reader, &(ScanRequest){.batch = &f->batch}, &error),
                      STATUS_CORRUPT, part_file_path(&part, PART_DATA_FILE, &f->arena));
         part_reader_free(reader);
@@ -411,6 +447,8 @@ int main(void) {
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_search_decodes_only_the_keys_near_its_window, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(
+            an_index_too_large_to_hold_is_streamed_checked_and_made_again, set_up, tear_down),
         cmocka_unit_test_setup_teardown(damage_names_the_file, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
