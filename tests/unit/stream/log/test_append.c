@@ -44,7 +44,8 @@ static void nothing_shows_before_the_sync_and_one_sync_serves_many(void **state)
     log_set_listener(rig.log, count_announcement, NULL);
     uint64_t version = log_topic_version(rig.topic);
 
-    assert_int_equal(rig_send(&rig, (Sending){.tag = 1, .skips_sync = true}).base_offset, 1);
+    Flight first;
+    rig_launch(&rig, &first, (Sending){.tag = 1});
     sem_wait(&sync_began);
     Flight flights[20];
     for (int i = 0; i < 20; i++) {
@@ -52,10 +53,11 @@ static void nothing_shows_before_the_sync_and_one_sync_serves_many(void **state)
     }
     assert_int_equal(rig_check(&rig, 0).end_offset, 1);
     assert_false(log_topic_wait(rig.topic, version, 1000));
-    assert_int_not_equal(sem_trywait(&flights[0].is_done), 0);
+    assert_int_not_equal(sem_trywait(&first.is_done), 0);
 
     sem_post(&sync_may_end);
     assert_true(log_topic_wait(rig.topic, version, US_PER_HOUR));
+    assert_int_equal(rig_await(&first).base_offset, 1);
     for (int i = 0; i < 20; i++) {
         assert_int_equal(rig_await(&flights[i]).base_offset, 2 + i);
     }
