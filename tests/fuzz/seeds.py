@@ -45,16 +45,21 @@ def json_():
 
 def input_():
     feature = {"type": "Feature", "properties": RECORDS[0], "geometry": {"coordinates": [1, 2]}}
+    # A row is read in one pass only if it is plain, and some more text follows it.
+    plain = 'time,a.b,n\n10:00,"x",-12.5\n10:01,é,7\r\n10:02,,NA\n' + "#" * 64
     files = [
+        plain.encode(),
+        plain.replace(",", ";").replace(".5", ",5").encode(),
         CSV.encode(),
         ("Title\r\n\r\n" + CSV.replace(",", ";").replace(".5", ",5")).encode("cp1252"),
         CSV.replace(",", "\t").encode("utf-16"),
         gzip.compress(CSV.encode(), mtime=0),
+        json_lines(RECORDS).encode(),
         zstandard.compress(json_lines(RECORDS).encode()),
         json.dumps(RECORDS, indent=1).encode("utf-8-sig"),
         json.dumps({"type": "FeatureCollection", "features": [feature] * 2}).encode(),
     ]
-    return [b"g" + file for file in files] + [b"c" + file for file in files[:3]]
+    return [b"g" + file for file in files] + [b"c" + file for file in files[:5]]
 
 
 def avro():

@@ -19,6 +19,7 @@ struct InputSource {
     int descriptor;
     const char *name;
     bool is_file;
+    size_t read_bytes; /* at a time: a small file needs no large buffer */
     bool ended;
     uint64_t bytes_read;
 
@@ -37,6 +38,8 @@ InputSource *input_source_new(int descriptor, const char *name) {
     source->descriptor = descriptor;
     source->name = name;
     source->is_file = fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
+    source->read_bytes =
+        source->is_file ? MIN_OF((size_t)facts.st_size + 4 * KIB, CHUNK_BYTES) : CHUNK_BYTES;
     return source;
 }
 
@@ -66,8 +69,8 @@ static Status read_descriptor(InputSource *source, Buffer *into, Error *error) {
         return STATUS_UNAVAILABLE;
     }
     int code = fault_point("input.read", source->name);
-    ssize_t size =
-        code != 0 ? -1 : read(source->descriptor, buffer_reserve(into, CHUNK_BYTES), CHUNK_BYTES);
+    uint8_t *room = buffer_reserve(into, source->read_bytes);
+    ssize_t size = code != 0 ? -1 : read(source->descriptor, room, source->read_bytes);
     if (size < 0) {
         code = code != 0 ? code : errno;
         if (code == EINTR || code == EAGAIN) {

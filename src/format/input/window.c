@@ -157,7 +157,7 @@ Status window_open(Window *window, int descriptor, const char *name, const Input
                    Error *error) {
     *window = (Window){
         .name = name, .options = options, .source = input_source_new(descriptor, name), .line = 1};
-    buffer_reserve(&window->text, SAMPLE_BYTES);
+    buffer_reserve(&window->text, 1); /* so that even an empty view has an address */
     read_sample(window);
     if (window->text.size == 0 && window->ended != STATUS_OK && window->ended != STATUS_END) {
         *error = window->failure;
