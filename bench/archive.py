@@ -17,7 +17,11 @@ from measure import (
     scratch_directory,
     summarise,
 )
-from samples import ARCHIVE_MEMORY_MIB, make_parser, make_sample, part_files, table_settings
+from samples import ARCHIVE_MEMORY_MIB, Sample, make_parser, make_sample, part_files, table_settings
+
+PARTITIONS = 4
+ONE_PARTITION = "Varve, 1 partition"
+SEVERAL_PARTITIONS = f"Varve, {PARTITIONS} partitions"
 
 
 @contextlib.contextmanager
@@ -29,6 +33,15 @@ def on_cores(count: int) -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def log_sample(sample: Sample, partitions: int, scratch: Path) -> Path:
+    """Return a new data directory whose topic holds the sample."""
+    directory = scratch / f"logged-{partitions}"
+    directory.mkdir()
+    run([VARVE, "topic", "create", "telemetry", f"--partitions={partitions}"], directory)
+    run([VARVE, "produce", "telemetry", sample.path], directory)
+    return directory
 
 
 def archive_with_varve(logged: Path, settings: str, directory: Path) -> Cost:
@@ -57,16 +70,19 @@ def share_read_for_busiest_key(directory: Path) -> float:
 
 def judge(costs: dict[str, Cost], share_read: float | None) -> bool:
     """Print the goals, and return whether all are met. Two are for the telemetry sample only."""
-    varve, duckdb = costs["Varve, 2 cores"], costs["DuckDB, 2 cores"]
-    speed = duckdb.cpu_seconds / varve.cpu_seconds
-    gain = costs["Varve, 1 core"].wall_seconds / varve.wall_seconds
+    varve, duckdb = costs[f"{ONE_PARTITION}, 2 cores"], costs["DuckDB, 2 cores"]
+    goals = []
+    for name in (ONE_PARTITION, SEVERAL_PARTITIONS):
+        one, two = costs[f"{name}, 1 core"], costs[f"{name}, 2 cores"]
+        speed, gain = duckdb.cpu_seconds / two.cpu_seconds, one.wall_seconds / two.wall_seconds
+        goals += [
+            (f"{name}: {speed:.2f} times DuckDB's rate per CPU second (at least 3)", speed >= 3),
+            (f"{name}: two cores are {gain:.2f} times as fast as one (at least 1.7)", gain >= 1.7),
+        ]
+    peak_mib = max(cost.peak_mib for name, cost in costs.items() if name.startswith("Varve"))
     size = varve.output_bytes / duckdb.output_bytes
     limit = ARCHIVE_MEMORY_MIB + 64
-    goals = [
-        (f"rate per CPU second: {speed:.2f} times DuckDB's (at least 3)", speed >= 3),
-        (f"two cores: {gain:.2f} times as fast as one (at least 1.7)", gain >= 1.7),
-        (f"peak memory: {varve.peak_mib:.0f} MiB (under {limit})", varve.peak_mib < limit),
-    ]
+    goals.append((f"peak memory: {peak_mib:.0f} MiB (under {limit})", peak_mib < limit))
     if share_read is not None:
         goals += [
             (f"size: {size:.2f} times DuckDB's (at most 1.15)", size <= 1.15),
@@ -83,16 +99,20 @@ def main() -> int:
     runs: dict[str, list[Cost]] = {}
     with scratch_directory() as scratch:
         sample = make_sample(args, scratch)
-        logged, archived, copy = scratch / "logged", scratch / "archived", scratch / "copy.parquet"
-        logged.mkdir()
-        run([VARVE, "produce", "telemetry", sample.path], logged)
+        archived, copy = scratch / "archived", scratch / "copy.parquet"
+        logs = {
+            SEVERAL_PARTITIONS: log_sample(sample, PARTITIONS, scratch),
+            ONE_PARTITION: log_sample(sample, 1, scratch),
+        }
         for count, cores in ((1, "1 core"), (2, "2 cores")) * args.runs:
+            for name, logged in logs.items():
+                with on_cores(count):
+                    varve = archive_with_varve(logged, table_settings(sample.index), archived)
+                sample.check({name: part_files(archived)})
+                runs.setdefault(f"{name}, {cores}", []).append(varve)
             with on_cores(count):
-                varve = archive_with_varve(logged, table_settings(sample.index), archived)
-                duckdb = sample.convert_with_duckdb(copy)
-            sample.check({"Varve": part_files(archived), "DuckDB": [copy]})
-            runs.setdefault(f"Varve, {cores}", []).append(varve)
-            runs.setdefault(f"DuckDB, {cores}", []).append(duckdb)
+                runs.setdefault(f"DuckDB, {cores}", []).append(sample.convert_with_duckdb(copy))
+            sample.check({"DuckDB": [copy]})
         share_read = None if args.file else share_read_for_busiest_key(archived)
         costs = {name: summarise(each) for name, each in runs.items()}
         report_costs(sample.size_bytes, costs)

@@ -121,10 +121,11 @@ def summarise(costs: Sequence[Cost]) -> Cost:
 
 def report_costs(input_bytes: int, costs: dict[str, Cost]) -> None:
     """Print a row for each program."""
-    print(f"{'':16}{'CPU s':>8}{'wall s':>8}{'MB/CPU s':>10}{'peak MiB':>10}{'output MB':>11}")
+    width = max(map(len, costs))
+    print(f"{'':{width}}{'CPU s':>8}{'wall s':>8}{'MB/CPU s':>10}{'peak MiB':>10}{'output MB':>11}")
     for name, cost in costs.items():
         print(
-            f"{name:16}{cost.cpu_seconds:8.2f}{cost.wall_seconds:8.2f}"
+            f"{name:{width}}{cost.cpu_seconds:8.2f}{cost.wall_seconds:8.2f}"
             f"{input_bytes / 1e6 / cost.cpu_seconds:10.0f}{cost.peak_mib:10.0f}"
             f"{cost.output_bytes / 1e6:11.1f}"
         )

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -77,9 +78,13 @@ class Sample:
         totals = f"SELECT count(*), sum(epoch_us({time}::TIMESTAMPTZ)) FROM {source}"
         return duckdb_statement.connect().execute(totals).fetchall()
 
+    @cached_property
+    def own_digest(self) -> list[tuple[int, int]]:
+        return self.digest(self.reader())
+
     def check(self, outputs: dict[str, Sequence[Path]]) -> None:
         """Exit unless each program's Parquet files hold the whole sample."""
-        expected = self.digest(self.reader())
+        expected = self.own_digest
         for program, files in outputs.items():
             found = self.digest(f"read_parquet({sql_list(files)}, union_by_name = true)")
             if found != expected or found[0][0] != self.rows:

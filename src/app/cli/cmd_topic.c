@@ -50,6 +50,13 @@ static Status read_settings(const Invocation *call, size_t spare_count, StreamSe
     return STATUS_OK;
 }
 
+/* A topic that only a table names would otherwise be made first, with the defaults. */
+static Status open_for_create(const Invocation *call, Stream **stream, Error *error) {
+    return settings_find_topic(call->settings, call->arguments[0]) == NULL
+               ? workspace_upkeep_stream(call->workspace, stream, error)
+               : topic_open_for_change(call, stream, error);
+}
+
 static Status run_create(const Invocation *call, Error *error) {
     NewTopic topic = {.name = call->arguments[0]};
     int64_t partition_count = 0;
@@ -59,7 +66,7 @@ static Status run_create(const Invocation *call, Error *error) {
     if (flag_integer(call, "--partitions", 1, INT32_MAX, &partition_count, error) != STATUS_OK ||
         flag_integer(call, "--replicas", 1, INT16_MAX, &replica_count, error) != STATUS_OK ||
         read_settings(call, 0, &settings, &topic.settings.count, error) != STATUS_OK ||
-        topic_open_for_change(call, &stream, error) != STATUS_OK) {
+        open_for_create(call, &stream, error) != STATUS_OK) {
         return error->status;
     }
     topic.partition_count = (int32_t)partition_count;

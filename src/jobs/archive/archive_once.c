@@ -155,11 +155,3 @@ Status archive_once_with(const ArchiveContext *context, const Table *table, Flus
     return status == STATUS_OK ? fault_check("archive.done", table->definition.name, error)
                                : status;
 }
-
-Status archive_once(const ArchiveContext *context, const Table *table, ArchiveProgress progress,
-                    ArchiveTotals *totals, Error *error) {
-    Flusher *flusher = flusher_start(context);
-    Status status = archive_once_with(context, table, flusher, NULL, progress, totals, error);
-    flusher_stop(flusher);
-    return status;
-}

@@ -6,8 +6,7 @@
 #include "jobs/archive/catch_up.h"
 #include "jobs/archive/new_rows.h"
 #include "jobs/archive/reject_file.h"
-#include "jobs/archive/reuse_watch.h"
-#include "jobs/archive/table_share.h"
+#include "jobs/archive/table_reading.h"
 
 #define UNREADABLE_RETRY_US US_PER_MINUTE
 /* With no flush to prove it, a failure is over once it has not come back for this long. */
@@ -16,26 +15,6 @@
 /* Retention learns of a commit with a delay, during which it still asks for one. */
 #define RETENTION_FLUSH_INTERVAL_US US_PER_SECOND
 
-/* What is built from the catalog, and forgotten after an error. */
-typedef struct {
-    Arena arena;
-    TopicState topic;
-    StreamReader *reader;        /* NULL while there is no reading */
-    int64_t *flushed_offsets;    /* -1 for a partition that is another worker's */
-    bool *is_unreadable;         /* for each partition */
-    int64_t unreadable_since_us; /* 0 if none is */
-    Error damage;                /* of the last that was */
-    ReuseWatch reuses;
-    Gathered gathered;
-    size_t granted_bytes;
-    StreamChunk chunk;
-    size_t records_taken; /* of the chunk */
-    bool has_chunk;
-    Error registry_failure; /* STATUS_OK unless it holds up the chunk */
-    int64_t gathered_since_us;
-    int64_t reviewed_us;
-} Reading;
-
 struct TableArchiver {
     const ArchiveContext *context;
     const Table *table;
@@ -43,6 +22,7 @@ struct TableArchiver {
     FlushSlot slot;
     BudgetShare share;
     ArchiveScope scope;
+    ArchiveLane lane;
     TableShare partitions;
     Reading reading;
     int64_t flushed_us;
@@ -59,8 +39,14 @@ TableArchiver *table_archiver_new(const ArchiveContext *context, Flusher *flushe
     archiver->table = table;
     archiver->flusher = flusher;
     archiver->scope = scope;
+    archiver->lane = (ArchiveLane){.count = 1};
     budget_join(flusher_budget(flusher), &archiver->share);
     return archiver;
+}
+
+void table_archiver_keep_to_lane(TableArchiver *archiver, ArchiveLane lane) {
+    ASSERT(archiver->reading.reader == NULL);
+    archiver->lane = lane;
 }
 
 static void forget_reading(TableArchiver *archiver) {
@@ -68,15 +54,7 @@ static void forget_reading(TableArchiver *archiver) {
     if (flusher_collect(archiver->flusher, &archiver->slot, &ignored) != STATUS_OK) {
         archiver->is_overdue = true;
     }
-    Reading *reading = &archiver->reading;
-    if (reading->reader != NULL) {
-        stream_reader_close(reading->reader);
-    }
-    row_builder_free(reading->gathered.rows);
-    buffer_free(&reading->gathered.reject_lines);
-    offset_tally_free(&reading->gathered.offsets);
-    arena_free(&reading->arena);
-    *reading = (Reading){0};
+    reading_forget(&archiver->reading);
     budget_release(flusher_budget(archiver->flusher), &archiver->share);
 }
 
@@ -110,66 +88,6 @@ static Status collect_flush(TableArchiver *archiver, Error *error) {
     return status;
 }
 
-static Status load_offsets(const TableArchiver *archiver, Catalog *catalog, Arena *arena,
-                           int64_t **offsets, Error *error) {
-    const TopicState *topic = &archiver->reading.topic;
-    *offsets = arena_zeroed(arena, (size_t)topic->partition_count, sizeof **offsets);
-    return catalog_load_positions(catalog, archiver->table->id, topic->incarnation,
-                                  topic->partition_count, *offsets, error);
-}
-
-static Status begin_reading(TableArchiver *archiver, Catalog *catalog, Error *error) {
-    Reading *reading = &archiver->reading;
-    Stream *stream = archiver->context->stream;
-    const TableDefinition *definition = &archiver->table->definition;
-    reading->reuses = (ReuseWatch){stream, archiver->table, &reading->topic, NULL};
-    if (stream_topic_outline(stream, definition->topic, &reading->arena, &reading->topic, error) !=
-            STATUS_OK ||
-        load_offsets(archiver, catalog, &reading->arena, &reading->flushed_offsets, error) !=
-            STATUS_OK ||
-        reuse_watch_begin(&reading->reuses, catalog, &reading->arena, error) != STATUS_OK) {
-        return error->status;
-    }
-    Schema schema = {0};
-    Status status = catalog_load_schema(catalog, archiver->table->id, &schema, error);
-    if (status == STATUS_OK) {
-        status = row_builder_new(definition, &schema, &reading->gathered.rows, error);
-    }
-    schema_free(&schema);
-    if (status != STATUS_OK) {
-        return status;
-    }
-    reading->gathered.offsets = offset_tally_new(
-        reading->topic.incarnation, reading->flushed_offsets, reading->topic.partition_count);
-    for (int32_t p = 0; p < reading->topic.partition_count; p++) {
-        if (archiver->scope == ARCHIVE_OWN_SHARE &&
-            !membership_has_partition(archiver->partitions.membership, p)) {
-            reading->flushed_offsets[p] = -1;
-        }
-    }
-    reading->is_unreadable =
-        arena_zeroed(&reading->arena, (size_t)reading->topic.partition_count, sizeof(bool));
-    reading->reviewed_us = clock_steady_us();
-    return stream_reader_open(stream, &reading->topic, reading->flushed_offsets, &reading->reader,
-                              error);
-}
-
-/* The commit would find this out too, but only after its files were written. No flush may be
- * under way. */
-static Status check_not_overtaken(const TableArchiver *archiver, Catalog *catalog, Error *error) {
-    const Reading *reading = &archiver->reading;
-    Arena arena = {0};
-    int64_t *offsets = NULL;
-    Status status = load_offsets(archiver, catalog, &arena, &offsets, error);
-    for (int32_t p = 0; p < reading->topic.partition_count && status == STATUS_OK; p++) {
-        if (reading->flushed_offsets[p] >= 0 && reading->flushed_offsets[p] != offsets[p]) {
-            status = error_set(error, STATUS_CONFLICT, "another worker has archived these records");
-        }
-    }
-    arena_free(&arena);
-    return status;
-}
-
 /* A rule about a misspelled column would otherwise never match and never say so. */
 static void warn_of_missing_rule_columns(TableArchiver *archiver) {
     RowBuilder *rows = archiver->reading.gathered.rows;
@@ -200,7 +118,7 @@ static Status start_flush(TableArchiver *archiver, Catalog *catalog, Error *erro
     }
     warn_of_missing_rule_columns(archiver);
     Flush *flush = NULL;
-    if (check_not_overtaken(archiver, catalog, error) != STATUS_OK ||
+    if (reading_check_not_overtaken(reading, catalog, archiver->table, error) != STATUS_OK ||
         flush_reserve(catalog, archiver->table, reading->topic.incarnation, gathered, &flush,
                       error) != STATUS_OK) {
         return error->status;
@@ -369,7 +287,9 @@ static Status follow_share(TableArchiver *archiver, Catalog *catalog, Error *err
 static Status read_chunk(TableArchiver *archiver, Catalog *catalog, int64_t timeout_us,
                          Error *error) {
     Reading *reading = &archiver->reading;
-    if (reading->reader == NULL && begin_reading(archiver, catalog, error) != STATUS_OK) {
+    if (reading->reader == NULL &&
+        reading_begin(reading, archiver->context->stream, catalog, archiver->table, archiver->lane,
+                      archiver->partitions.membership, error) != STATUS_OK) {
         return error->status;
     }
     if (archiver->share.is_asked_to_flush && start_flush(archiver, catalog, error) != STATUS_OK) {
@@ -425,7 +345,7 @@ void table_archiver_step_aside(TableArchiver *archiver) {
 
 static Status review(TableArchiver *archiver, Catalog *catalog, Error *error) {
     Reading *reading = &archiver->reading;
-    if (check_not_overtaken(archiver, catalog, error) != STATUS_OK) {
+    if (reading_check_not_overtaken(reading, catalog, archiver->table, error) != STATUS_OK) {
         return error->status;
     }
     Arena arena = {0};
@@ -517,29 +437,13 @@ bool table_archiver_has_all_partitions(const TableArchiver *archiver) {
     const Reading *reading = &archiver->reading;
     bool has_all = reading->reader != NULL;
     for (int32_t p = 0; p < reading->topic.partition_count && has_all; p++) {
-        has_all = reading->flushed_offsets[p] >= 0;
+        has_all = reading->flushed_offsets[p] >= 0 || !archive_lane_has(archiver->lane, p);
     }
     return has_all;
 }
 
 int64_t table_archiver_offsets_left(const TableArchiver *archiver, const TopicState *goal) {
-    const Reading *reading = &archiver->reading;
-    if (reading->reader != NULL && !uuid_equal(reading->topic.incarnation, goal->incarnation)) {
-        return -1;
-    }
-    const OffsetTally *offsets = &reading->gathered.offsets;
-    int64_t left = 0;
-    for (int32_t i = 0; i < goal->partition_count; i++) {
-        bool is_read = i < offsets->partition_count;
-        if (is_read && reading->is_unreadable[i]) {
-            continue;
-        }
-        int64_t next_offset = is_read ? offsets->partitions[i].span.next_offset : 0;
-        left += goal->partitions[i].is_stopped
-                    ? 1
-                    : MAX_OF(goal->partitions[i].end_offset - next_offset, 0);
-    }
-    return left;
+    return reading_offsets_left(&archiver->reading, archiver->lane, goal);
 }
 
 bool table_archiver_has_left_partitions_out(const TableArchiver *archiver) {

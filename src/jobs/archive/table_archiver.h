@@ -11,9 +11,21 @@ typedef struct TableArchiver TableArchiver;
 
 typedef enum { ARCHIVE_ALL_PARTITIONS, ARCHIVE_OWN_SHARE /* table_share.h */ } ArchiveScope;
 
+/* Every `count`th partition, from `index` on. */
+typedef struct {
+    int32_t index;
+    int32_t count;
+} ArchiveLane;
+
+static inline bool archive_lane_has(ArchiveLane lane, int32_t partition) {
+    return partition % lane.count == lane.index;
+}
+
 /* `context` and `table` must outlive it. */
 TableArchiver *table_archiver_new(const ArchiveContext *context, Flusher *flusher,
                                   const Table *table, ArchiveScope scope);
+/* Before the first read: it is to act as if the topic had no other partitions. */
+void table_archiver_keep_to_lane(TableArchiver *archiver, ArchiveLane lane);
 /* Waits for a flush under way, and drops what is gathered. */
 void table_archiver_free(TableArchiver *archiver);
 
