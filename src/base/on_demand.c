@@ -3,16 +3,16 @@
  * function that is not listed still works: it links its library as usual, and a test says so. */
 #include "base/on_demand.h"
 
-/* ThreadSanitizer cannot see that a slot is filled after its library has set itself up. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(VARVE_LINK_EVERY_LIBRARY)
+/* ThreadSanitizer cannot see that a slot is filled after its library has set itself up. Clang
+ * links every library that it is given, used or not, so it would gain nothing. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) &&                 \
+    !defined(VARVE_LINK_EVERY_LIBRARY)
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <openssl/opensslv.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "base/memory.h"
 
 _Static_assert(OPENSSL_SHLIB_VERSION == 3, "the names below are those of OpenSSL 3");
 
@@ -30,34 +30,36 @@ typedef struct {
     const char *name;
 } Slot;
 
+extern Slot first_slot[] __asm__("__start_varve_slots");
+extern Slot end_of_slots[] __asm__("__stop_varve_slots");
+
 /* Ends the process as the system's loader would have, with its exit code. */
 static void *loaded(void *found) {
     if (found == NULL) {
-        (void)fprintf(stderr, "varve: cannot load a library: %s\n", dlerror());
+        (void)fprintf(stderr, "error: cannot load a library: %s\n", dlerror());
         _Exit(127);
     }
     return found;
 }
 
-void on_demand_load_all(void) {
-    static const char *const libraries[] = {CURL_LIBRARY,   POSTGRES_LIBRARY, KAFKA_LIBRARY,
-                                            SNAPPY_LIBRARY, SSL_LIBRARY,      CRYPTO_LIBRARY};
-    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        loaded(dlopen(libraries[i], RTLD_LAZY));
-    }
-}
-
+/* Threads that come here together store the same address: dlopen has its own lock. */
 __attribute__((used)) static void *fill_slot(Slot *slot) {
     int saved_errno = errno;
-    void *target = loaded(dlsym(loaded(dlopen(slot->library, RTLD_LAZY)), slot->name));
+    void *target = loaded(dlsym(loaded(dlopen(slot->library, RTLD_NOW)), slot->name));
     slot->target = target;
     errno = saved_errno;
     return target;
 }
 
+void on_demand_load_all(void) {
+    for (Slot *slot = first_slot; slot != end_of_slots; slot++) {
+        fill_slot(slot);
+    }
+}
+
 /* clang-format off */
 
-/* Calls fill_slot(%r11) with the caller's arguments put aside. None of them is a float. */
+/* Calls fill_slot(%r11) with the caller's arguments put aside, and %rax for a variadic call. */
 __asm__(".pushsection .text\n"
         "bind_and_jump:\n"
         "    .cfi_startproc\n"
@@ -65,9 +67,19 @@ __asm__(".pushsection .text\n"
         "        push %\\register\n"
         "        .cfi_adjust_cfa_offset 8\n"
         "    .endr\n"
+        "    sub $128, %rsp\n"
+        "    .cfi_adjust_cfa_offset 128\n"
+        "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
+        "        movups %xmm\\n, 16 * \\n(%rsp)\n"
+        "    .endr\n"
         "    mov %r11, %rdi\n"
         "    call fill_slot\n"
         "    mov %rax, %r11\n"
+        "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
+        "        movups 16 * \\n(%rsp), %xmm\\n\n"
+        "    .endr\n"
+        "    add $128, %rsp\n"
+        "    .cfi_adjust_cfa_offset -128\n"
         "    .irp register, r9, r8, rcx, rdx, rsi, rdi, rax\n"
         "        pop %\\register\n"
         "        .cfi_adjust_cfa_offset -8\n"
@@ -88,7 +100,7 @@ __asm__(".pushsection .text\n"
             "1:  endbr64\n"                                \
             "    lea 2f(%rip), %r11\n"                     \
             "    jmp bind_and_jump\n"                      \
-            ".section .data\n"                             \
+            ".section varve_slots, \"aw\"\n"               \
             "    .balign 8\n"                              \
             "2:  .quad 1b, 3f, 4f\n"                       \
             ".section .rodata\n"                           \
@@ -121,6 +133,7 @@ STUBS(KAFKA_LIBRARY,
       "rd_kafka_header_add rd_kafka_headers_destroy rd_kafka_headers_new "
       "rd_kafka_incremental_assign rd_kafka_incremental_unassign rd_kafka_init_transactions "
       "rd_kafka_last_error rd_kafka_log_print rd_kafka_message_status rd_kafka_metadata "
+      "rd_kafka_msg_partitioner_murmur2 "
       "rd_kafka_metadata_destroy rd_kafka_new rd_kafka_poll rd_kafka_poll_set_consumer "
       "rd_kafka_producev rd_kafka_purge rd_kafka_queue_destroy rd_kafka_queue_get_consumer "
       "rd_kafka_queue_poll rd_kafka_rebalance_protocol rd_kafka_subscribe "

@@ -3,6 +3,6 @@
  * without the caller's knowing. A library that cannot be loaded ends the process. */
 #pragma once
 
-/* For a process that will run for long, and later may be short of descriptors or outlive an upgrade
- * of the libraries. */
+/* Finds every function now, so that none can end the process later: for one that changes data, or
+ * may come to be short of descriptors or outlive an upgrade of the libraries. */
 void on_demand_load_all(void);

@@ -63,6 +63,16 @@ def test_a_query_loads_no_library_that_it_does_not_use(sample):
         assert not loaded & {"curl", "pq", "rdkafka", "snappy", "ssl", "crypto"}
 
 
+def test_a_library_that_cannot_be_loaded_stops_a_command_before_it_writes(varve, tmp_path):
+    libraries = tmp_path / "libraries"
+    libraries.mkdir()
+    (libraries / "libsnappy.so.1").touch()
+    env = {"LD_LIBRARY_PATH": str(libraries)}
+    done = varve.run("produce", "fleet", stdin="{}\n", env=env, code=127)
+    assert "libsnappy.so.1: file too short" in done.stderr
+    assert not varve.data.exists()
+
+
 def stats_of(varve, sql):
     return json.loads(varve.run("query", sql, "--stats").stderr)
 

@@ -10,6 +10,7 @@
 #include "app/service/log_spool.h"
 #include "base/file.h"
 #include "base/logging.h"
+#include "base/on_demand.h"
 #include "table/store/store.h"
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_USAGE };
@@ -38,6 +39,9 @@ static Status run_command(Invocation call, Error *error) {
     }
     if (call.command->ignores_settings) {
         return call.command->run(&call, error) == STATUS_OK ? terminal_flush(error) : error->status;
+    }
+    if (call.command->mode != WORKSPACE_READ && call.command->mode != WORKSPACE_LOOK) {
+        on_demand_load_all();
     }
     SettingsFlags flags = flag_settings(&call);
     flags.is_survey = call.command->surveys_settings;
