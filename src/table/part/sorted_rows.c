@@ -147,14 +147,43 @@ static int compare_keys(const void *left, const void *right, void *context) {
     return order;
 }
 
-static int compare_times(const void *left, const void *right, void *context) {
-    const int64_t *times = context;
-    uint32_t a = *(const uint32_t *)left;
-    uint32_t b = *(const uint32_t *)right;
-    return times[a] != times[b] ? compare_integers(times[a], times[b]) : compare_integers(a, b);
+/* A row beside its time, so that sorting need not look the time up. */
+typedef struct __attribute__((packed, aligned(4))) {
+    int64_t time_us;
+    uint32_t row;
+} TimedRow;
+
+/* Stable, with `spare` as large as `items`. Returns whichever of the two has the result. Merging
+ * selects rather than branches, since which side comes next is anyone's guess. */
+static const TimedRow *merge_sort(TimedRow *items, TimedRow *spare, size_t count) {
+    for (size_t width = 1; width < count; width *= 2) {
+        TimedRow *out = spare;
+        for (size_t start = 0; start < count; start += 2 * width) {
+            const TimedRow *left = items + start;
+            const TimedRow *middle = items + MIN_OF(start + width, count);
+            const TimedRow *right = middle;
+            const TimedRow *end = items + MIN_OF(start + 2 * width, count);
+            while (left < middle && right < end) {
+                bool takes_right = right->time_us < left->time_us;
+                *out++ = *(takes_right ? right : left);
+                right += takes_right;
+                left += !takes_right;
+            }
+            while (left < middle) {
+                *out++ = *left++;
+            }
+            while (right < end) {
+                *out++ = *right++;
+            }
+        }
+        spare = items;
+        items = out - count;
+    }
+    return items;
 }
 
-static void sort_by_time(uint32_t *rows, size_t count, const int64_t *times, uint32_t *stragglers) {
+/* `stragglers` has room for twice `count`. One never comes before an ordered row of its time. */
+static void sort_by_time(uint32_t *rows, size_t count, const int64_t *times, TimedRow *stragglers) {
     size_t in_order = 0;
     size_t straggler_count = 0;
     int64_t latest_us = INT64_MIN;
@@ -163,15 +192,14 @@ static void sort_by_time(uint32_t *rows, size_t count, const int64_t *times, uin
             latest_us = times[rows[i]];
             rows[in_order++] = rows[i];
         } else {
-            stragglers[straggler_count++] = rows[i];
+            stragglers[straggler_count++] = (TimedRow){times[rows[i]], rows[i]};
         }
     }
-    qsort_r(stragglers, straggler_count, sizeof *stragglers, compare_times, (void *)times);
+    const TimedRow *sorted = merge_sort(stragglers, stragglers + straggler_count, straggler_count);
     while (straggler_count > 0) {
         bool takes_straggler =
-            in_order == 0 ||
-            compare_times(&stragglers[straggler_count - 1], &rows[in_order - 1], (void *)times) > 0;
-        rows[--count] = takes_straggler ? stragglers[--straggler_count] : rows[--in_order];
+            in_order == 0 || sorted[straggler_count - 1].time_us >= times[rows[in_order - 1]];
+        rows[--count] = takes_straggler ? sorted[--straggler_count].row : rows[--in_order];
     }
 }
 
@@ -189,8 +217,10 @@ SortedRows sorted_rows_new(const Batch *batch, const TableIndex *index) {
         places[key_of_row[row]]++;
     }
     uint32_t *key_starts = memory_zeroed(set.count + 1, sizeof *key_starts);
+    size_t most_rows = 0;
     for (size_t rank = 0; rank < set.count; rank++) {
         uint32_t *place = &places[key_of_row[set.first_rows[rank]]];
+        most_rows = MAX_OF(most_rows, *place);
         key_starts[rank + 1] = key_starts[rank] + *place;
         *place = key_starts[rank];
     }
@@ -200,8 +230,10 @@ SortedRows sorted_rows_new(const Batch *batch, const TableIndex *index) {
     }
     free(places);
     free(set.first_rows);
+    free(key_of_row);
 
-    uint32_t *scratch = key_of_row;
+    /* Only what stragglers touch of it takes memory. */
+    TimedRow *scratch = memory_resize(NULL, 2 * most_rows, sizeof *scratch);
     for (size_t rank = 0; rank < set.count; rank++) {
         sort_by_time(rows + key_starts[rank], key_starts[rank + 1] - key_starts[rank], keys.times,
                      scratch);
