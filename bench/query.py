@@ -35,6 +35,7 @@ from samples import (
 from servers import free_address, varve_server
 
 WINDOW = timedelta(minutes=10)
+FLOOR = "floor"
 # The seconds that a query took, and its result as CSV.
 Answer = tuple[float, str]
 
@@ -69,7 +70,7 @@ def busiest_key(sample: Sample, directory: Path) -> tuple[str, int]:
 def make_askers(
     directory: Path, http: str, files: list[Path], condition: str
 ) -> dict[str, Callable[[], Answer]]:
-    """Return the four ways of asking."""
+    """Return the four ways of asking, and what Varve takes in each of its two for no work."""
     select = f"SELECT * FROM telemetry WHERE {condition}"
     result = directory / "duckdb.csv"
     parts = f"read_parquet({sql_list(files)}, union_by_name = true)"
@@ -78,8 +79,8 @@ def make_askers(
     connection = duckdb_statement.connect()
     connection.execute("SET parquet_metadata_cache = true")
 
-    def varve_new() -> Answer:
-        command = [VARVE, "query", select, "--format", "csv"]
+    def varve_new(sql: str = select) -> Answer:
+        command = [str(VARVE), "query", sql, "--format", "csv"]
         with (directory / "varve.csv").open("w+") as output:
             start = time.perf_counter()
             subprocess.run(command, cwd=directory, env=environment, stdout=output, check=True)
@@ -90,10 +91,10 @@ def make_askers(
     def duckdb_new() -> Answer:
         return run_duckdb(copy, directory).wall_seconds, result.read_text()
 
-    def varve_running() -> Answer:
+    def varve_running(sql: str = select) -> Answer:
         start = time.perf_counter()
         with contextlib.closing(HTTPConnection(http)) as client:
-            client.request("POST", "/v1/query?format=csv", select.encode())
+            client.request("POST", "/v1/query?format=csv", sql.encode())
             response = client.getresponse()
             body = response.read()
         seconds = time.perf_counter() - start
@@ -111,6 +112,8 @@ def make_askers(
         "DuckDB, new process": duckdb_new,
         "Varve, running": varve_running,
         "DuckDB, running": duckdb_running,
+        f"{FLOOR}, new process": lambda: varve_new("SELECT 1"),
+        f"{FLOOR}, running": lambda: varve_running("SELECT 1"),
     }
 
 
@@ -119,6 +122,7 @@ def check_answers(answers: dict[str, Answer], rows: int) -> None:
     offsets = {
         name: sorted(row["_offset"] for row in csv.DictReader(io.StringIO(text)))
         for name, (_, text) in answers.items()
+        if not name.startswith(FLOOR)
     }
     for name, found in offsets.items():
         if len(found) != rows or found != offsets["DuckDB, running"]:
