@@ -47,12 +47,16 @@ typedef struct {
     SourceRange *items;
     size_t count;
     size_t capacity;
+    size_t last_found;
 } Balance;
 
+/* Parts list their partitions in the same order, so the search goes on from the last one. */
 static SourceRange *balance_of(Balance *balance, const SourceRange *source) {
-    for (size_t i = 0; i < balance->count; i++) {
+    for (size_t tried = 0; tried < balance->count; tried++) {
+        size_t i = (balance->last_found + tried) % balance->count;
         if (balance->items[i].partition == source->partition &&
             uuid_equal(balance->items[i].incarnation, source->incarnation)) {
+            balance->last_found = i;
             return &balance->items[i];
         }
     }
