@@ -116,6 +116,7 @@ class Reader:
             "AWS_EC2_METADATA_DISABLED": "true",
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_CONF_DIR": str(directory),
+            **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
         } | environment
         kafka, http = self.addresses.values()
         self.install(

@@ -283,11 +283,13 @@ void log_spool_stop(const Error *failure) {
         thread_wait_for(&spool->changed, &spool->mutex, MAX_OF(deadline_us - clock_steady_us(), 1));
     }
     bool is_done = spool->is_done;
-    if (spool->has_audit && (!is_done || spool->last_write.status != STATUS_OK)) {
+    bool has_lost_audit = spool->has_audit && (!is_done || spool->last_write.status != STATUS_OK);
+    pthread_mutex_unlock(&spool->mutex);
+    /* Not under that mutex: logging takes its own first. */
+    if (has_lost_audit) {
         logging_write(LOG_LEVEL_WARNING, "logs", "the audit log could not be stored: %s",
                       is_done ? spool->last_write.message : "storage did not answer in time");
     }
-    pthread_mutex_unlock(&spool->mutex);
     /* A thread that hangs in storage keeps its spool until the process ends. */
     if (is_done) {
         free_spool(spool);
