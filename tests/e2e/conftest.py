@@ -6,6 +6,9 @@ from postgres_server import PostgresServer
 from s3_server import S3Server
 from sanitizers import Reports
 
+# The slow tests on servers mostly wait, so several workers share them, each with its own servers.
+SLOW_GROUP_COUNT = 3
+
 
 def pytest_configure(config):
     for marker in (
@@ -24,12 +27,13 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    for item in [item for item in items if "[servers" in item.name]:
+    for number, item in enumerate([item for item in items if "[servers" in item.name]):
         if item.get_closest_marker("one_machine"):
             items.remove(item)
         elif not item.name.startswith(REPRESENTATIVE):
             item.add_marker(pytest.mark.slow)
             item.add_marker(pytest.mark.timeout(1800))
+            item.add_marker(pytest.mark.xdist_group(str(number % SLOW_GROUP_COUNT)))
         else:
             item.add_marker(pytest.mark.sanitized)
 

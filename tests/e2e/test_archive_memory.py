@@ -21,6 +21,8 @@ from archive_helpers import (
 from harness import json_lines, wait_until
 from sanitizers import IS_SANITIZED
 
+pytestmark = pytest.mark.heavy
+
 BUDGET = "archive_memory: 16MiB"
 LIMIT_MIB = 16 + 64
 

@@ -196,6 +196,7 @@ def test_a_table_is_not_created_over_anothers_files(varve):
 
 @pytest.mark.parametrize("kills", [5, pytest.param(40, marks=pytest.mark.slow)])
 @pytest.mark.one_machine
+@pytest.mark.heavy
 def test_kills_at_random_moments_under_load(varve, kills):
     configure(
         varve,

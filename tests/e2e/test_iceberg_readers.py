@@ -205,6 +205,7 @@ def follow_life(varve, reader):
         server.stop()
 
 
+@pytest.mark.heavy
 def test_pyiceberg_reads_a_table_through_its_life(varve):
     follow_life(varve, PyIceberg())
 

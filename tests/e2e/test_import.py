@@ -196,6 +196,7 @@ def test_a_configured_table_needs_no_flags(varve):
         ["import.record=kill:110001", "import.checkpoint=kill:1", "catalog.commit=kill"],
     ],
 )
+@pytest.mark.heavy
 def test_a_killed_import_resumes_to_exactly_the_files_rows(varve, kills):
     count = 120_000
     varve.write("f", numbered(count))

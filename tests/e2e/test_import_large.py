@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from harness import faults, json_lines, wait_until
 
+pytestmark = pytest.mark.heavy
+
 COUNT = 14_000
 TABLE = "tables: {t: {topic: t, index: [{name: ts, type: timewindow, duration: 1h}]}}\n"
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -175,6 +175,7 @@ MORE_SEEDS = [pytest.param(n, marks=[pytest.mark.slow, pytest.mark.one_machine])
 
 
 @pytest.mark.parametrize("seed", [1, *MORE_SEEDS])
+@pytest.mark.heavy
 def test_the_table_always_equals_the_model(varve, seed):
     model = Model(varve, seed)
     model.flush(None)

@@ -75,6 +75,7 @@ def test_limited_by_size(varve, seed):
 
 
 @pytest.mark.parametrize("seed", seeds(quick=1, slow=1))
+@pytest.mark.heavy
 def test_limited_by_time(varve, seed):
     rng = random.Random(seed)
     hours, rate = rng.randint(20, 200), rng.randint(1, 4)
