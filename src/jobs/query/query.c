@@ -144,12 +144,12 @@ static Status explain_unknown_column(Query *query, const char *sql, Error *error
                       ending);
 }
 
-static bool has_implied_columns(const char *sql) {
+static bool has_keyword(const char *sql, const char *choices) {
     Arena arena = {0};
     Tokens tokens = tokens_of(sql, &arena);
     bool is_found = false;
     for (size_t i = 0; i < tokens.count; i++) {
-        is_found |= token_is(&tokens.items[i], "USING NATURAL");
+        is_found |= token_is(&tokens.items[i], choices);
     }
     arena_free(&arena);
     return is_found;
@@ -175,13 +175,17 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
     if (sandbox_open(&query->host, &query->sandbox, error) != STATUS_OK) {
         return error->status;
     }
+    bool has_implied_columns = has_keyword(sql, "USING NATURAL");
+    bool has_outer_join = has_keyword(sql, "LEFT RIGHT FULL") && has_keyword(sql, "ON");
     query->sources = arena_zeroed(&query->arena, tables.count, sizeof *query->sources);
     for (size_t i = 0; i < tables.count; i++) {
         TableSource *source = &query->sources[query->source_count++];
         *source = (TableSource){.context = &query->context,
                                 .table = &tables.items[i],
                                 .is_index = is_index,
-                                .encoder = query->encoder};
+                                .encoder = query->encoder,
+                                .has_implied_columns = has_implied_columns,
+                                .has_outer_join = has_outer_join};
         if (virtual_table_add(query->sandbox, source, error) != STATUS_OK) {
             return error->status;
         }
@@ -192,10 +196,6 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
         return query->sql.unknown_table != NULL    ? explain_unknown_table(query, error)
                : query->sql.unknown_column != NULL ? explain_unknown_column(query, sql, error)
                                                    : error->status;
-    }
-    bool is_implied = has_implied_columns(sql);
-    for (size_t i = 0; i < tables.count; i++) {
-        query->sources[i].has_implied_columns = is_implied;
     }
     return STATUS_OK;
 }

@@ -113,6 +113,12 @@ static bool read_term(const TableSource *source, sqlite3_index_info *plan, int c
         strcasecmp(sqlite3_vtab_collation(plan, constraint), "BINARY") != 0) {
         return false;
     }
+    /* SQLite offers these from an outer join's ON clause to the side that must keep all its rows,
+     * and nothing tells them from those of a WHERE clause. */
+    if (source->has_outer_join &&
+        (kind == CONDITION_NULL || kind == CONDITION_NOT_NULL || kind == CONDITION_IN_BOX)) {
+        return false;
+    }
     *term = (Term){.kind = kind, .field = source->column_fields[offered->iColumn], .argument = -1};
     /* Against a numeric column, text that spells a number is not ordered by its bytes. */
     bool is_range = kind >= CONDITION_LESS && kind <= CONDITION_AT_LEAST;

@@ -382,6 +382,23 @@ static void joins_agree_with_sqlite(void **state) {
     assert_true(stats.bytes_read < 20 * stats.bytes_total);
 }
 
+static void an_outer_join_keeps_the_rows_that_its_condition_rules_out(void **state) {
+    (void)state;
+    static const char *const joins[] = {"t a LEFT JOIN one", "t a left outer join one",
+                                        "t a FULL JOIN one", "one RIGHT JOIN t a"};
+    static const char *const conditions[] = {"a.tile IS NULL", "a.note IS NOT NULL", "a.serial = 3",
+                                             "in_box(a.tile, -50, -50, -40, -40)"};
+    int64_t expected = answer("SELECT count(*) FROM t");
+    for (size_t i = 0; i < COUNT_OF(joins) * COUNT_OF(conditions); i++) {
+        const char *sql =
+            arena_format(&arena, "WITH one AS (SELECT 1) SELECT count(a.serial) FROM %s ON %s",
+                         joins[i % COUNT_OF(joins)], conditions[i / COUNT_OF(joins)]);
+        if (answer(sql) != expected) {
+            fail_msg("wrong result for: %s", sql);
+        }
+    }
+}
+
 static void the_index_has_one_row_for_each_key(void **state) {
     (void)state;
     int64_t key_count = answer(
@@ -485,6 +502,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(columns_past_the_64th_are_read_only_if_named, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(joins_agree_with_sqlite, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_outer_join_keeps_the_rows_that_its_condition_rules_out,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_index_has_one_row_for_each_key, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_query_sees_one_commit, set_up, tear_down),
         cmocka_unit_test_setup_teardown(failures_and_cancellation_end_a_query, set_up, tear_down),
