@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "format/decode/json_samples.h"
+#include "format/decode/json_scan.h"
 #include "jobs/rows/row_builder.h"
 #include "support/random_batch.h"
 
 #define PICK(random, choices) ((choices)[random_below((random), COUNT_OF(choices))])
 
-enum { RECORD_COUNT = 700, ROUNDS = 8, FIRST_SECOND = 1736935200, DAY_SECONDS = 86400 };
+enum { RECORD_COUNT = 700, ROUNDS = 8, SHAPES = 12 };
+enum { FIRST_SECOND = 1736935200, DAY_SECONDS = 86400 };
 
 static Error error;
 
@@ -69,6 +71,8 @@ typedef struct {
     Random *random;
     size_t oddity; /* one in so many choices is odd */
     Buffer *out;
+    uint64_t shape; /* 0 for records like the usual ones */
+    size_t unique_names;
 } Maker;
 
 static bool is_odd(const Maker *maker) {
@@ -152,22 +156,69 @@ static void append_record(const Maker *maker) {
     }
 }
 
+/* A stream keeps to one random shape, with names that repeat, nest, or differ only in case or in
+ * spelling. `shape` is a copy, so that each record follows it from the start. */
+static void append_shaped_members(const Maker *maker, Random shape, size_t depth) {
+    static const char *const names[] = {"a",    "A",     "\\u0061", "ok",       "n",    "N",
+                                        "kind", "zone",  "inner",   "inner",    "lat",  "lon",
+                                        "when", "_rest", "",        "inner.ok", "list", "speed"};
+    Buffer *out = maker->out;
+    for (size_t left = 1 + random_below(&shape, 6); left > 0; left--) {
+        const char *name = PICK(&shape, names);
+        size_t form = random_below(&shape, 8);
+        Random inner = {random_next(&shape)};
+        buffer_append_format(out, "\"%s\":", is_odd(maker) ? PICK(maker->random, names) : name);
+        if (form < 2 || (form < 4 && random_below(maker->random, 2) == 0)) {
+            buffer_append_string(out, "null");
+        } else if (strcmp(name, "inner") == 0 && depth < 3) {
+            buffer_append_byte(out, '{');
+            append_shaped_members(maker, inner, depth + 1);
+            buffer_append_byte(out, '}');
+        } else {
+            append_value(maker, strcmp(name, "when") == 0 ? "ts" : name);
+        }
+        buffer_append_string(out, left > 1 ? "," : "");
+    }
+}
+
+static void append_shaped_record(const Maker *maker) {
+    Buffer *out = maker->out;
+    buffer_append_format(out, "{\"ts\":\"%s:%02zu:00Z\",",
+                         random_below(maker->random, 2) == 0 ? "1969-12-31T23" : "1970-01-01T00",
+                         random_below(maker->random, 60));
+    /* Names that are data, enough of them to crowd the member tree. */
+    for (size_t i = 0; i < maker->unique_names; i++) {
+        buffer_append_format(out, "\"id%zu\":null,", random_below(maker->random, 1000000));
+    }
+    size_t levels = is_odd(maker) ? JSON_MAX_DEPTH - 2 + random_below(maker->random, 3) : 0;
+    for (size_t i = 0; i < levels; i++) {
+        buffer_append_string(out, "\"d\":{");
+    }
+    append_shaped_members(maker, (Random){maker->shape}, 0);
+    for (size_t i = 0; i <= levels; i++) {
+        buffer_append_byte(out, '}');
+    }
+}
+
 /* The values touch, so one that is cut short runs on into the next. Returns their bytes. */
-static Slice make_records(Random *random, size_t oddity, Record *records) {
+static Slice make_records(Maker maker, Record *records) {
+    static const uint8_t header[] = {2, 'h', 2, 'v'};
     static const char *const odd_keys[] = {"", "\xff", "k2"};
     Buffer all = {0};
     Buffer one = {0};
-    Maker maker = {random, oddity, &one};
+    Random *random = maker.random;
+    maker.out = &one;
     for (size_t i = 0; i < RECORD_COUNT; i++) {
         one.size = 0;
-        append_record(&maker);
+        (maker.shape == 0 ? append_record : append_shaped_record)(&maker);
         buffer_append(&all, one.data, one.size);
         records[i] = (Record){
             .offset = (int64_t)i,
             .timestamp_ms = is_odd(&maker) ? -1 : (FIRST_SECOND + (int64_t)i * 200) * 1000,
             .key = is_odd(&maker) ? (Slice){0}
                                   : slice_of_string(is_odd(&maker) ? PICK(random, odd_keys) : "k"),
-            .value = {.size = one.size}};
+            .value = {.size = one.size},
+            .headers = slice_of(header, is_odd(&maker) ? sizeof header : 0)};
     }
     Slice bytes = sample_exact_copy(buffer_slice(&all));
     const uint8_t *at = bytes.data;
@@ -266,6 +317,8 @@ static size_t compare_ways(const TableDefinition *definition, const StreamChunk 
 static const Attribute by_time = {.name = "ts", .field = "ts", .duration_us = US_PER_MINUTE};
 static const DeclaredColumn declared[] = {
     {"speed", COLUMN_DOUBLE}, {"n", COLUMN_STRING}, {"inner.a", COLUMN_LONG}, {"ok", COLUMN_JSON}};
+static const DeclaredColumn unusual[] = {
+    {"when", COLUMN_TIMESTAMP}, {"zone", COLUMN_BINARY}, {"inner.lat", COLUMN_DOUBLE}};
 static const RejectRule rules[] = {{"speed > 900000 OR \"inner.a\" = 0", "unlikely"}};
 
 static TableDefinition definition_number(size_t number) {
@@ -296,36 +349,70 @@ static TableDefinition definition_number(size_t number) {
                     {.name = "part", .type = ATTRIBUTE_INT, .field = "_partition"}},
                    3}},
         {.columns = declared, .column_count = COUNT_OF(declared), .index = {{by_time}, 1}},
+        {.infer = true,
+         .columns = unusual,
+         .column_count = COUNT_OF(unusual),
+         .index = {{by_time,
+                    {.name = "ok", .type = ATTRIBUTE_BOOL, .field = "ok"},
+                    {.name = "n", .type = ATTRIBUTE_INT, .field = "N"},
+                    {.name = "text", .type = ATTRIBUTE_STRING, .field = "a"}},
+                   4}},
+        {.infer = true,
+         .index = {{by_time, {.name = "whole", .type = ATTRIBUTE_STRING, .field = "inner.inner"}},
+                   2}},
     };
     TableDefinition definition = definitions[number];
     definition.name = "t";
     return definition;
 }
 
-enum { INFERRING_DEFINITIONS = 3, DEFINITION_COUNT = 4 };
+enum { INFERRING_DEFINITIONS = 3, USUAL_DEFINITIONS = 4, DEFINITION_COUNT = 6 };
+
+static void compare_for_each_definition(Maker maker, size_t *in_runs) {
+    Record *records = memory_zeroed(RECORD_COUNT, sizeof *records);
+    Slice bytes = make_records(maker, records);
+    StreamChunk chunk = {.partition = 3,
+                         .records = records,
+                         .record_count = RECORD_COUNT,
+                         .bytes_end = bytes.data + bytes.size};
+    for (size_t i = 0; i < (maker.shape == 0 ? USUAL_DEFINITIONS : DEFINITION_COUNT); i++) {
+        TableDefinition definition = definition_number(i);
+        in_runs[i] += compare_ways(&definition, &chunk);
+    }
+    free((void *)bytes.data);
+    free(records);
+}
 
 static void compare_on_random_records(void) {
     static const size_t oddities[] = {12, 60, 300, 2000};
     Random random = random_seeded(64);
-    Record *records = memory_zeroed(RECORD_COUNT, sizeof *records);
     size_t in_runs[DEFINITION_COUNT] = {0};
     for (size_t round = 0; round < ROUNDS * COUNT_OF(oddities); round++) {
-        Slice bytes = make_records(&random, oddities[round % COUNT_OF(oddities)], records);
-        StreamChunk chunk = {.partition = 3,
-                             .records = records,
-                             .record_count = RECORD_COUNT,
-                             .bytes_end = bytes.data + bytes.size};
-        for (size_t i = 0; i < DEFINITION_COUNT; i++) {
-            TableDefinition definition = definition_number(i);
-            in_runs[i] += compare_ways(&definition, &chunk);
-        }
-        free((void *)bytes.data);
+        compare_for_each_definition(
+            (Maker){.random = &random, .oddity = oddities[round % COUNT_OF(oddities)]}, in_runs);
     }
-    free(records);
     /* Otherwise the comparison would be of one way with itself. */
     for (size_t i = 0; i < INFERRING_DEFINITIONS; i++) {
         assert_in_range(in_runs[i], ROUNDS * RECORD_COUNT, SIZE_MAX);
     }
+}
+
+static void compare_on_random_shapes(void) {
+    Random random = random_seeded(65);
+    size_t in_runs[DEFINITION_COUNT] = {0};
+    for (size_t shape = 1; shape <= SHAPES; shape++) {
+        compare_for_each_definition((Maker){.random = &random,
+                                            .oddity = shape % 2 == 0 ? 40 : 400,
+                                            .shape = random_next(&random),
+                                            .unique_names = shape == SHAPES ? 15 : 0},
+                                    in_runs);
+    }
+    assert_in_range(in_runs[0], RECORD_COUNT, SIZE_MAX);
+}
+
+static void runs_give_the_same_for_records_of_any_shape(void **state) {
+    (void)state;
+    with_each_kernel_set(compare_on_random_shapes);
 }
 
 static void runs_give_the_rows_and_rejects_of_single_records(void **state) {
@@ -336,6 +423,7 @@ static void runs_give_the_rows_and_rejects_of_single_records(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_give_the_rows_and_rejects_of_single_records),
+        cmocka_unit_test(runs_give_the_same_for_records_of_any_shape),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
