@@ -1,7 +1,9 @@
 """`archive --once` deals a large backlog's partitions out to the cores."""
 
+import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from archive_helpers import TIME, archive, configure, part_folders, start_stopped
@@ -72,3 +74,38 @@ def test_a_failure_in_the_lanes_fails_the_command(varve):
     assert 'cannot archive table "events"' in failed.stderr
     archive(varve)
     check_whole(varve)
+
+
+@pytest.mark.both_drivers
+def test_lanes_keep_every_value_while_each_changes_the_schema(varve):
+    """The lanes meet a fraction, a new column and rejects at different times."""
+
+    def line(key, i):
+        at = i + (EACH // 3 if key == KEYS[0] else 0)
+        time = "never" if at % 50_000 == 7 else TIME
+        n = 0.5 if at == EACH // 2 else 1
+        return f'{{"t":"{time}","k":"{key}","n":{n},"c{at // 70_000}":{i}}}\n'
+
+    configure(varve)
+    varve.run("topic", "create", "events", "--partitions", "2")
+    lines = [line(key, i) for key in KEYS for i in range(EACH)]
+    varve.run("produce", "events", varve.write("in.jsonl", "".join(lines)), "--key", "k")
+    [totals] = varve.rows("archive", "--once")
+    kept = [json.loads(text) for text in lines if TIME in text]
+    assert (totals["rows"], totals["rejects"]) == (len(kept), len(lines) - len(kept))
+    names = ["n", "c0", "c1", "c2", "c3"]
+    sums = ", ".join(f"sum({name}) AS {name}" for name in names)
+    assert varve.query(f"SELECT {sums}, count(_rest) AS rest FROM events") == [
+        {name: sum(row.get(name, 0) for row in kept) for name in names} | {"rest": 0}
+    ]
+    varve.run("verify")
+
+
+def test_a_lane_has_one_thread_for_its_flushes(varve):
+    """With one for each core, a large machine would need thousands."""
+    send_backlog(varve)
+    process = start_stopped(varve, "flush.written", "archive", "--once")
+    names = [path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/comm")]
+    process.send_signal(signal.SIGKILL)
+    process.communicate()
+    assert 1 <= names.count("flush\n") <= LANES

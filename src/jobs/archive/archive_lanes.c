@@ -73,7 +73,7 @@ static Status count_lanes(const ArchiveContext *context, const Table *table, Are
 
 static Status archive_lane(const ArchiveContext *context, const Table *table, ArchiveLane lane,
                            ArchiveProgress progress, ArchiveTotals *totals, Error *error) {
-    Flusher *flusher = flusher_start(context);
+    Flusher *flusher = flusher_start(context, 1);
     TableArchiver *archiver = table_archiver_new(context, flusher, table, ARCHIVE_ALL_PARTITIONS);
     table_archiver_keep_to_lane(archiver, lane);
     Status status = archive_once_with(context, table, flusher, archiver, progress, totals, error);

@@ -289,7 +289,7 @@ Status archiver_start(const ArchiveContext *context, const Table *table, Archive
     Archiver *made = memory_zeroed(1, sizeof *made + worker_count * sizeof(Worker));
     made->context = *context;
     made->only_table_id = table == NULL ? 0 : table->id;
-    made->flusher = flusher_start(context);
+    made->flusher = flusher_start(context, thread_core_count());
     pthread_mutex_init(&made->mutex, NULL);
     pthread_cond_init(&made->changed, NULL);
     Status status = list_tables(made, context->catalog, error);

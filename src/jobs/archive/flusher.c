@@ -22,9 +22,8 @@ static void give_large_blocks_their_own_pages(void) {
     mallopt(M_TRIM_THRESHOLD, (int)(8 * MIB));
 }
 
-Flusher *flusher_start(const ArchiveContext *context) {
+Flusher *flusher_start(const ArchiveContext *context, size_t thread_count) {
     give_large_blocks_their_own_pages();
-    size_t thread_count = thread_core_count();
     Flusher *flusher = memory_zeroed(1, sizeof *flusher + thread_count * sizeof(Catalog *));
     flusher->context = *context;
     budget_init(&flusher->budget, context->memory_bytes);

@@ -17,7 +17,8 @@ typedef struct {
     ArchiveTotals totals; /* to be read while the slot is idle */
 } FlushSlot;
 
-Flusher *flusher_start(const ArchiveContext *context);
+/* A slot has one flush under way at most, so more threads than slots would only sleep. */
+Flusher *flusher_start(const ArchiveContext *context, size_t thread_count);
 /* Every slot must be idle. */
 void flusher_stop(Flusher *flusher);
 MemoryBudget *flusher_budget(Flusher *flusher);

@@ -37,7 +37,7 @@ ImportArchiving *import_archiving_new(const ArchiveContext *context, const Table
     ImportArchiving *archiving = memory_zeroed(1, sizeof *archiving);
     *archiving = (ImportArchiving){.context = context,
                                    .table = table,
-                                   .flusher = flusher_start(context),
+                                   .flusher = flusher_start(context, 1),
                                    .mutex = PTHREAD_MUTEX_INITIALIZER,
                                    .changed = PTHREAD_COND_INITIALIZER};
     archiving->archiver =
