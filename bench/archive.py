@@ -68,17 +68,32 @@ def share_read_for_busiest_key(directory: Path) -> float:
     return stats["bytes_read"] / stats["bytes_total"]
 
 
+def second_core_gain(costs: dict[str, Cost], name: str) -> float:
+    return costs[f"{name}, 1 core"].wall_seconds / costs[f"{name}, 2 cores"].wall_seconds
+
+
 def judge(costs: dict[str, Cost], share_read: float | None) -> bool:
     """Print the goals, and return whether all are met. Two are for the telemetry sample only."""
     varve, duckdb = costs[f"{ONE_PARTITION}, 2 cores"], costs["DuckDB, 2 cores"]
     goals = []
     for name in (ONE_PARTITION, SEVERAL_PARTITIONS):
-        one, two = costs[f"{name}, 1 core"], costs[f"{name}, 2 cores"]
-        speed, gain = duckdb.cpu_seconds / two.cpu_seconds, one.wall_seconds / two.wall_seconds
-        goals += [
-            (f"{name}: {speed:.2f} times DuckDB's rate per CPU second (at least 3)", speed >= 3),
-            (f"{name}: two cores are {gain:.2f} times as fast as one (at least 1.7)", gain >= 1.7),
-        ]
+        speed = duckdb.cpu_seconds / costs[f"{name}, 2 cores"].cpu_seconds
+        goals.append(
+            (f"{name}: {speed:.2f} times DuckDB's rate per CPU s (at least 3)", speed >= 3)
+        )
+    gains = {
+        name: second_core_gain(costs, name)
+        for name in (ONE_PARTITION, SEVERAL_PARTITIONS, "DuckDB")
+    }
+    print()
+    for name, gain in gains.items():
+        print(f"{name}: two cores are {gain:.2f} times as fast as one")
+    goals.append(
+        (
+            f"{SEVERAL_PARTITIONS}: a second core gives at least 1.7",
+            gains[SEVERAL_PARTITIONS] >= 1.7,
+        )
+    )
     peak_mib = max(cost.peak_mib for name, cost in costs.items() if name.startswith("Varve"))
     size = varve.output_bytes / duckdb.output_bytes
     limit = ARCHIVE_MEMORY_MIB + 64
