@@ -177,6 +177,7 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
     }
     bool has_implied_columns = has_keyword(sql, "USING NATURAL");
     bool has_outer_join = has_keyword(sql, "LEFT RIGHT FULL") && has_keyword(sql, "ON");
+    bool has_collated_set = has_keyword(sql, "COLLATE") && has_keyword(sql, "IN OR");
     query->sources = arena_zeroed(&query->arena, tables.count, sizeof *query->sources);
     for (size_t i = 0; i < tables.count; i++) {
         TableSource *source = &query->sources[query->source_count++];
@@ -185,7 +186,8 @@ static Status prepare(Query *query, TableList tables, bool is_index, const char 
                                 .is_index = is_index,
                                 .encoder = query->encoder,
                                 .has_implied_columns = has_implied_columns,
-                                .has_outer_join = has_outer_join};
+                                .has_outer_join = has_outer_join,
+                                .has_collated_set = has_collated_set};
         if (virtual_table_add(query->sandbox, source, error) != STATUS_OK) {
             return error->status;
         }

@@ -24,6 +24,7 @@ typedef struct {
     bool *is_taken;           /* by field: a plain select reads it, unknown to SQLite */
     bool has_implied_columns; /* by USING or NATURAL, which SQLite does not report */
     bool has_outer_join;      /* the query may have one with an ON clause */
+    bool has_collated_set;    /* the query may have an IN, or an OR made into one, with COLLATE */
     const struct Loop *last_started;
 
     Map first_row_ids; /* of the parts that have been read, by id */

@@ -122,7 +122,10 @@ static bool read_term(const TableSource *source, sqlite3_index_info *plan, int c
     *term = (Term){.kind = kind, .field = source->column_fields[offered->iColumn], .argument = -1};
     /* Against a numeric column, text that spells a number is not ordered by its bytes. */
     bool is_range = kind >= CONDITION_LESS && kind <= CONDITION_AT_LEAST;
-    return !is_range || !column_type_is_bytes(source->schema.fields[term->field].type) ||
+    /* Of an IN, SQLite reports the left side's collation even where the right side's decides. */
+    bool may_be_collated = kind == CONDITION_EQUAL && source->has_collated_set;
+    return !(is_range || may_be_collated) ||
+           !column_type_is_bytes(source->schema.fields[term->field].type) ||
            is_constant(plan, constraint);
 }
 

@@ -399,6 +399,24 @@ static void an_outer_join_keeps_the_rows_that_its_condition_rules_out(void **sta
     }
 }
 
+static void a_collation_on_the_right_of_a_set_is_heeded(void **state) {
+    (void)state;
+    static const char *const conditions[] = {
+        "kind IN (SELECT 'a' COLLATE NOCASE)",
+        "note IN (SELECT c FROM (SELECT 'b ' COLLATE RTRIM AS c))",
+        "(lit, note) IN (SELECT lit, 'a' COLLATE NOCASE FROM t)",
+        "_key = 'a' COLLATE NOCASE OR _key = 'B' COLLATE NOCASE",
+        "kind = 'a' COLLATE NOCASE OR kind = 'B' COLLATE NOCASE",
+    };
+    for (size_t i = 0; i < COUNT_OF(conditions); i++) {
+        const char *sql =
+            arena_format(&arena, "SELECT sum(serial) FROM t WHERE (%s)", conditions[i]);
+        if (answer(sql) != answer(arena_format(&arena, "%s + 0", sql))) {
+            fail_msg("wrong result for: %s", sql);
+        }
+    }
+}
+
 static void the_index_has_one_row_for_each_key(void **state) {
     (void)state;
     int64_t key_count = answer(
@@ -504,6 +522,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(joins_agree_with_sqlite, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_outer_join_keeps_the_rows_that_its_condition_rules_out,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_collation_on_the_right_of_a_set_is_heeded, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(the_index_has_one_row_for_each_key, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_query_sees_one_commit, set_up, tear_down),
         cmocka_unit_test_setup_teardown(failures_and_cancellation_end_a_query, set_up, tear_down),
