@@ -9,6 +9,8 @@ import pytest
 from archive_helpers import TIME, archive, configure, part_folders, start_stopped
 from harness import faults
 
+pytestmark = pytest.mark.heavy
+
 EACH = 210_000
 LANES = min(len(os.sched_getaffinity(0)), 2)
 KEYS = ("a", "d")  # which librdkafka's partitioner sends to different partitions of two
