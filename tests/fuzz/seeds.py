@@ -99,7 +99,8 @@ def parquet_page():
     for kind in range(4):
         yield bytes([kind, 0, 0, 7, 0, 0]) + levels + bytes([1, 64, 64, 32][kind])
         yield bytes([kind, 1, 0, 7, 1, 8]) + struct.pack("<I4s", 4, b"word") + levels + b"\1\x10\0"
-    yield bytes([1, 2, 0, 7, 0, 0]) + levels + b"\x80\x01\x04\x08\x02\x02" + bytes(4)
+        # Deltas, which only a long may have: as strings they would be places to read from.
+        yield bytes([kind, 2, 0, 7, 0, 0]) + levels + b"\x80\x01\x04\x08\x02\x02" + bytes(4)
     yield bytes([2, 3, 0, 7, 0, 0]) + levels + bytes(64)
 
 

@@ -1,6 +1,7 @@
 /* Parquet's encodings of levels and values. Numbers travel as their 64 bits. */
 #pragma once
 
+#include "config/column_type.h"
 #include "format/parquet/bytes.h"
 
 /* The numbers are Parquet's. */
@@ -11,6 +12,12 @@ typedef enum {
     ENCODING_DICTIONARY = 8,
     ENCODING_BYTE_STREAM_SPLIT = 9,
 } Encoding;
+
+static inline bool encoding_fits(Encoding encoding, ColumnType type) {
+    return encoding == ENCODING_PLAIN || (encoding == ENCODING_DICTIONARY && type != COLUMN_BOOL) ||
+           (encoding == ENCODING_DELTA && (type == COLUMN_LONG || type == COLUMN_TIMESTAMP)) ||
+           (encoding == ENCODING_BYTE_STREAM_SPLIT && type == COLUMN_DOUBLE);
+}
 
 /* Decoders load whole words, so this many bytes past the end of their input must be readable. */
 enum { DECODE_PADDING_BYTES = 16 };

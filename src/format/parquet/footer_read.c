@@ -200,12 +200,6 @@ static void read_property(ByteCursor *in, Footer *footer, uint64_t *version) {
     }
 }
 
-static bool encoding_fits(Encoding encoding, ColumnType type) {
-    return encoding == ENCODING_PLAIN || (encoding == ENCODING_DICTIONARY && type != COLUMN_BOOL) ||
-           (encoding == ENCODING_DELTA && (type == COLUMN_LONG || type == COLUMN_TIMESTAMP)) ||
-           (encoding == ENCODING_BYTE_STREAM_SPLIT && type == COLUMN_DOUBLE);
-}
-
 /* The chunks follow one another, and the page index fills the room between them and the footer. */
 static bool check_layout(Footer *footer, uint64_t footer_position) {
     FileExtent rest = {PARQUET_MAGIC_BYTES, footer_position - PARQUET_MAGIC_BYTES};

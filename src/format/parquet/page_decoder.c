@@ -104,7 +104,8 @@ bool page_decoder_load(PageDecoder *decoder, PageCodec *codec, Slice stored, Enc
                        size_t row_count) {
     ValueList *values = &decoder->values;
     PageKind kind = {.encoding = encoding};
-    if (!page_open(codec, stored, &kind, &values->bytes) || kind.count != row_count) {
+    if (!encoding_fits(encoding, decoder->type) ||
+        !page_open(codec, stored, &kind, &values->bytes) || kind.count != row_count) {
         return false;
     }
     decoder->encoding = encoding;
