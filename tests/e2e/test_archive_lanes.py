@@ -45,6 +45,15 @@ def test_each_lane_writes_its_own_part_and_the_totals_add_up(varve):
     check_whole(varve)
 
 
+@pytest.mark.heavy
+def test_few_large_records_get_lanes_too(varve):
+    text = "x" * 50_000
+    send_backlog(varve, members=[f'"n":{n},"text":"{text}"' for n in (1, 2)], each=1500)
+    archive(varve)
+    assert len(part_folders(varve)) == LANES
+    check_whole(varve, each=1500)
+
+
 def test_a_small_backlog_stays_one_part(varve):
     send_backlog(varve, each=1000)
     archive(varve)

@@ -131,10 +131,6 @@ static bool next_item(JsonCursor *cursor, bool is_first, uint8_t closer) {
     return true;
 }
 
-bool json_next_element(JsonCursor *cursor, bool is_first) {
-    return next_item(cursor, is_first, ']');
-}
-
 bool json_next_member(JsonCursor *cursor, bool is_first, JsonValue *name) {
     if (!next_item(cursor, is_first, '}')) {
         return false;
@@ -152,6 +148,32 @@ bool json_next_member(JsonCursor *cursor, bool is_first, JsonValue *name) {
     return true;
 }
 
+static inline const uint8_t *skip_digits(const uint8_t *at, const uint8_t *end) {
+    while (at < end && is_digit(*at)) {
+        at++;
+    }
+    return at;
+}
+
+/* Passes a valid number that has no exponent, without working out its value. Otherwise stays. */
+static bool skip_plain_number(JsonCursor *cursor) {
+    const uint8_t *end = cursor->end;
+    const uint8_t *first = cursor->at + (cursor->at < end && *cursor->at == '-');
+    const uint8_t *at = skip_digits(first, end);
+    if (at == first || (*first == '0' && at > first + 1)) {
+        return false;
+    }
+    if (at < end && *at == '.') {
+        first = at + 1;
+        at = skip_digits(first, end);
+    }
+    if (at == first || (at < end && (*at | 0x20) == 'e')) {
+        return false;
+    }
+    cursor->at = at;
+    return true;
+}
+
 static bool scan_container(JsonCursor *cursor, JsonKind kind, JsonValue *value) {
     const uint8_t *first = cursor->at;
     if (!json_enter(cursor)) {
@@ -160,8 +182,8 @@ static bool scan_container(JsonCursor *cursor, JsonKind kind, JsonValue *value) 
     JsonValue item;
     for (bool is_first = true;; is_first = false) {
         bool has_item = kind == JSON_KIND_OBJECT ? json_next_member(cursor, is_first, &item)
-                                                 : json_next_element(cursor, is_first);
-        if (!has_item || !json_scan_value(cursor, &item)) {
+                                                 : next_item(cursor, is_first, ']');
+        if (!has_item || !(skip_plain_number(cursor) || json_scan_value(cursor, &item))) {
             break;
         }
     }
@@ -237,7 +259,7 @@ bool json_items_next(JsonItems *items, JsonValue *name, JsonValue *value) {
     bool is_first = !items->has_begun;
     items->has_begun = true;
     if (!(items->is_object ? json_next_member(cursor, is_first, name)
-                           : json_next_element(cursor, is_first))) {
+                           : next_item(cursor, is_first, ']'))) {
         return false;
     }
     if ((json_peek(cursor) | 0x20) != '{') {
@@ -314,7 +336,20 @@ bool json_value_number(const JsonValue *value, Buffer *scratch, JsonNumber *numb
     return value->kind == JSON_KIND_STRING && json_number_parse(*text, number);
 }
 
+static bool has_space(Slice text) {
+    for (const char *space = " \n\t\r"; *space != '\0'; space++) {
+        if (memchr(text.data, *space, text.size) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void json_append_compact(Buffer *out, Slice text) {
+    if (text.size == 0 || !has_space(text)) {
+        buffer_append_slice(out, text);
+        return;
+    }
     uint8_t *kept = buffer_reserve(out, text.size);
     JsonCursor cursor = json_cursor(text);
     while (json_peek(&cursor) != 0) {

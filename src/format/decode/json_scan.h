@@ -61,7 +61,6 @@ bool json_enter(JsonCursor *cursor);
 /* These move to the next member's or element's value, or past the closing bracket, where they
  * return false without a problem. */
 bool json_next_member(JsonCursor *cursor, bool is_first, JsonValue *name);
-bool json_next_element(JsonCursor *cursor, bool is_first);
 
 /* STATUS_INVALID: "invalid JSON at byte 17: expected a value". */
 Status json_problem_to_error(const JsonCursor *cursor, Error *error);

@@ -6,13 +6,15 @@
 #include "jobs/archive/archive_once.h"
 #include "jobs/archive/catch_up.h"
 
-/* With less of either, a lane would write small parts. */
+/* With less memory, or a backlog below both of the others, a lane would write small parts. */
 #define LEAST_LANE_BYTES (128 * MIB)
-enum { LEAST_LANE_RECORDS = 200000 };
+#define LEAST_BACKLOG_BYTES (64 * MIB)
+enum { LEAST_BACKLOG_RECORDS = 200000 };
 
 /* What a flush takes besides the budget, which a process allows for only once. */
 #define FLUSH_SCRATCH_BYTES (16 * MIB)
 
+#define SAMPLE_TIMEOUT_US US_PER_SECOND
 #define REPORT_INTERVAL_US (50 * US_PER_MS)
 
 typedef struct Lanes Lanes;
@@ -37,23 +39,58 @@ struct Lanes {
     Lane lanes[];
 };
 
-static bool has_work_for_each(const TopicState *topic, const int64_t *offsets, int32_t lane_count) {
-    bool has_work = true;
-    for (int32_t lane = 0; lane < lane_count && has_work; lane++) {
+/* In records. `offsets` are where each partition's backlog begins. */
+static int64_t least_backlog(const TopicState *topic, const int64_t *offsets, int32_t lane_count) {
+    int64_t least = INT64_MAX;
+    for (int32_t lane = 0; lane < lane_count; lane++) {
         int64_t backlog = 0;
         for (int32_t p = lane; p < topic->partition_count; p += lane_count) {
-            PartitionRange range = topic->partitions[p];
-            backlog += MAX_OF(range.end_offset - MAX_OF(range.start_offset, offsets[p]), 0);
+            backlog += MAX_OF(topic->partitions[p].end_offset - offsets[p], 0);
         }
-        has_work = backlog >= LEAST_LANE_RECORDS;
+        least = MIN_OF(least, backlog);
     }
-    return has_work;
+    return least;
+}
+
+/* The mean of the first few, or 0 if they cannot be read. */
+static size_t sample_record_bytes(Stream *stream, const TopicState *topic, const int64_t *offsets) {
+    Error ignored;
+    StreamReader *reader = NULL;
+    if (stream_reader_open(stream, topic, offsets, &reader, &ignored) != STATUS_OK) {
+        return 0;
+    }
+    StreamChunk chunk = {0};
+    size_t mean_bytes = 0;
+    if (stream_reader_next(reader, SAMPLE_TIMEOUT_US, &chunk, &ignored) == STATUS_OK) {
+        for (size_t i = 0; i < chunk.record_count; i++) {
+            mean_bytes += chunk.records[i].value.size;
+        }
+        mean_bytes /= MAX_OF(chunk.record_count, 1);
+    }
+    stream_reader_close(reader);
+    return mean_bytes;
+}
+
+static int32_t count_busy_lanes(Stream *stream, const TopicState *topic, const int64_t *offsets,
+                                int32_t most) {
+    enum { LEAST_SAMPLED_BACKLOG = 1000 };
+    int64_t enough = LEAST_BACKLOG_RECORDS;
+    if (least_backlog(topic, offsets, 2) >= LEAST_SAMPLED_BACKLOG) {
+        size_t record_bytes = sample_record_bytes(stream, topic, offsets);
+        enough = MIN_OF(enough, (int64_t)(LEAST_BACKLOG_BYTES / MAX_OF(record_bytes, 1)) + 1);
+    }
+    int32_t count = most;
+    while (count > 1 && least_backlog(topic, offsets, count) < enough) {
+        count--;
+    }
+    return count;
 }
 
 static Status count_lanes(const ArchiveContext *context, const Table *table, Arena *arena,
                           int32_t *count, Error *error) {
-    *count = (int32_t)MIN_OF(thread_core_count(), context->memory_bytes / LEAST_LANE_BYTES);
-    if (*count <= 1) {
+    int32_t most = (int32_t)MIN_OF(thread_core_count(), context->memory_bytes / LEAST_LANE_BYTES);
+    *count = 1;
+    if (most <= 1) {
         return STATUS_OK;
     }
     TopicState topic;
@@ -63,11 +100,14 @@ static Status count_lanes(const ArchiveContext *context, const Table *table, Are
     }
     int64_t *offsets = arena_zeroed(arena, (size_t)topic.partition_count, sizeof *offsets);
     /* A single lane tries again after such a failure, and reports it. */
-    Status status = catalog_load_positions(context->catalog, table->id, topic.incarnation,
-                                           topic.partition_count, offsets, error);
-    while (*count > 1 && (status != STATUS_OK || !has_work_for_each(&topic, offsets, *count))) {
-        --*count;
+    if (catalog_load_positions(context->catalog, table->id, topic.incarnation,
+                               topic.partition_count, offsets, error) != STATUS_OK) {
+        return STATUS_OK;
     }
+    for (int32_t p = 0; p < topic.partition_count; p++) {
+        offsets[p] = MAX_OF(offsets[p], topic.partitions[p].start_offset);
+    }
+    *count = count_busy_lanes(context->stream, &topic, offsets, most);
     return STATUS_OK;
 }
 
