@@ -58,8 +58,8 @@ bool json_scan_value(JsonCursor *cursor, JsonValue *value);
 bool json_scan_end(JsonCursor *cursor);
 /* Steps over the opening bracket that the cursor is at. */
 bool json_enter(JsonCursor *cursor);
-/* These move to the next member's or element's value, or past the closing bracket, where they
- * return false without a problem. */
+/* Moves to the next member's value, or past the closing bracket, where it returns false without a
+ * problem. */
 bool json_next_member(JsonCursor *cursor, bool is_first, JsonValue *name);
 
 /* STATUS_INVALID: "invalid JSON at byte 17: expected a value". */
