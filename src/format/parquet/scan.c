@@ -53,12 +53,25 @@ static size_t cursor_within(ParquetScan *scan, int32_t position) {
     return scan->cursor_count++;
 }
 
+/* Two columns that were copied from one cursor would run it past its page. */
+static bool has_target_with_id(const ParquetScan *scan, int32_t id) {
+    for (size_t i = 0; i < scan->target_count; i++) {
+        if (scan->batch->schema.fields[scan->targets[i].field].id == id) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static Status add_target(ParquetScan *scan, int32_t field, Error *error) {
     const Schema *stored = &scan->reader->footer.schema;
     const Field *wanted = &scan->batch->schema.fields[field];
     int32_t position = schema_find_id(stored, wanted->id);
     if (position == FIELD_NONE) {
         return STATUS_OK;
+    }
+    if (has_target_with_id(scan, wanted->id)) {
+        return parquet_damaged(scan->reader, "two of its columns have one id", error);
     }
     if (stored->fields[position].type !=
         (wanted->type == COLUMN_JSON ? COLUMN_STRING : wanted->type)) {

@@ -185,6 +185,15 @@ static void a_senseless_page_is_survived(void **state) {
     parquet_reader_close(&reader);
 }
 
+/* As when the columns to read are taken from a damaged footer. */
+static void two_columns_with_one_id_are_refused(void **state) {
+    Sample *sample = *state;
+    Error error;
+    batch_add_field(&sample->batch, FIELD_NONE, slice_of_string("twin"), COLUMN_LONG, 1);
+    assert_fails(read_everything(sample, memory_parquet_source(&sample->file), &error),
+                 STATUS_CORRUPT, "two of its columns have one id");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_flipped_bit_anywhere_is_reported, set_up, tear_down),
@@ -192,6 +201,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_newer_format_is_refused_by_name, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_senseless_footer_is_survived, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_senseless_page_is_survived, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(two_columns_with_one_id_are_refused, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
