@@ -70,15 +70,15 @@ static Status add_target(ParquetScan *scan, int32_t field, Error *error) {
     if (position == FIELD_NONE) {
         return STATUS_OK;
     }
-    if (has_target_with_id(scan, wanted->id)) {
-        return parquet_damaged(scan->reader, "two of its columns have one id", error);
-    }
     if (stored->fields[position].type !=
         (wanted->type == COLUMN_JSON ? COLUMN_STRING : wanted->type)) {
         return error_set(error, STATUS_CORRUPT, "%s holds column \"%s\" as %s, not as %s",
                          scan->reader->source.name, wanted->path,
                          column_type_name(stored->fields[position].type),
                          column_type_name(wanted->type));
+    }
+    if (has_target_with_id(scan, wanted->id)) {
+        return parquet_damaged(scan->reader, "two of its columns have one id", error);
     }
     ValueStatistics statistics;
     if (parquet_column_statistics(scan->reader, wanted->id, &statistics, error) != STATUS_OK) {
