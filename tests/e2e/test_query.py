@@ -12,6 +12,7 @@ from pathlib import Path
 import duckdb
 import pytest
 from harness import ROOT, Varve, json_lines
+from sanitizers import IS_SANITIZED
 
 INDEX = ("--time", "eventTime", "--tile", "lat,lon,10", "--index", "eventType")
 
@@ -59,7 +60,7 @@ def test_a_query_loads_no_library_that_it_does_not_use(sample):
     done = sample[0].run("query", "SELECT * FROM fleet LIMIT 1", env={"LD_DEBUG": "files"})
     loaded = set(re.findall(r"file=lib(\w+)", done.stderr))
     assert "sqlite3" in loaded
-    if "tsan" not in loaded:
+    if not IS_SANITIZED:  # GCC then links every library that it is given
         assert not loaded & {"curl", "pq", "rdkafka", "snappy", "ssl", "crypto"}
 
 
