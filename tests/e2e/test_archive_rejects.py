@@ -124,6 +124,7 @@ def test_records_past_the_limits_are_rejected_whole_and_the_rest_goes_on(varve):
     server = varve.serve()
     produce(server, [{"value": value} for value in values], **{"message.max.bytes": 9_000_000})
     server.stop()
+    archive(varve)  # a server that stops reads on for two seconds at most
 
     assert stored(varve, "_offset") == [0, 4]
     rejects = varve.rows("rejects", "list", "events")
