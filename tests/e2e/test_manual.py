@@ -251,7 +251,8 @@ def test_the_examples_run(page, need, request, tmp_path):
 def test_the_demo_runs_to_its_end():
     done = subprocess.run(ROOT / "scripts" / "demo", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "What to try next" in done.stdout
+    for deed in ("  merged  ", "  deleted", "rebuilt from", "archived again", "What to try next"):
+        assert deed in done.stdout
 
 
 @pytest.mark.slow
