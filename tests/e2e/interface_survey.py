@@ -240,7 +240,7 @@ def break_and_mend(varve, run):
     varve.configure("")
     varve.catalog.lose()
     run("catalog rebuild")
-    next(varve.locate(varve.rows("table", "parts", "t")[0]["path"]).iterdir()).unlink()
+    (varve.locate(varve.rows("table", "parts", "t")[0]["path"]) / "data.parquet").unlink()
     run("verify", code=1)
     run("vacuum --force", code=1)
     run("status")

@@ -178,7 +178,7 @@ def raise_in_checkpoint(content):
     ],
 )
 def test_a_newer_file_is_refused_by_name_and_left_as_it_is(stored, pattern, change, command):
-    path = next(stored.varve.data.glob(pattern))
+    path = min(stored.varve.data.glob(pattern))
     newer = rewrite(path, change)
     refusal = stored.varve.run(*command.split(), code=1).stderr
     assert re.search(rf"{path.name}.*(format|version) 9, and this Varve reads", refusal)
