@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/digits.h"
 #include "base/instant.h"
 #include "base/text.h"
 
@@ -28,10 +29,8 @@ static void append_digits(Buffer *out, uint64_t value, int width) {
 }
 
 void avro_append_integer(Buffer *out, int64_t value) {
-    if (value < 0) {
-        buffer_append_byte(out, '-');
-    }
-    append_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value, 1);
+    char *start = (char *)buffer_reserve(out, DIGITS_ROOM_BYTES);
+    out->size += (size_t)(digits_put_integer(start, value) - start);
 }
 
 void avro_append_double(Buffer *out, double value) {

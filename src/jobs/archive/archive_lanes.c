@@ -75,6 +75,9 @@ static int32_t count_busy_lanes(Stream *stream, const TopicState *topic, const i
                                 int32_t most) {
     enum { LEAST_SAMPLED_BACKLOG = 1000 };
     int64_t enough = LEAST_BACKLOG_RECORDS;
+    if (least_backlog(topic, offsets, most) >= enough) {
+        return most;
+    }
     if (least_backlog(topic, offsets, 2) >= LEAST_SAMPLED_BACKLOG) {
         size_t record_bytes = sample_record_bytes(stream, topic, offsets);
         enough = MIN_OF(enough, (int64_t)(LEAST_BACKLOG_BYTES / MAX_OF(record_bytes, 1)) + 1);
