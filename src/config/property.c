@@ -1,27 +1,31 @@
 #include "config/property.h"
 
-static Property *find(const PropertyList *list, const char *name) {
-    for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->items[i].name, name) == 0) {
-            return &list->items[i];
+const Property *properties_find(Properties properties, const char *name) {
+    for (size_t i = properties.count; i-- > 0;) {
+        if (strcmp(properties.items[i].name, name) == 0) {
+            return &properties.items[i];
         }
     }
     return NULL;
 }
 
-const char *properties_get(const PropertyList *list, const char *name) {
-    const Property *property = find(list, name);
+const char *properties_value(Properties properties, const char *name) {
+    const Property *property = properties_find(properties, name);
     return property != NULL ? property->value : NULL;
 }
 
+const char *properties_get(const PropertyList *list, const char *name) {
+    return properties_value(properties_of(list), name);
+}
+
 void properties_set(PropertyList *list, const char *name, const char *value, Arena *arena) {
-    Property *property = find(list, name);
-    if (property == NULL) {
+    const Property *present = properties_find(properties_of(list), name);
+    size_t index = present != NULL ? (size_t)(present - list->items) : list->count;
+    if (present == NULL) {
         list->items =
-            arena_grow(arena, list->items, &list->capacity, list->count + 1, sizeof *list->items);
-        property = &list->items[list->count++];
+            arena_grow(arena, list->items, &list->capacity, ++list->count, sizeof *list->items);
     }
-    *property = (Property){arena_string(arena, name), arena_string(arena, value)};
+    list->items[index] = (Property){arena_string(arena, name), arena_string(arena, value)};
 }
 
 Status property_parse(const char *text, Arena *arena, Property *property, Error *error) {

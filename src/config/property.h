@@ -5,8 +5,14 @@
 
 typedef struct {
     const char *name;
-    const char *value;
+    const char *value; /* in a change, NULL puts the default back */
 } Property;
+
+/* A view. Of two with one name, the later counts. */
+typedef struct {
+    const Property *items;
+    size_t count;
+} Properties;
 
 /* A zeroed list is empty. No name occurs twice. */
 typedef struct {
@@ -15,7 +21,13 @@ typedef struct {
     size_t capacity;
 } PropertyList;
 
-/* The value, or NULL. */
+static inline Properties properties_of(const PropertyList *list) {
+    return (Properties){list->items, list->count};
+}
+
+/* NULL if there is none. */
+const Property *properties_find(Properties properties, const char *name);
+const char *properties_value(Properties properties, const char *name);
 const char *properties_get(const PropertyList *list, const char *name);
 /* Adds or replaces, copying both strings. */
 void properties_set(PropertyList *list, const char *name, const char *value, Arena *arena);

@@ -45,7 +45,7 @@ static Status open_live_state(const Invocation *call, LiveState *live, Stream **
     }
     if (flag_is_set(call, "--dry-run") &&
         (workspace_has_no_catalog(call->workspace) || is_untouched(call->settings))) {
-        StreamOptions options = {.kafka = stream_settings_of(&call->settings->kafka, call->arena)};
+        StreamOptions options = {.kafka = properties_of(&call->settings->kafka)};
         Status status =
             call->settings->uses_kafka ? stream_open(&options, own_stream, error) : STATUS_OK;
         live->stream = *own_stream;

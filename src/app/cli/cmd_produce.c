@@ -25,8 +25,8 @@ typedef struct {
     int64_t keyless;
 } Production;
 
-static Status read_settings(const Invocation *call, const char *topic_name,
-                            StreamSettings *settings, Error *error) {
+static Status read_settings(const Invocation *call, const char *topic_name, Properties *settings,
+                            Error *error) {
     FlagValues given = flag_values(call, "-X");
     Property *extra = arena_zeroed(call->arena, given.count + 1, sizeof *extra);
     size_t acks = ACKS_CHOICE_COUNT;
@@ -171,7 +171,7 @@ static Status print_totals(const Invocation *call, const Production *production,
     return printer_finish(printer, printer_row(printer, cells, error), error);
 }
 
-static Status produce_input(const Invocation *call, Production *production, StreamSettings settings,
+static Status produce_input(const Invocation *call, Production *production, Properties settings,
                             Input *input, Error *error) {
     Stream *stream;
     ProducerOptions options = {.topic = production->topic,
@@ -202,7 +202,7 @@ static Status produce_input(const Invocation *call, Production *production, Stre
 
 static Status run_produce(const Invocation *call, Error *error) {
     Production production = {.topic = call->arguments[0]};
-    StreamSettings settings = {0};
+    Properties settings = {0};
     if (topic_name_check(production.topic, error) != STATUS_OK ||
         read_settings(call, production.topic, &settings, error) != STATUS_OK ||
         input_flags_read(call, &production.options, error) != STATUS_OK) {

@@ -29,7 +29,7 @@ static Status run_describe(const Invocation *call, Error *error) {
 }
 
 /* What --set asks for, in a broker's units, with room for `spare_count` more. */
-static Status read_settings(const Invocation *call, size_t spare_count, StreamSetting **items,
+static Status read_settings(const Invocation *call, size_t spare_count, Property **items,
                             size_t *count, Error *error) {
     FlagValues given = flag_values(call, "--set");
     PropertyList list = {0};
@@ -45,7 +45,7 @@ static Status read_settings(const Invocation *call, size_t spare_count, StreamSe
     *items = arena_zeroed(call->arena, list.count + spare_count, sizeof **items);
     *count = list.count;
     for (size_t i = 0; i < list.count; i++) {
-        (*items)[i] = (StreamSetting){list.items[i].name, list.items[i].value};
+        (*items)[i] = list.items[i];
     }
     return STATUS_OK;
 }
@@ -61,7 +61,7 @@ static Status run_create(const Invocation *call, Error *error) {
     NewTopic topic = {.name = call->arguments[0]};
     int64_t partition_count = 0;
     int64_t replica_count = 0;
-    StreamSetting *settings;
+    Property *settings;
     Stream *stream;
     if (flag_integer(call, "--partitions", 1, INT32_MAX, &partition_count, error) != STATUS_OK ||
         flag_integer(call, "--replicas", 1, INT16_MAX, &replica_count, error) != STATUS_OK ||
@@ -91,7 +91,7 @@ static Status run_create(const Invocation *call, Error *error) {
 
 typedef struct {
     const char *topic;
-    StreamSettings changes;
+    Properties changes;
     int64_t partition_count; /* 0 to leave it */
     TopicSettingValues old_settings;
     int64_t old_partition_count;
@@ -99,7 +99,7 @@ typedef struct {
 
 static Status read_alteration(const Invocation *call, Alteration *alteration, Error *error) {
     FlagValues unset = flag_values(call, "--unset");
-    StreamSetting *changes;
+    Property *changes;
     size_t count;
     *alteration = (Alteration){.topic = call->arguments[0]};
     if (flag_integer(call, "--partitions", 1, INT32_MAX, &alteration->partition_count, error) !=
@@ -111,12 +111,12 @@ static Status read_alteration(const Invocation *call, Alteration *alteration, Er
     for (size_t i = 0; i < unset.count; i++) {
         const char *name =
             strcmp(unset.items[i], "retention.hours") == 0 ? "retention.ms" : unset.items[i];
-        if (stream_settings_find((StreamSettings){changes, set_count}, name) != NULL) {
+        if (properties_find((Properties){changes, set_count}, name) != NULL) {
             return error_set(error, STATUS_USAGE, "%s cannot be both set and unset", name);
         }
         changes[count++].name = name;
     }
-    alteration->changes = (StreamSettings){changes, count};
+    alteration->changes = (Properties){changes, count};
     if (count > 0 || alteration->partition_count > 0) {
         return STATUS_OK;
     }
@@ -163,7 +163,7 @@ static Status print_alteration(const Alteration *alteration, OutputFormat format
     Printer *printer = printer_new(format, columns, COUNT_OF(columns));
     Status status = STATUS_OK;
     for (size_t i = 0; i < alteration->changes.count && status == STATUS_OK; i++) {
-        const StreamSetting *change = &alteration->changes.items[i];
+        const Property *change = &alteration->changes.items[i];
         Cell cells[] = {cell_string(change->name),
                         setting_cell(topic_setting_value(alteration->old_settings, change->name)),
                         setting_cell(change->value != NULL ? change->value : "default")};

@@ -39,7 +39,7 @@ static void warn_of_deletion(const Change *change, Arena *arena) {
 
 /* A limit can be lowered even when its effect cannot be foreseen: a disk may be filling up. */
 Status topic_confirm_edits(const Invocation *call, Stream *stream, TopicSettingValues present,
-                           StreamSettings edits, Error *error) {
+                           Properties edits, Error *error) {
     LiveState live = {.stream = stream};
     Change change;
     bool is_foreseen =

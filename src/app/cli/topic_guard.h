@@ -9,5 +9,4 @@ MUST_CHECK Status topic_open_for_change(const Invocation *call, Stream **stream,
 /* Warns of what `edits` would delete from a topic with the settings `present`. At a terminal it
  * then asks, unless given --yes or --dry-run. */
 MUST_CHECK Status topic_confirm_edits(const Invocation *call, Stream *stream,
-                                      TopicSettingValues present, StreamSettings edits,
-                                      Error *error);
+                                      TopicSettingValues present, Properties edits, Error *error);

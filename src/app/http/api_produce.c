@@ -180,7 +180,7 @@ static Status find_or_create_topic(ApiCall *call, TopicState *topic, Error *erro
                : error->status;
 }
 
-static Status produce(Upload *upload, StreamSettings settings, Error *error) {
+static Status produce(Upload *upload, Properties settings, Error *error) {
     ApiCall *call = upload->call;
     ProducerOptions options = {
         .topic = call->name, .settings = settings, .is_cancelled = is_production_cancelled};
@@ -197,7 +197,7 @@ static Status produce(Upload *upload, StreamSettings settings, Error *error) {
     return status;
 }
 
-static Status read_options(Upload *upload, StreamSettings *settings, Error *error) {
+static Status read_options(Upload *upload, Properties *settings, Error *error) {
     static const char *const names[] = {"jsonl", "json", "csv", "raw"};
     static const InputFormat formats[] = {INPUT_FORMAT_JSON_LINES, INPUT_FORMAT_JSON,
                                           INPUT_FORMAT_CSV, INPUT_FORMAT_RAW};
@@ -225,7 +225,7 @@ static Status read_options(Upload *upload, StreamSettings *settings, Error *erro
 
 Status api_post_records(ApiCall *call, Error *error) {
     Upload upload = {.call = call};
-    StreamSettings settings = {0};
+    Properties settings = {0};
     if (topic_name_check_writable(call->name, error) != STATUS_OK ||
         read_options(&upload, &settings, error) != STATUS_OK) {
         return error->status;

@@ -64,7 +64,7 @@ void producer_pool_free(ProducerPool *pool) {
     free(pool);
 }
 
-static char *describe_purpose(const TopicState *topic, StreamSettings settings) {
+static char *describe_purpose(const TopicState *topic, Properties settings) {
     Buffer text = {0};
     buffer_append_format(&text, "%s %s %d", topic->name, uuid_text(topic->incarnation).text,
                          topic->partition_count);

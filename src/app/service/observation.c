@@ -48,8 +48,7 @@ static Status open_embedded_log(Look *look, Error *error) {
 }
 
 static Status open_cluster(Look *look, Error *error) {
-    StreamOptions options = {.kafka =
-                                 stream_settings_of(&look->sources.settings->kafka, look->arena),
+    StreamOptions options = {.kafka = properties_of(&look->sources.settings->kafka),
                              .patience_us = PATIENCE_US};
     Stream *stream = NULL;
     TopicSummaries topics;

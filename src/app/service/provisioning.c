@@ -7,12 +7,12 @@
 #include "stream/client/admin.h"
 
 static Status create_topic(Stream *stream, const TopicDefinition *topic, bool only_checks,
-                           Arena *arena, Error *error) {
+                           Error *error) {
     NewTopic request = {
         .name = topic->name,
         .partition_count = topic->partitions,
         .replica_count = topic->replication_factor,
-        .settings = stream_settings_of(&topic->kafka, arena),
+        .settings = properties_of(&topic->kafka),
         .only_checks = only_checks,
     };
     Status status = stream_create_topic(stream, &request, error);
@@ -45,7 +45,7 @@ static Status ensure_topic(Workspace *workspace, const char *name, bool *was_cre
     } else if (status == STATUS_NOT_FOUND) {
         status =
             create_topic(stream, configured != NULL ? configured : &(TopicDefinition){.name = name},
-                         false, &arena, error);
+                         false, error);
         *was_created = status == STATUS_OK;
     }
     arena_free(&arena);
@@ -197,7 +197,7 @@ Status workspace_catch_up(Workspace *workspace, Error *error) {
 static Status try_topic(Stream *stream, const TopicDefinition *topic, Arena *arena, Error *error) {
     TopicState state;
     Status status = stream_topic_outline(stream, topic->name, arena, &state, error);
-    return status == STATUS_NOT_FOUND ? create_topic(stream, topic, true, arena, error) : status;
+    return status == STATUS_NOT_FOUND ? create_topic(stream, topic, true, error) : status;
 }
 
 static Status try_table(const ArchiveContext *context, const TableDefinition *wanted, Arena *arena,

@@ -31,25 +31,24 @@ Status position_parse(const char *text, StreamPosition *position, Error *error) 
 
 const char *const acks_choices[ACKS_CHOICE_COUNT] = {"0", "1", "all", "-1"};
 
-StreamSettings producer_settings_for(const Settings *settings, const char *topic,
-                                     const Property *extra, size_t extra_count, size_t acks,
-                                     Arena *arena) {
+Properties producer_settings_for(const Settings *settings, const char *topic, const Property *extra,
+                                 size_t extra_count, size_t acks, Arena *arena) {
     const TopicDefinition *configured = settings_find_topic(settings, topic);
     PropertyList block = configured != NULL ? configured->producer : (PropertyList){0};
-    StreamSetting *items = arena_zeroed(arena, block.count + extra_count + 1, sizeof *items);
+    Property *items = arena_zeroed(arena, block.count + extra_count + 1, sizeof *items);
     bool waives_acks = acks < 2;
     size_t count = 0;
     for (size_t i = 0; i < block.count; i++) {
         /* Idempotence needs acks=all, and the choice beats the file. */
         if (!waives_acks || strcmp(block.items[i].name, "enable.idempotence") != 0) {
-            items[count++] = (StreamSetting){block.items[i].name, block.items[i].value};
+            items[count++] = block.items[i];
         }
     }
     for (size_t i = 0; i < extra_count; i++) {
-        items[count++] = (StreamSetting){extra[i].name, extra[i].value};
+        items[count++] = extra[i];
     }
     if (acks < ACKS_CHOICE_COUNT) {
-        items[count++] = (StreamSetting){"acks", acks_choices[acks]};
+        items[count++] = (Property){"acks", acks_choices[acks]};
     }
-    return (StreamSettings){items, count};
+    return (Properties){items, count};
 }

@@ -12,6 +12,5 @@ extern const char *const acks_choices[ACKS_CHOICE_COUNT];
 
 /* The topic's `producer:` block, then `extra`, then `acks`: the later wins. `acks` is a position
  * among the choices, or their count if none was chosen. */
-StreamSettings producer_settings_for(const Settings *settings, const char *topic,
-                                     const Property *extra, size_t extra_count, size_t acks,
-                                     Arena *arena);
+Properties producer_settings_for(const Settings *settings, const char *topic, const Property *extra,
+                                 size_t extra_count, size_t acks, Arena *arena);

@@ -168,7 +168,7 @@ static Status open_stream(Workspace *workspace, Error *error) {
     }
     Arena arena = {0};
     StreamOptions options = {
-        .kafka = stream_settings_of(&settings->kafka, &arena),
+        .kafka = properties_of(&settings->kafka),
         .data_directory = settings->data_dir,
         .listen =
             workspace->mode == WORKSPACE_SERVE ? address_text(&settings->listen, &arena) : NULL,

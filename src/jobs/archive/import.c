@@ -46,10 +46,10 @@ Status import_prepare_topic(const ImportJob *job, Error *error) {
         const TopicSettingValue *setting = &settings.items[i];
         if (strcmp(setting->name, "max.message.bytes") == 0 && setting->is_default &&
             job->table->owns_topic) {
-            StreamSetting change = {
+            Property change = {
                 setting->name,
                 arena_format(&arena, "%zu", ARCHIVE_MAX_RECORD_BYTES + BATCH_ROOM_BYTES)};
-            status = stream_alter_topic(job->context.stream, topic, (StreamSettings){&change, 1},
+            status = stream_alter_topic(job->context.stream, topic, (Properties){&change, 1},
                                         ADMIN_APPLY, error);
         } else if (strcmp(setting->name, "message.timestamp.type") == 0 &&
                    strcmp(setting->value, "LogAppendTime") == 0) {

@@ -29,16 +29,16 @@ Status restore_topic_create(const RestoreTopic *topic, const char *source_name, 
         return status;
     }
     const RestorePlan *plan = topic->plan;
-    StreamSetting settings[2];
+    Property settings[2];
     size_t count = 0;
     if (plan->largest_bytes > USUAL_MESSAGE_BYTES) {
-        settings[count++] = (StreamSetting){
+        settings[count++] = (Property){
             MAX_MESSAGE_BYTES, arena_format(topic->arena, "%zu", plan->largest_bytes + MIB)};
     }
     if (ages_by_timestamp(stream)) {
         settings[count++] =
-            (StreamSetting){"retention.ms", arena_format(topic->arena, "%" PRId64,
-                                                         plan->greatest_age_ms + STAY_MS)};
+            (Property){"retention.ms",
+                       arena_format(topic->arena, "%" PRId64, plan->greatest_age_ms + STAY_MS)};
     }
     NewTopic wanted = {.name = topic->name,
                        .partition_count = MAX_OF(plan->partition_count, source.partition_count),

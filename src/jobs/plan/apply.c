@@ -93,7 +93,7 @@ static Status run_staged(const LiveState *live, const TopicChange *topic, Arena 
 Status apply_topic_change(const LiveState *live, const TopicChange *topic, Arena *arena,
                           const char **waits_for, Error *error) {
     const char *name = topic->change.name;
-    StreamSettings edits = topic_edits(topic, arena);
+    Properties edits = topic_edits(topic, arena);
     int32_t partitions = topic_wanted_partitions(topic);
     *waits_for = NULL;
     if ((topic->ends_repartition && repartition_cancel(live->catalog, name, error) != STATUS_OK) ||

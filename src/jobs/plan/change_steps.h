@@ -20,7 +20,7 @@ void deletion_add(Deletion *deletion, int64_t records, int64_t size_bytes, int64
 MUST_CHECK Status topic_compare(Stream *stream, const TopicSummary *summary, Arena *arena,
                                 TopicChange *topic, Error *error);
 /* The differences as a broker takes them. A staged retention.bytes is left out. */
-StreamSettings topic_edits(const TopicChange *topic, Arena *arena);
+Properties topic_edits(const TopicChange *topic, Arena *arena);
 /* The count that it has afterwards. */
 int32_t topic_wanted_partitions(const TopicChange *topic);
 

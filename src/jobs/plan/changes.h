@@ -110,8 +110,8 @@ MUST_CHECK Status changes_compare_topics(const LiveState *live, const Settings *
 
 /* What these edits of a topic, which has the settings `present`, would delete. */
 MUST_CHECK Status changes_foresee_edits(const LiveState *live, const char *name,
-                                        TopicSettingValues present, StreamSettings edits,
-                                        Arena *arena, Change *change, Error *error);
+                                        TopicSettingValues present, Properties edits, Arena *arena,
+                                        Change *change, Error *error);
 /* Adds to `deletion` the rows that would expire now, if `ttl_us` is shorter than the table's. */
 MUST_CHECK Status changes_foresee_ttl(Catalog *catalog, const Table *stored, int64_t ttl_us,
                                       Deletion *deletion, Error *error);

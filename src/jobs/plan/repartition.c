@@ -223,12 +223,12 @@ static Status add_partitions(Worker *worker, int32_t partitions, Error *error) {
 /* A worker that stalled while another took over finds out before it touches the topic. */
 static Status finish(const Worker *worker, const Repartition *state, Error *error) {
     const LiveState *live = worker->live;
-    StreamSetting limit = {"retention.bytes",
-                           arena_format(worker->arena, "%" PRId64, state->new_limit_bytes)};
+    Property limit = {"retention.bytes",
+                      arena_format(worker->arena, "%" PRId64, state->new_limit_bytes)};
     if (worker->limit_bytes != state->new_limit_bytes &&
         (fault_check("repartition.ready", worker->name, error) != STATUS_OK ||
          catalog_renew_lease(live->catalog, worker->lease, LEASE_US, error) != STATUS_OK ||
-         stream_alter_topic(live->stream, worker->name, (StreamSettings){&limit, 1}, ADMIN_APPLY,
+         stream_alter_topic(live->stream, worker->name, (Properties){&limit, 1}, ADMIN_APPLY,
                             error) != STATUS_OK ||
          fault_check("repartition.lowered", worker->name, error) != STATUS_OK)) {
         return error->status;

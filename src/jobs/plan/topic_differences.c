@@ -14,18 +14,18 @@ static bool is_count(const char *name) {
     return strcmp(name, "partitions") == 0 || strcmp(name, "replication.factor") == 0;
 }
 
-StreamSettings topic_edits(const TopicChange *topic, Arena *arena) {
+Properties topic_edits(const TopicChange *topic, Arena *arena) {
     const DifferenceList *list = &topic->change.differences;
-    StreamSetting *items = arena_zeroed(arena, list->count + 1, sizeof *items);
+    Property *items = arena_zeroed(arena, list->count + 1, sizeof *items);
     size_t count = 0;
     for (size_t i = 0; i < list->count; i++) {
         const Difference *difference = &list->items[i];
         if (!is_count(difference->name) &&
             !(topic->staging.is_staged && strcmp(difference->name, "retention.bytes") == 0)) {
-            items[count++] = (StreamSetting){difference->name, difference->wanted};
+            items[count++] = (Property){difference->name, difference->wanted};
         }
     }
-    return (StreamSettings){items, count};
+    return (Properties){items, count};
 }
 
 /* Kafka gives fractions and lists back in its own spelling. */
@@ -77,7 +77,7 @@ static bool is_fitted(const Stream *stream, const TopicChange *topic,
     if (stream_traits(stream)->fits_segments) {
         return false;
     }
-    StreamSettings reset = {&(StreamSetting){setting->name, NULL}, 1};
+    Properties reset = {&(Property){setting->name, NULL}, 1};
     const char *fitted = segment_sizes_add(reset, topic->live_settings, arena).items[0].value;
     return fitted != NULL && strcmp(fitted, setting->value) == 0;
 }

@@ -46,7 +46,7 @@ static void refuse_counts(TopicChange *topic, const Repartition *pending, Arena 
 }
 
 /* Without a stream, the broker is an embedded log that has yet to be made. */
-static Status try_creation(Stream *stream, const TopicChange *topic, Arena *arena, Error *error) {
+static Status try_creation(Stream *stream, const TopicChange *topic, Error *error) {
     if (stream == NULL) {
         return topic->definition->replication_factor <= 1
                    ? STATUS_OK
@@ -58,7 +58,7 @@ static Status try_creation(Stream *stream, const TopicChange *topic, Arena *aren
     NewTopic trial = {.name = topic->change.name,
                       .partition_count = topic->definition->partitions,
                       .replica_count = topic->definition->replication_factor,
-                      .settings = stream_settings_of(&topic->definition->kafka, arena),
+                      .settings = properties_of(&topic->definition->kafka),
                       .only_checks = true};
     Status status = stream_create_topic(stream, &trial, error);
     return status == STATUS_EXISTS ? STATUS_OK : status;
@@ -66,7 +66,7 @@ static Status try_creation(Stream *stream, const TopicChange *topic, Arena *aren
 
 static Status try_alteration(Stream *stream, const TopicChange *topic, Arena *arena, Error *error) {
     const char *name = topic->change.name;
-    StreamSettings edits = topic_edits(topic, arena);
+    Properties edits = topic_edits(topic, arena);
     int32_t partitions = topic_wanted_partitions(topic);
     Status status = edits.count == 0
                         ? STATUS_OK
@@ -78,7 +78,7 @@ static Status try_alteration(Stream *stream, const TopicChange *topic, Arena *ar
 
 static Status ask_broker(Stream *stream, TopicChange *topic, Arena *arena, Error *error) {
     Status status = topic->change.kind == CHANGE_CREATE
-                        ? try_creation(stream, topic, arena, error)
+                        ? try_creation(stream, topic, error)
                         : try_alteration(stream, topic, arena, error);
     if (status == STATUS_OK || status == STATUS_UNAVAILABLE) {
         return status;
@@ -248,10 +248,10 @@ Status topic_find_effects(const LiveState *live, const Settings *settings, Arena
 }
 
 Status changes_foresee_edits(const LiveState *live, const char *name, TopicSettingValues present,
-                             StreamSettings edits, Arena *arena, Change *change, Error *error) {
+                             Properties edits, Arena *arena, Change *change, Error *error) {
     TopicChange topic = {.change.name = name, .live_settings = present};
     for (size_t i = 0; i < edits.count; i++) {
-        const StreamSetting *edit = &edits.items[i];
+        const Property *edit = &edits.items[i];
         change_add_difference(
             &topic.change,
             (Difference){edit->name, topic_setting_value(present, edit->name), edit->value}, arena);

@@ -14,13 +14,13 @@
 
 /* A topic's settings as they will be: the changes, then what it has, then the broker's. */
 typedef struct {
-    StreamSettings changes;
+    Properties changes;
     const LiveTopic *live;
 } Layers;
 
 /* NULL where it falls to the broker. Without `with_defaults`, only what someone has chosen. */
 static const char *layered_text(const Layers *layers, const char *name, bool with_defaults) {
-    const StreamSetting *change = stream_settings_find(layers->changes, name);
+    const Property *change = properties_find(layers->changes, name);
     if (change != NULL) {
         return change->value;
     }
@@ -48,23 +48,22 @@ static int64_t default_retention_ms(TopicSettingValues broker) {
 
 /* As `apply` has it: what the file leaves out goes back to its default, except compaction. Someone
  * else's topic is as it is, and the file only describes it while it cannot be seen. */
-static StreamSettings file_changes(const Plan *plan, const TopicPlan *topic, const LiveTopic *live,
-                                   Arena *arena) {
+static Properties file_changes(const Plan *plan, const TopicPlan *topic, const LiveTopic *live,
+                               Arena *arena) {
     if (topic->definition == NULL || (topic->is_live && !topic->is_managed)) {
-        return (StreamSettings){0};
+        return (Properties){0};
     }
     const PropertyList *wanted = &topic->definition->kafka;
-    StreamSetting *items =
-        arena_zeroed(arena, wanted->count + live->settings.count + 1, sizeof *items);
+    Property *items = arena_zeroed(arena, wanted->count + live->settings.count + 1, sizeof *items);
     for (size_t i = 0; i < wanted->count; i++) {
-        items[i] = (StreamSetting){wanted->items[i].name, wanted->items[i].value};
+        items[i] = wanted->items[i];
     }
-    StreamSettings changes = {items, wanted->count};
+    Properties changes = {items, wanted->count};
     for (size_t i = 0; i < live->settings.count; i++) {
         const TopicSettingValue *setting = &live->settings.items[i];
         if (!setting->is_default && properties_get(wanted, setting->name) == NULL &&
             strcmp(setting->name, "cleanup.policy") != 0) {
-            items[changes.count++] = (StreamSetting){setting->name, NULL};
+            items[changes.count++] = (Property){setting->name, NULL};
         }
     }
     return plan->habits.fits_segments || !topic->is_managed

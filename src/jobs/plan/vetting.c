@@ -8,9 +8,9 @@ static Status vet_client(const PropertyList *properties, Error *error) {
     rd_kafka_conf_t *conf = kafka_conf_new();
     Status status = STATUS_OK;
     for (size_t i = 0; i < properties->count && status == STATUS_OK; i++) {
-        StreamSetting setting = {properties->items[i].name, properties->items[i].value};
+        Property setting = properties->items[i];
         if (strstr(setting.value, "${") == NULL) {
-            status = kafka_conf_apply(conf, (StreamSettings){&setting, 1}, error);
+            status = kafka_conf_apply(conf, (Properties){&setting, 1}, error);
         }
     }
     rd_kafka_conf_destroy(conf);
@@ -26,10 +26,9 @@ static Status vet_for_embedded_log(const TopicDefinition *topic, Error *error) {
     }
     Status status = STATUS_OK;
     for (size_t i = 0; i < properties->count && status == STATUS_OK; i++) {
-        TopicSetting setting = {properties->items[i].name, properties->items[i].value};
+        Property setting = properties->items[i];
         if (strstr(setting.value, "${") == NULL) {
-            status =
-                topic_settings_parse((TopicSettingList){&setting, 1}, &(TopicSettings){0}, error);
+            status = topic_settings_parse((Properties){&setting, 1}, &(TopicSettings){0}, error);
         }
     }
     return status;

@@ -52,9 +52,9 @@ static void create_missing_topics(Request *request) {
         }
         left--;
         Error error;
-        Status status = topics_create(services->log, message->topics[i].name,
-                                      services->options.default_partitions, (TopicSettingList){0},
-                                      LOG_APPLY, &error);
+        Status status =
+            topics_create(services->log, message->topics[i].name,
+                          services->options.default_partitions, (Properties){0}, LOG_APPLY, &error);
         if (status == STATUS_OK) {
             request_audit(request, "created topic \"%s\" by asking for it",
                           message->topics[i].name);

@@ -136,7 +136,7 @@ void answer_alter_configs(Request *request) {
         Error error;
         Status status = STATUS_OK;
         if (resource->type == RESOURCE_TOPIC) {
-            TopicSettingList settings =
+            Properties settings =
                 topic_settings_from_wire(request, resource->configs, resource->config_count);
             status = log_alter_topic(request->services->log, resource->name, settings,
                                      LOG_RESET_OTHER_SETTINGS,
@@ -193,9 +193,9 @@ static const char *edit_list(const char *list, const ConfigEdit *edit, Arena *ar
 }
 
 static Status resolve_edit(const ConfigEdit *edit, SettingDescriptions present, Arena *arena,
-                           TopicSetting *change, Error *error) {
+                           Property *change, Error *error) {
     Excerpt name = text_excerpt(slice_of_string(edit->name));
-    *change = (TopicSetting){edit->name, edit->operation == CONFIG_DELETE ? NULL : edit->value};
+    *change = (Property){edit->name, edit->operation == CONFIG_DELETE ? NULL : edit->value};
     if (edit->operation < CONFIG_SET || edit->operation > CONFIG_SUBTRACT) {
         return error_set(error, STATUS_USAGE, "setting \"%s\" has the unknown operation %d",
                          name.text, edit->operation);
@@ -231,13 +231,13 @@ static Status edit_topic(const Request *request, const ConfigEdits *resource, Lo
     SettingDescriptions present = topic_settings_describe(
         log_topic_settings(topic, arena), log_default_min_insync_replicas(log), arena);
     log_topic_release(topic);
-    TopicSetting *changes = arena_zeroed(arena, resource->edit_count, sizeof *changes);
+    Property *changes = arena_zeroed(arena, resource->edit_count, sizeof *changes);
     for (size_t i = 0; i < resource->edit_count; i++) {
         if (resolve_edit(&resource->edits[i], present, arena, &changes[i], error) != STATUS_OK) {
             return error->status;
         }
     }
-    TopicSettingList settings = {changes, resource->edit_count};
+    Properties settings = {changes, resource->edit_count};
     Status status =
         log_alter_topic(log, resource->name, settings, LOG_KEEP_OTHER_SETTINGS, intent, error);
     if (status == STATUS_OK && intent == LOG_APPLY) {

@@ -28,19 +28,18 @@ int16_t topic_error_code(Status status) {
     }
 }
 
-TopicSettingList topic_settings_from_wire(Request *request, const ConfigValue *configs,
-                                          size_t count) {
-    TopicSetting *items = request_array(request, count, sizeof *items);
+Properties topic_settings_from_wire(Request *request, const ConfigValue *configs, size_t count) {
+    Property *items = request_array(request, count, sizeof *items);
     for (size_t i = 0; i < count; i++) {
-        items[i] = (TopicSetting){configs[i].name, configs[i].value};
+        items[i] = (Property){configs[i].name, configs[i].value};
     }
-    return (TopicSettingList){items, count};
+    return (Properties){items, count};
 }
 
-const char *topic_settings_text(TopicSettingList settings, Arena *arena) {
+const char *topic_settings_text(Properties settings, Arena *arena) {
     Buffer text = {0};
     for (size_t i = 0; i < settings.count && text.size < ERROR_MESSAGE_BYTES; i++) {
-        const TopicSetting *setting = &settings.items[i];
+        const Property *setting = &settings.items[i];
         buffer_append_format(&text, ", %s=%s", setting->name,
                              setting->value != NULL ? setting->value : "(default)");
     }
@@ -69,7 +68,7 @@ static Status check_room(Log *log, const char *name, int32_t partition_count, Er
                      MAX_PARTITIONS_IN_ALL);
 }
 
-Status topics_create(Log *log, const char *name, int32_t partition_count, TopicSettingList settings,
+Status topics_create(Log *log, const char *name, int32_t partition_count, Properties settings,
                      LogIntent intent, Error *error) {
     if (check_room(log, name, partition_count, error) != STATUS_OK) {
         return error->status;
@@ -111,14 +110,14 @@ static int16_t check_replicas(const CreatableTopic *topic, Error *error) {
     return KAFKA_NONE;
 }
 
-static void describe_created(Request *request, TopicSettingList settings, CreatedTopic *result) {
+static void describe_created(Request *request, Properties settings, CreatedTopic *result) {
     Log *log = request->services->log;
     LogTopic *topic = request_acquire_topic(request, result->name);
     if (topic != NULL) {
         result->id = log_topic_incarnation(topic);
     }
     log_topic_release(topic);
-    settings = topic_settings_merge((TopicSettingList){0}, settings, &request->arena);
+    settings = topic_settings_merge((Properties){0}, settings, &request->arena);
     SettingDescriptions described =
         topic_settings_describe(settings, log_default_min_insync_replicas(log), &request->arena);
     result->configs = request_array(request, described.count, sizeof *result->configs);
@@ -139,8 +138,7 @@ static CreatedTopic create_topic(Request *request, const CreatableTopic *topic, 
                               ? (int32_t)topic->assignment_count
                               : request->services->options.default_partitions;
     }
-    TopicSettingList settings =
-        topic_settings_from_wire(request, topic->configs, topic->config_count);
+    Properties settings = topic_settings_from_wire(request, topic->configs, topic->config_count);
     Error error;
     int16_t code = check_replicas(topic, &error);
     if (code == KAFKA_NONE) {

@@ -37,10 +37,10 @@ Status stream_list_topics(Stream *stream, Arena *arena, TopicSummaries *topics, 
 }
 
 /* ", name=value" for each. */
-static const char *settings_text(StreamSettings settings, Arena *arena) {
+static const char *settings_text(Properties settings, Arena *arena) {
     Buffer text = {0};
     for (size_t i = 0; i < settings.count; i++) {
-        const StreamSetting *setting = &settings.items[i];
+        const Property *setting = &settings.items[i];
         buffer_append_format(&text, ", %s=%s", setting->name,
                              setting->value != NULL ? setting->value : "(default)");
     }
@@ -54,7 +54,7 @@ Status stream_create_topic(Stream *stream, const NewTopic *topic, Error *error) 
         return error->status;
     }
     Arena scratch = {0};
-    StreamSettings settings =
+    Properties settings =
         stream_traits(stream)->fits_segments
             ? topic->settings
             : segment_sizes_add(topic->settings, (TopicSettingValues){0}, &scratch);
@@ -189,8 +189,8 @@ const char *topic_setting_value(TopicSettingValues settings, const char *name) {
     return found != NULL ? found->value : NULL;
 }
 
-Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes,
-                          AdminIntent intent, Error *error) {
+Status stream_alter_topic(Stream *stream, const char *topic, Properties changes, AdminIntent intent,
+                          Error *error) {
     Arena scratch = {0};
     TopicSettingValues present = {0};
     if (!stream_traits(stream)->fits_segments) {
@@ -204,7 +204,7 @@ Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings chan
                             arena_zeroed(&scratch, changes.count, sizeof(ConfigEdit)),
                             changes.count};
     for (size_t i = 0; i < changes.count; i++) {
-        const StreamSetting *change = &changes.items[i];
+        const Property *change = &changes.items[i];
         resource.edits[i] = (ConfigEdit){
             change->name, change->value != NULL ? CONFIG_SET : CONFIG_DELETE, change->value};
     }

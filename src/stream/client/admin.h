@@ -26,7 +26,7 @@ typedef struct {
     const char *name;
     int32_t partition_count; /* 0: the broker's default */
     int32_t replica_count;   /* 0: the broker's default */
-    StreamSettings settings; /* in Kafka's own units: bytes and milliseconds */
+    Properties settings;     /* in Kafka's own units: bytes and milliseconds */
     bool only_checks;        /* the broker says whether it would agree, and makes nothing */
 } NewTopic;
 
@@ -60,7 +60,7 @@ MUST_CHECK Status stream_describe_broker(Stream *stream, Arena *arena, TopicSett
 const char *topic_setting_value(TopicSettingValues settings, const char *name);
 /* Changes these settings and no others. A NULL value brings back the default. A segment size or
  * age that follows from a retention limit goes on following it. */
-MUST_CHECK Status stream_alter_topic(Stream *stream, const char *topic, StreamSettings changes,
+MUST_CHECK Status stream_alter_topic(Stream *stream, const char *topic, Properties changes,
                                      AdminIntent intent, Error *error);
 
 /* A partition each: its size, what retention is doing to it and who holds it. Kafka does not

@@ -40,7 +40,7 @@ typedef struct {
 /* A driver's own stream and reader begin with these. */
 struct Stream {
     const StreamDriver *driver;
-    StreamSettings client_settings; /* the user's, for every librdkafka client */
+    Properties client_settings; /* the user's, for every librdkafka client */
     /* How long a leader or a coordinator may take to be replaced. 0 until there has been one. */
     _Atomic int64_t failover_us;
 };

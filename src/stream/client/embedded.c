@@ -61,7 +61,7 @@ static int connect_client_socket(int socket, const struct sockaddr *address, int
 static void configure_client(Stream *stream, rd_kafka_conf_t *conf) {
     char address[32];
     (void)snprintf(address, sizeof address, "%s:%d", BROKER_LOCAL_HOST, BROKER_LOCAL_PORT);
-    const StreamSetting settings[] = {
+    const Property settings[] = {
         {"bootstrap.servers", address},         {"security.protocol", "plaintext"},
         {"reconnect.backoff.ms", "5"},          {"reconnect.backoff.max.ms", "100"},
         {"enable.sparse.connections", "false"},

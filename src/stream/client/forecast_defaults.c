@@ -30,7 +30,7 @@ Status stream_default_limits(Stream *stream, const char *topic, RetentionLimits 
                              Error *error) {
     /* The log's own defaults are Kafka's. */
     TopicSettings usual;
-    ASSERT(topic_settings_parse((TopicSettingList){0}, &usual, error) == STATUS_OK);
+    ASSERT(topic_settings_parse((Properties){0}, &usual, error) == STATUS_OK);
     *limits = (RetentionLimits){usual.retention_bytes, usual.retention_ms};
     Arena scratch = {0};
     DescribeConfigsRequest request = {.resources =

@@ -6,17 +6,17 @@ enum { ROUND_TRIP_MS = 2000, TAKE_TRANSACTIONS_MS = 60000 };
 
 rd_kafka_conf_t *kafka_conf_new(void) {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    static const StreamSetting shared[] = {{"client.id", "varve"},
-                                           {"allow.auto.create.topics", "false"}};
+    static const Property shared[] = {{"client.id", "varve"},
+                                      {"allow.auto.create.topics", "false"}};
     Error error;
-    ASSERT(kafka_conf_apply(conf, (StreamSettings){shared, COUNT_OF(shared)}, &error) == STATUS_OK);
+    ASSERT(kafka_conf_apply(conf, (Properties){shared, COUNT_OF(shared)}, &error) == STATUS_OK);
     rd_kafka_conf_set_log_cb(conf, NULL);
     return conf;
 }
 
-Status kafka_conf_apply(rd_kafka_conf_t *conf, StreamSettings settings, Error *error) {
+Status kafka_conf_apply(rd_kafka_conf_t *conf, Properties settings, Error *error) {
     for (size_t i = 0; i < settings.count; i++) {
-        const StreamSetting *setting = &settings.items[i];
+        const Property *setting = &settings.items[i];
         char cause[ERROR_HINT_BYTES];
         if (rd_kafka_conf_set(conf, setting->name, setting->value, cause, sizeof cause) !=
             RD_KAFKA_CONF_OK) {

@@ -7,7 +7,7 @@
  */
 rd_kafka_conf_t *kafka_conf_new(void);
 /* STATUS_USAGE for a setting that librdkafka refuses. */
-MUST_CHECK Status kafka_conf_apply(rd_kafka_conf_t *conf, StreamSettings settings, Error *error);
+MUST_CHECK Status kafka_conf_apply(rd_kafka_conf_t *conf, Properties settings, Error *error);
 /* Asking librdkafka, rather than a list of settings, takes care of aliases and defaults. Text that
  * is empty or not set gives NULL, and true gives 1. */
 char *kafka_conf_text(const rd_kafka_conf_t *conf, const char *name, Arena *arena);

@@ -128,10 +128,10 @@ Status kafka_describe_retention(Stream *stream, const char *topic, Arena *arena,
  * holders out. */
 static Status shut_out(Stream *stream, const char *name, Error *error) {
     rd_kafka_conf_t *conf = kafka_conf_new();
-    StreamSetting own[] = {{"transactional.id", name}};
+    Property own[] = {{"transactional.id", name}};
     rd_kafka_t *client = NULL;
     if (kafka_conf_apply(conf, stream->client_settings, error) != STATUS_OK ||
-        kafka_conf_apply(conf, (StreamSettings){own, COUNT_OF(own)}, error) != STATUS_OK) {
+        kafka_conf_apply(conf, (Properties){own, COUNT_OF(own)}, error) != STATUS_OK) {
         rd_kafka_conf_destroy(conf);
         return error->status;
     }

@@ -13,7 +13,7 @@ enum { KAFKA_PORT = 9092 };
 
 /* Where they differ from librdkafka's: a wrong address shows within seconds, and a reader holds
  * little. */
-static const StreamSetting defaults[] = {
+static const Property defaults[] = {
     {"socket.connection.setup.timeout.ms", "4000"},
     {"socket.timeout.ms", "10000"},
     {"fetch.max.bytes", "2097152"},
@@ -37,9 +37,9 @@ static const struct {
     {"transactional.id", NULL, "each import has its own"},
 };
 
-static Status check_fixed(StreamSettings given, Error *error) {
+static Status check_fixed(Properties given, Error *error) {
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {
-        const StreamSetting *setting = stream_settings_find(given, fixed[i].name);
+        const Property *setting = properties_find(given, fixed[i].name);
         if (setting != NULL && fixed[i].only_value == NULL) {
             return error_set(error, STATUS_USAGE, "%s cannot be set: %s", fixed[i].name,
                              fixed[i].reason);
@@ -95,7 +95,7 @@ static Status read_seeds(const rd_kafka_conf_t *conf, KafkaSettings *settings, E
                          : error_set(error, STATUS_USAGE, "bootstrap.servers names no broker");
 }
 
-static Status read_sasl(const rd_kafka_conf_t *conf, StreamSettings all, KafkaSettings *settings,
+static Status read_sasl(const rd_kafka_conf_t *conf, Properties all, KafkaSettings *settings,
                         Error *error) {
     static const char *const names[] = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"};
     settings->mechanism_name = kafka_conf_text(conf, "sasl.mechanisms", &settings->arena);
@@ -176,11 +176,10 @@ static Status read_tls(const rd_kafka_conf_t *conf, KafkaSettings *settings, Err
 }
 
 /* Through librdkafka, which knows every name, alias and range. */
-static Status read_through(rd_kafka_conf_t *conf, StreamSettings all, KafkaSettings *settings,
+static Status read_through(rd_kafka_conf_t *conf, Properties all, KafkaSettings *settings,
                            Error *error) {
     if (check_fixed(settings->given, error) != STATUS_OK ||
-        kafka_conf_apply(conf, (StreamSettings){defaults, COUNT_OF(defaults)}, error) !=
-            STATUS_OK ||
+        kafka_conf_apply(conf, (Properties){defaults, COUNT_OF(defaults)}, error) != STATUS_OK ||
         kafka_conf_apply(conf, settings->given, error) != STATUS_OK) {
         return error->status;
     }
@@ -192,20 +191,20 @@ static Status read_through(rd_kafka_conf_t *conf, StreamSettings all, KafkaSetti
     return read_tls(conf, settings, error);
 }
 
-Status kafka_settings_read(StreamSettings given, KafkaSettings *settings, Error *error) {
+Status kafka_settings_read(Properties given, KafkaSettings *settings, Error *error) {
     *settings = (KafkaSettings){0};
-    StreamSetting *copies = arena_zeroed(&settings->arena, given.count, sizeof *copies);
-    StreamSetting *passed = arena_zeroed(&settings->arena, given.count, sizeof *passed);
+    Property *copies = arena_zeroed(&settings->arena, given.count, sizeof *copies);
+    Property *passed = arena_zeroed(&settings->arena, given.count, sizeof *passed);
     settings->given.items = passed;
     for (size_t i = 0; i < given.count; i++) {
-        copies[i] = (StreamSetting){arena_string(&settings->arena, given.items[i].name),
-                                    arena_string(&settings->arena, given.items[i].value)};
+        copies[i] = (Property){arena_string(&settings->arena, given.items[i].name),
+                               arena_string(&settings->arena, given.items[i].value)};
         if (!token_source_takes(copies[i].name)) {
             passed[settings->given.count++] = copies[i];
         }
     }
     rd_kafka_conf_t *conf = kafka_conf_new();
-    Status status = read_through(conf, (StreamSettings){copies, given.count}, settings, error);
+    Status status = read_through(conf, (Properties){copies, given.count}, settings, error);
     rd_kafka_conf_destroy(conf);
     return status == STATUS_OK ? STATUS_OK : error_prefix(error, "kafka");
 }

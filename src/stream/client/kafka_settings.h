@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
     Arena arena;
-    StreamSettings given; /* without those that librdkafka is not to see */
+    Properties given; /* without those that librdkafka is not to see */
     const BrokerAddress *seeds;
     size_t seed_count;
     const char *client_id;
@@ -51,5 +51,5 @@ typedef struct {
 
 /* STATUS_USAGE, naming the setting, for one that is wrong or that Varve cannot honour. Free
  * `settings` either way. */
-MUST_CHECK Status kafka_settings_read(StreamSettings given, KafkaSettings *settings, Error *error);
+MUST_CHECK Status kafka_settings_read(Properties given, KafkaSettings *settings, Error *error);
 void kafka_settings_free(KafkaSettings *settings);

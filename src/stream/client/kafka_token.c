@@ -81,11 +81,11 @@ static Status read_method(TokenSource *source, Error *error) {
     return STATUS_OK;
 }
 
-Status token_source_new(StreamSettings given, TokenSource **source, Error *error) {
+Status token_source_new(Properties given, TokenSource **source, Error *error) {
     TokenSource *made = memory_zeroed(1, sizeof *made);
     pthread_mutex_init(&made->mutex, NULL);
     for (size_t i = 0; i < NAME_COUNT; i++) {
-        const StreamSetting *setting = stream_settings_find(given, names[i]);
+        const Property *setting = properties_find(given, names[i]);
         made->values[i] = setting != NULL ? setting->value : "";
     }
     if (read_method(made, error) != STATUS_OK || read_extensions(made, error) != STATUS_OK) {

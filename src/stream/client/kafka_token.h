@@ -10,7 +10,7 @@ typedef struct TokenSource TokenSource;
  * it. */
 bool token_source_takes(const char *name);
 /* The strings of `given` must outlast it. STATUS_USAGE names what is missing. */
-MUST_CHECK Status token_source_new(StreamSettings given, TokenSource **source, Error *error);
+MUST_CHECK Status token_source_new(Properties given, TokenSource **source, Error *error);
 /* Takes NULL. */
 void token_source_free(TokenSource *source);
 

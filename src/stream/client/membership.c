@@ -21,7 +21,7 @@ static Status client_outcome(const Membership *membership, rd_kafka_resp_err_t c
 }
 
 static Status subscribe(Membership *membership, Stream *stream, Error *error) {
-    const StreamSetting settings[] = {
+    const Property settings[] = {
         {"group.id", membership->group},
         {"enable.auto.commit", "false"},
         {"session.timeout.ms", "10000"},
@@ -33,8 +33,7 @@ static Status subscribe(Membership *membership, Stream *stream, Error *error) {
     }
     rd_kafka_conf_t *conf = kafka_conf_new();
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_REBALANCE);
-    if (kafka_conf_apply(conf, (StreamSettings){settings, COUNT_OF(settings)}, error) !=
-            STATUS_OK ||
+    if (kafka_conf_apply(conf, (Properties){settings, COUNT_OF(settings)}, error) != STATUS_OK ||
         kafka_conf_apply(conf, stream->client_settings, error) != STATUS_OK) {
         rd_kafka_conf_destroy(conf);
         return error->status;

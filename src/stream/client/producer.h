@@ -9,7 +9,7 @@ typedef struct {
     const char *topic; /* it must exist */
     /* librdkafka's; of two with one name the later wins. The defaults are acks=all, Java's
      * partitioner and, unless another setting rules it out, idempotence. */
-    StreamSettings settings;
+    Properties settings;
     /* Stop at the first record that fails, so that each partition holds an unbroken beginning of
      * what was sent to it. Needs idempotence: STATUS_USAGE if the settings rule that out. */
     bool is_gapless;

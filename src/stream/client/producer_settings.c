@@ -14,7 +14,7 @@ enum {
     QUEUE_KIB = 16 << 10,
 };
 
-static const StreamSetting defaults[] = {
+static const Property defaults[] = {
     {"acks", "all"},
     {"partitioner", "murmur2_random"},
     {"max.in.flight.requests.per.connection", "5"},
@@ -29,8 +29,8 @@ static void set_number(rd_kafka_conf_t *conf, const char *name, int64_t value) {
 
 static Status settle_idempotence(rd_kafka_conf_t *conf, const Stream *stream,
                                  const ProducerOptions *options, Error *error) {
-    if (stream_settings_find(options->settings, "enable.idempotence") == NULL &&
-        stream_settings_find(stream->client_settings, "enable.idempotence") == NULL) {
+    if (properties_find(options->settings, "enable.idempotence") == NULL &&
+        properties_find(stream->client_settings, "enable.idempotence") == NULL) {
         set_number(conf, "enable.idempotence",
                    kafka_conf_number(conf, "acks") == ACKS_ALL &&
                        kafka_conf_number(conf, "retries") > 0 &&
@@ -50,7 +50,7 @@ static Status settle_idempotence(rd_kafka_conf_t *conf, const Stream *stream,
     return STATUS_OK;
 }
 
-static Status check_no_security(StreamSettings settings, Error *error) {
+static Status check_no_security(Properties settings, Error *error) {
     static const char *const prefixes[] = {"security.", "sasl.", "ssl."};
     for (size_t i = 0; i < settings.count; i++) {
         for (size_t p = 0; p < COUNT_OF(prefixes); p++) {
@@ -64,7 +64,7 @@ static Status check_no_security(StreamSettings settings, Error *error) {
     return STATUS_OK;
 }
 
-static bool are_plain(StreamSettings settings) {
+static bool are_plain(Properties settings) {
     static const char *const NAMES[] = {"acks", "enable.idempotence", "delivery.timeout.ms"};
     for (size_t i = 0; i < settings.count; i++) {
         if (text_position(settings.items[i].name, NAMES, COUNT_OF(NAMES)) == COUNT_OF(NAMES)) {
@@ -82,13 +82,12 @@ Status producer_settings_apply(rd_kafka_conf_t *conf, const Stream *stream,
     set_number(conf, "message.max.bytes", message_bytes);
     set_number(conf, "queue.buffering.max.kbytes", QUEUE_KIB + message_bytes / (int64_t)KIB);
     if (check_no_security(options->settings, error) != STATUS_OK ||
-        kafka_conf_apply(conf, (StreamSettings){defaults, COUNT_OF(defaults)}, error) !=
-            STATUS_OK ||
+        kafka_conf_apply(conf, (Properties){defaults, COUNT_OF(defaults)}, error) != STATUS_OK ||
         kafka_conf_apply(conf, stream->client_settings, error) != STATUS_OK ||
         kafka_conf_apply(conf, options->settings, error) != STATUS_OK) {
         return error->status;
     }
-    if (stream_settings_find(options->settings, "transactional.id") != NULL ||
+    if (properties_find(options->settings, "transactional.id") != NULL ||
         kafka_conf_number(conf, "delivery.report.only.error") != 0) {
         return error_set(error, STATUS_USAGE,
                          "the producer settings transactional.id and delivery.report.only.error "
@@ -107,10 +106,8 @@ Status producer_settings_apply(rd_kafka_conf_t *conf, const Stream *stream,
         .patience_us = kafka_conf_number(conf, "delivery.timeout.ms") * US_PER_MS,
         .uses_transactions = options->name != NULL && stream_traits(stream)->has_transactions,
     };
-    StreamSetting name = {terms->uses_transactions ? "transactional.id" : "client.id",
-                          options->name};
-    if (kafka_conf_apply(conf, (StreamSettings){&name, options->name != NULL}, error) !=
-        STATUS_OK) {
+    Property name = {terms->uses_transactions ? "transactional.id" : "client.id", options->name};
+    if (kafka_conf_apply(conf, (Properties){&name, options->name != NULL}, error) != STATUS_OK) {
         return error->status;
     }
     set_number(conf, "batch.size",

@@ -6,4 +6,4 @@
 
 /* `changes`, with the segment.bytes and segment.ms that go with the limits among them. `present` is
  * what the topic has, if it exists. A size that someone chose, then or now, is left alone. */
-StreamSettings segment_sizes_add(StreamSettings changes, TopicSettingValues present, Arena *arena);
+Properties segment_sizes_add(Properties changes, TopicSettingValues present, Arena *arena);

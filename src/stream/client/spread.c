@@ -9,7 +9,7 @@
 typedef struct {
     const char *topic;
     int32_t least_partitions; /* 0: it is deleted */
-    StreamSettings changes;   /* or none */
+    Properties changes;       /* or none */
     TopicSettingValues before;
 } Change;
 
@@ -37,7 +37,7 @@ static bool lacks_settings(Stream *stream, int32_t node_id, const Change *change
     }
     for (size_t i = 0; i < now.count; i++) {
         const TopicSettingValue *setting = &now.items[i];
-        const StreamSetting *wanted = stream_settings_find(change->changes, setting->name);
+        const Property *wanted = properties_find(change->changes, setting->name);
         const char *before = topic_setting_value(change->before, setting->name);
         if (wanted != NULL &&
             (setting->is_default != (wanted->value == NULL) ||
@@ -80,7 +80,7 @@ void spread_await_deletion(Stream *stream, const char *topic) {
     await_change(stream, &(Change){.topic = topic});
 }
 
-void spread_await_settings(Stream *stream, const char *topic, StreamSettings changes,
+void spread_await_settings(Stream *stream, const char *topic, Properties changes,
                            TopicSettingValues before) {
     await_change(stream, &(Change){topic, 1, changes, before});
 }

@@ -8,5 +8,5 @@
 void spread_await_partitions(Stream *stream, const char *topic, int32_t least_count);
 void spread_await_deletion(Stream *stream, const char *topic);
 /* `before` is what the topic had. */
-void spread_await_settings(Stream *stream, const char *topic, StreamSettings changes,
+void spread_await_settings(Stream *stream, const char *topic, Properties changes,
                            TopicSettingValues before);

@@ -51,20 +51,3 @@ void stream_reader_close(StreamReader *reader) {
         reader->stream->driver->reader_close(reader);
     }
 }
-
-StreamSettings stream_settings_of(const PropertyList *list, Arena *arena) {
-    StreamSetting *items = arena_zeroed(arena, list->count, sizeof *items);
-    for (size_t i = 0; i < list->count; i++) {
-        items[i] = (StreamSetting){list->items[i].name, list->items[i].value};
-    }
-    return (StreamSettings){items, list->count};
-}
-
-const StreamSetting *stream_settings_find(StreamSettings settings, const char *name) {
-    for (size_t i = settings.count; i-- > 0;) {
-        if (strcmp(settings.items[i].name, name) == 0) {
-            return &settings.items[i];
-        }
-    }
-    return NULL;
-}

@@ -9,22 +9,6 @@
 
 typedef struct Stream Stream;
 
-/* A setting of a topic or a producer, under its Kafka name. */
-typedef struct {
-    const char *name;
-    const char *value;
-} StreamSetting;
-
-typedef struct {
-    const StreamSetting *items;
-    size_t count;
-} StreamSettings;
-
-/* The strings stay those of `list`. */
-StreamSettings stream_settings_of(const PropertyList *list, Arena *arena);
-/* The last with that name, or NULL. */
-const StreamSetting *stream_settings_find(StreamSettings settings, const char *name);
-
 /* How far one partition must be kept for the tables on its topic. */
 typedef struct {
     int64_t offset;  /* the lowest that a table still needs; INT64_MAX if there is no table */
@@ -41,7 +25,7 @@ typedef Status (*TableHoldLookup)(void *context, const char *topic, Uuid incarna
 typedef struct {
     /* librdkafka's settings. With any, the stream is a Kafka cluster, which is first reached by the
      * first request, and the fields from `data_directory` on are not used. */
-    StreamSettings kafka;
+    Properties kafka;
     int64_t patience_us; /* roughly the most that a request waits for a cluster */
 
     const char *data_directory; /* created if need be */

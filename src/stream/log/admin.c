@@ -15,7 +15,7 @@ static Status check_partition_count(const char *name, int32_t count, int32_t lea
     return STATUS_OK;
 }
 
-static Status change_settings(TopicDefinition *definition, TopicSettingList changes, Arena *arena,
+static Status change_settings(TopicDefinition *definition, Properties changes, Arena *arena,
                               Error *error) {
     TopicSettings parsed;
     if (changes.count > MAX_CHANGES) {
@@ -47,8 +47,8 @@ static Status create_topic(Log *log, const TopicDefinition *definition, Error *e
     return status;
 }
 
-Status log_create_topic(Log *log, const char *name, int32_t partition_count,
-                        TopicSettingList settings, LogIntent intent, Error *error) {
+Status log_create_topic(Log *log, const char *name, int32_t partition_count, Properties settings,
+                        LogIntent intent, Error *error) {
     if (topic_name_check_writable(name, error) != STATUS_OK) {
         /* STATUS_USAGE is for the settings. */
         return error->status = STATUS_INVALID;
@@ -125,7 +125,7 @@ Status log_add_partitions(Log *log, const char *name, int32_t partition_count, L
     return end_change(&change, status);
 }
 
-Status log_alter_topic(Log *log, const char *name, TopicSettingList changes, LogAlterMode mode,
+Status log_alter_topic(Log *log, const char *name, Properties changes, LogAlterMode mode,
                        LogIntent intent, Error *error) {
     Change change;
     Status status = begin_change(&change, log, name, error);

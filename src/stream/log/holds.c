@@ -88,7 +88,7 @@ void holds_collect(LogTopic *topic) {
     Error error;
     holds->has_failed = collect_tables(topic, holds, &error) != STATUS_OK;
     const char *groups =
-        topic_settings_find(log_topic_settings(topic, &holds->arena), "retention.hold.groups");
+        properties_value(log_topic_settings(topic, &holds->arena), "retention.hold.groups");
     for (char *rest = arena_string(&holds->arena, groups); rest != NULL;) {
         const char *group = without_spaces(strsep(&rest, ","));
         if (*group != '\0' && collect_group(topic, group, holds, &error) != STATUS_OK) {

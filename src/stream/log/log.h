@@ -85,7 +85,7 @@ Uuid log_topic_incarnation(const LogTopic *topic);
 int32_t log_topic_partition_count(const LogTopic *topic);
 bool log_topic_is_deleted(const LogTopic *topic);
 /* Only those that were set. */
-TopicSettingList log_topic_settings(LogTopic *topic, Arena *arena);
+Properties log_topic_settings(LogTopic *topic, Arena *arena);
 
 /* The four calls below block, and are durable when they return. They fail with
  *   STATUS_INVALID    a bad name
@@ -96,7 +96,7 @@ TopicSettingList log_topic_settings(LogTopic *topic, Arena *arena);
 typedef enum { LOG_APPLY, LOG_CHECK_ONLY } LogIntent;
 
 MUST_CHECK Status log_create_topic(Log *log, const char *name, int32_t partition_count,
-                                   TopicSettingList settings, LogIntent intent, Error *error);
+                                   Properties settings, LogIntent intent, Error *error);
 /* `partition_count` is the new total. */
 MUST_CHECK Status log_add_partitions(Log *log, const char *name, int32_t partition_count,
                                      LogIntent intent, Error *error);
@@ -104,6 +104,6 @@ MUST_CHECK Status log_add_partitions(Log *log, const char *name, int32_t partiti
 typedef enum { LOG_KEEP_OTHER_SETTINGS, LOG_RESET_OTHER_SETTINGS } LogAlterMode;
 
 /* The new settings are in effect, and retention has been applied, when this returns. */
-MUST_CHECK Status log_alter_topic(Log *log, const char *name, TopicSettingList changes,
-                                  LogAlterMode mode, LogIntent intent, Error *error);
+MUST_CHECK Status log_alter_topic(Log *log, const char *name, Properties changes, LogAlterMode mode,
+                                  LogIntent intent, Error *error);
 MUST_CHECK Status log_delete_topic(Log *log, const char *name, Error *error);

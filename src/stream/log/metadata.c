@@ -81,7 +81,7 @@ Status metadata_write_topic(const char *directory, const TopicDefinition *defini
                             Error *error) {
     json_t *settings = json_object();
     for (size_t i = 0; i < definition->settings.count; i++) {
-        TopicSetting setting = definition->settings.items[i];
+        Property setting = definition->settings.items[i];
         json_object_set_new(settings, setting.name, json_string(setting.value));
     }
     return write_document(directory, TOPIC_FILE,
@@ -101,19 +101,19 @@ static bool unpack_topic(json_t *document, Arena *arena, TopicDefinition *defini
         !json_is_object(settings)) {
         return false;
     }
-    TopicSetting *items = arena_zeroed(arena, json_object_size(settings) + 1, sizeof *items);
+    Property *items = arena_zeroed(arena, json_object_size(settings) + 1, sizeof *items);
     size_t count = 0;
     for (void *at = json_object_iter(settings); at != NULL;
          at = json_object_iter_next(settings, at)) {
         items[count++] =
-            (TopicSetting){arena_string(arena, json_object_iter_key(at)),
-                           arena_string(arena, json_string_value(json_object_iter_value(at)))};
+            (Property){arena_string(arena, json_object_iter_key(at)),
+                       arena_string(arena, json_string_value(json_object_iter_value(at)))};
         if (items[count - 1].value == NULL) {
             return false;
         }
     }
     definition->name = arena_string(arena, name);
-    definition->settings = (TopicSettingList){items, count};
+    definition->settings = (Properties){items, count};
     TopicSettings parsed;
     Error error;
     return uuid_parse(slice_of_string(incarnation), &definition->incarnation) &&

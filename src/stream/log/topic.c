@@ -24,8 +24,7 @@ LogTopic *topic_new(Log *log, const char *directory, const TopicDefinition *defi
 
 void topic_redefine(LogTopic *topic, const TopicDefinition *definition) {
     Arena arena = {0};
-    TopicSettingList list =
-        topic_settings_merge(definition->settings, (TopicSettingList){0}, &arena);
+    Properties list = topic_settings_merge(definition->settings, (Properties){0}, &arena);
     TopicSettings settings;
     Error error;
     ASSERT(topic_settings_parse(list, &settings, &error) == STATUS_OK);
@@ -93,9 +92,9 @@ bool log_topic_is_deleted(const LogTopic *topic) {
     return topic->is_deleted;
 }
 
-TopicSettingList log_topic_settings(LogTopic *topic, Arena *arena) {
+Properties log_topic_settings(LogTopic *topic, Arena *arena) {
     pthread_mutex_lock(&topic->mutex);
-    TopicSettingList list = topic_settings_merge(topic->setting_list, (TopicSettingList){0}, arena);
+    Properties list = topic_settings_merge(topic->setting_list, (Properties){0}, arena);
     pthread_mutex_unlock(&topic->mutex);
     return list;
 }

@@ -10,7 +10,7 @@ typedef struct {
     const char *name;
     Uuid incarnation;
     int32_t partition_count;
-    TopicSettingList settings;
+    Properties settings;
 } TopicDefinition;
 
 struct LogTopic {
@@ -31,7 +31,7 @@ struct LogTopic {
     uint64_t version;
     Partition **partitions;
     Arena settings_arena;
-    TopicSettingList setting_list;
+    Properties setting_list;
     TopicSettings settings;
     LogHolds *holds;            /* as last collected, or NULL */
     const Partition *most_held; /* the one with the most held_bytes, or NULL before any has some */

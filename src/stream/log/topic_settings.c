@@ -81,12 +81,12 @@ static Status unknown_setting(const char *name, Error *error) {
     return nearest == NULL ? STATUS_USAGE : error_hint(error, "did you mean %s?", nearest);
 }
 
-static Status bad_value(TopicSetting setting, const char *reason, Error *error) {
+static Status bad_value(Property setting, const char *reason, Error *error) {
     return error_set(error, STATUS_USAGE, "%s cannot be \"%s\": %s", setting.name,
                      text_excerpt(slice_of_string(setting.value)).text, reason);
 }
 
-static Status check_words(TopicSetting setting, Error *error) {
+static Status check_words(Property setting, Error *error) {
     Slice name = slice_of_string(setting.name);
     Slice value = slice_of_string(setting.value);
     if (slice_is(name, "cleanup.policy") && !slice_is(value, "delete")) {
@@ -107,7 +107,7 @@ static Status check_words(TopicSetting setting, Error *error) {
     return STATUS_OK;
 }
 
-static Status check_setting(TopicSetting setting, Error *error) {
+static Status check_setting(Property setting, Error *error) {
     const Definition *definition = definition_of(setting.name);
     if (definition == NULL) {
         return unknown_setting(setting.name, error);
@@ -140,17 +140,8 @@ static Status check_setting(TopicSetting setting, Error *error) {
     return check_words(setting, error);
 }
 
-const char *topic_settings_find(TopicSettingList list, const char *name) {
-    for (size_t i = list.count; i-- > 0;) {
-        if (strcmp(list.items[i].name, name) == 0) {
-            return list.items[i].value;
-        }
-    }
-    return NULL;
-}
-
-static int64_t number_or(TopicSettingList list, const char *name, int64_t otherwise) {
-    const char *text = topic_settings_find(list, name);
+static int64_t number_or(Properties list, const char *name, int64_t otherwise) {
+    const char *text = properties_value(list, name);
     return text == NULL ? otherwise : strtoll(text, NULL, 10);
 }
 
@@ -167,14 +158,14 @@ int64_t topic_segment_ms_for(int64_t retention_ms) {
     return retention_ms < 0 ? WEEK_MS : MAX_OF(retention_ms / SEGMENTS_PER_RETENTION, 1);
 }
 
-Status topic_settings_parse(TopicSettingList list, TopicSettings *settings, Error *error) {
+Status topic_settings_parse(Properties list, TopicSettings *settings, Error *error) {
     for (size_t i = 0; i < list.count; i++) {
         if (check_setting(list.items[i], error) != STATUS_OK) {
             return error->status;
         }
     }
-    if (topic_settings_find(list, "retention.ms") != NULL &&
-        topic_settings_find(list, "retention.hours") != NULL) {
+    if (properties_value(list, "retention.ms") != NULL &&
+        properties_value(list, "retention.hours") != NULL) {
         return error_set(error, STATUS_USAGE,
                          "retention.ms and retention.hours cannot both be set");
     }
@@ -182,7 +173,7 @@ Status topic_settings_parse(TopicSettingList list, TopicSettings *settings, Erro
     int64_t retention_ms =
         number_or(list, "retention.ms",
                   ms_of_hours(number_or(list, "retention.hours", WEEK_MS / MS_PER_HOUR)));
-    const char *timestamp_type = topic_settings_find(list, "message.timestamp.type");
+    const char *timestamp_type = properties_value(list, "message.timestamp.type");
     *settings = (TopicSettings){
         .retention_bytes = retention_bytes,
         .retention_ms = retention_ms,
@@ -197,26 +188,24 @@ Status topic_settings_parse(TopicSettingList list, TopicSettings *settings, Erro
 }
 
 /* A bad number of hours stays as it is, for topic_settings_parse to refuse. */
-static TopicSetting stored_form(TopicSetting setting, Arena *arena) {
+static Property stored_form(Property setting, Arena *arena) {
     int64_t hours;
     if (strcmp(setting.name, RETENTION_HOURS.name) == 0) {
         if (setting.value == NULL) {
-            return (TopicSetting){"retention.ms", NULL};
+            return (Property){"retention.ms", NULL};
         }
         if (parse_integer(&RETENTION_HOURS, setting.value, &hours)) {
-            return (TopicSetting){"retention.ms",
-                                  arena_format(arena, "%" PRId64, ms_of_hours(hours))};
+            return (Property){"retention.ms", arena_format(arena, "%" PRId64, ms_of_hours(hours))};
         }
     }
-    return (TopicSetting){arena_string(arena, setting.name), arena_string(arena, setting.value)};
+    return (Property){arena_string(arena, setting.name), arena_string(arena, setting.value)};
 }
 
-TopicSettingList topic_settings_merge(TopicSettingList base, TopicSettingList changes,
-                                      Arena *arena) {
-    TopicSetting *items = arena_zeroed(arena, base.count + changes.count + 1, sizeof *items);
+Properties topic_settings_merge(Properties base, Properties changes, Arena *arena) {
+    Property *items = arena_zeroed(arena, base.count + changes.count + 1, sizeof *items);
     size_t count = 0;
     for (size_t i = 0; i < base.count + changes.count; i++) {
-        TopicSetting setting =
+        Property setting =
             stored_form(i < base.count ? base.items[i] : changes.items[i - base.count], arena);
         size_t kept = 0;
         for (size_t j = 0; j < count; j++) {
@@ -229,16 +218,16 @@ TopicSettingList topic_settings_merge(TopicSettingList base, TopicSettingList ch
             items[count++] = setting;
         }
     }
-    return (TopicSettingList){items, count};
+    return (Properties){items, count};
 }
 
-SettingDescriptions topic_settings_describe(TopicSettingList list,
-                                            int32_t default_min_insync_replicas, Arena *arena) {
-    list = topic_settings_merge(list, (TopicSettingList){0}, arena);
+SettingDescriptions topic_settings_describe(Properties list, int32_t default_min_insync_replicas,
+                                            Arena *arena) {
+    list = topic_settings_merge(list, (Properties){0}, arena);
     TopicSettings settings;
     Error error;
     ASSERT(topic_settings_parse(list, &settings, &error) == STATUS_OK);
-    const TopicSetting derived[] = {
+    const Property derived[] = {
         {"min.insync.replicas", arena_format(arena, "%d", default_min_insync_replicas)},
         {"segment.bytes", arena_format(arena, "%" PRId64, settings.segment_bytes)},
         {"segment.ms", arena_format(arena, "%" PRId64, settings.segment_ms)},
@@ -246,11 +235,10 @@ SettingDescriptions topic_settings_describe(TopicSettingList list,
     SettingDescription *items = arena_zeroed(arena, COUNT_OF(DEFINITIONS), sizeof *items);
     for (size_t i = 0; i < COUNT_OF(DEFINITIONS); i++) {
         const Definition *definition = &DEFINITIONS[i];
-        const char *set = topic_settings_find(list, definition->name);
+        const char *set = properties_value(list, definition->name);
         const char *value = set != NULL ? set : definition->default_value;
         if (value == NULL) {
-            value = topic_settings_find((TopicSettingList){derived, COUNT_OF(derived)},
-                                        definition->name);
+            value = properties_value((Properties){derived, COUNT_OF(derived)}, definition->name);
         }
         items[i] = (SettingDescription){definition->name, value, definition->type, set != NULL};
     }

@@ -2,20 +2,10 @@
 #pragma once
 
 #include "base/arena.h"
+#include "config/property.h"
 #include "config/topic_name.h"
 
 enum { TOPIC_MAX_PARTITIONS = 10000, TOPIC_DEFAULT_MAX_MESSAGE_BYTES = 1048588 };
-
-/* Under its Kafka name. `retention.hours` is taken too, and kept as `retention.ms`. */
-typedef struct {
-    const char *name;
-    const char *value; /* NULL: back to the default */
-} TopicSetting;
-
-typedef struct {
-    const TopicSetting *items;
-    size_t count;
-} TopicSettingList;
 
 /* The values in effect. -1 switches a limit off. */
 typedef struct {
@@ -31,13 +21,9 @@ typedef struct {
 
 /* STATUS_USAGE for an unknown name, a bad value, or something the embedded log does not do, such as
  * compaction. */
-MUST_CHECK Status topic_settings_parse(TopicSettingList list, TopicSettings *settings,
-                                       Error *error);
-/* `base` with `changes` applied, copied into `arena`. */
-TopicSettingList topic_settings_merge(TopicSettingList base, TopicSettingList changes,
-                                      Arena *arena);
-/* The value that `list` gives `name`, or NULL. */
-const char *topic_settings_find(TopicSettingList list, const char *name);
+MUST_CHECK Status topic_settings_parse(Properties list, TopicSettings *settings, Error *error);
+/* `base` with `changes` applied, copied into `arena`. `retention.hours` becomes `retention.ms`. */
+Properties topic_settings_merge(Properties base, Properties changes, Arena *arena);
 
 /* The segment size and age that go with a retention limit (or -1) when they are not set: a tenth.
  */
@@ -66,5 +52,5 @@ typedef struct {
 } SettingDescriptions;
 
 /* Every setting of a topic that has the valid `list`, in order of name. */
-SettingDescriptions topic_settings_describe(TopicSettingList list,
-                                            int32_t default_min_insync_replicas, Arena *arena);
+SettingDescriptions topic_settings_describe(Properties list, int32_t default_min_insync_replicas,
+                                            Arena *arena);

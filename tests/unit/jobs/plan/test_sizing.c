@@ -64,18 +64,18 @@ static Load random_load(Random *random, size_t number) {
     return load;
 }
 
-static TopicSettingList settings_of(const SizingInput *input, Arena *arena) {
+static Properties settings_of(const SizingInput *input, Arena *arena) {
     static const char *const names[] = {"retention.bytes", "retention.ms", "segment.bytes",
                                         "max.message.bytes"};
     const int64_t values[] = {input->retention_bytes, input->retention_ms, input->segment_bytes,
                               input->max_batch_bytes};
-    TopicSetting *items = arena_zeroed(arena, COUNT_OF(names), sizeof *items);
+    Property *items = arena_zeroed(arena, COUNT_OF(names), sizeof *items);
     size_t count = 0;
     for (; count < COUNT_OF(names) && values[count] > 0; count++) {
         items[count] =
-            (TopicSetting){names[count], arena_format(arena, "%lld", (long long)values[count])};
+            (Property){names[count], arena_format(arena, "%lld", (long long)values[count])};
     }
-    return (TopicSettingList){items, count};
+    return (Properties){items, count};
 }
 
 static Traffic measured_traffic(Rig *rig, const SizingInput *input) {

@@ -88,7 +88,7 @@ static void retention_is_described_with_its_holder(void **state) {
     Error error;
     Fixture fixture;
     assert_ok(start(&fixture, *state, (BrokerOptions){0}, &error));
-    TopicSettingList settings = {&(TopicSetting){"retention.hold.groups", "billing"}, 1};
+    Properties settings = {&(Property){"retention.hold.groups", "billing"}, 1};
     assert_ok(log_create_topic(fixture.log, "t", 2, settings, LOG_APPLY, &error));
     int client = connect_to(&fixture);
     DescribeRetentionResponse response;

@@ -18,7 +18,7 @@ static Fixture open_fixture(const char *directory) {
     Fixture fixture = {0};
     assert_ok(log_open(&(LogOptions){.directory = directory, .is_maintained_by_caller = true},
                        &fixture.log, &error));
-    assert_ok(log_create_topic(fixture.log, "t", 1, (TopicSettingList){0}, LOG_APPLY, &error));
+    assert_ok(log_create_topic(fixture.log, "t", 1, (Properties){0}, LOG_APPLY, &error));
     fixture.topic = log_topic_acquire(fixture.log, slice_of_string("t"));
     fixture.path = arena_format(&fixture.arena, "%s/group-offsets", directory);
     assert_ok(offset_store_open(fixture.log, &fixture.store, &error));

@@ -107,13 +107,13 @@ static void a_gapless_producer_leaves_an_unbroken_beginning(void **state) {
     create_topic(stream, 1, NULL, NULL);
     StreamProducer *producer;
     ProducerOptions careless = {
-        .topic = "events", .settings = {&(StreamSetting){"acks", "1"}, 1}, .is_gapless = true};
+        .topic = "events", .settings = {&(Property){"acks", "1"}, 1}, .is_gapless = true};
     assert_fails(stream_producer_open(stream, &careless, &producer, &error), STATUS_USAGE,
                  "rule out idempotence");
 
     /* The broker refuses the one large record, and would take those after it. */
     producer = open_producer(stream, "batch.num.messages", "1");
-    StreamSettings small = {&(StreamSetting){"max.message.bytes", "1000"}, 1};
+    Properties small = {&(Property){"max.message.bytes", "1000"}, 1};
     assert_ok(stream_alter_topic(stream, "events", small, ADMIN_APPLY, &error));
     int sent = 0;
     while (sent < 50 &&
@@ -171,7 +171,7 @@ static void a_change_shows_at_once_and_a_check_changes_nothing(void **state) {
     create_topic(stream, 2, "max.message.bytes", "5000");
     assert_fails(stream_create_topic(stream, &events, &error), STATUS_EXISTS, "already exists");
 
-    StreamSettings change = {&(StreamSetting){"retention.bytes", "123456789"}, 1};
+    Properties change = {&(Property){"retention.bytes", "123456789"}, 1};
     assert_ok(stream_alter_topic(stream, "events", change, ADMIN_CHECK_ONLY, &error));
     assert_ok(stream_grow_topic(stream, "events", 5, ADMIN_CHECK_ONLY, &error));
     assert_string_equal(setting_of(stream, "retention.bytes"), "-1");

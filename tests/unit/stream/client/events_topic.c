@@ -10,7 +10,7 @@ void events_topic_forget(void) {
 }
 
 void create_topic(Stream *stream, int32_t partition_count, const char *name, const char *value) {
-    StreamSetting settings[] = {{"retention.ms", "-1"}, {name, value}};
+    Property settings[] = {{"retention.ms", "-1"}, {name, value}};
     NewTopic topic = {"events", partition_count, 0, {settings, 1 + (name != NULL)}, false};
     assert_ok(stream_create_topic(stream, &topic, &error));
 }
@@ -18,7 +18,7 @@ void create_topic(Stream *stream, int32_t partition_count, const char *name, con
 StreamProducer *open_producer(Stream *stream, const char *name, const char *value) {
     StreamProducer *producer;
     ProducerOptions options = {.topic = "events",
-                               .settings = {&(StreamSetting){name, value}, name != NULL},
+                               .settings = {&(Property){name, value}, name != NULL},
                                .is_gapless = true};
     assert_ok(stream_producer_open(stream, &options, &producer, &error));
     return producer;

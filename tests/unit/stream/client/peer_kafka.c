@@ -4,7 +4,7 @@
 #include "stream/client/admin.h"
 #include "stream/client/conformance.h"
 
-static StreamSetting servers = {.name = "bootstrap.servers"};
+static Property servers = {.name = "bootstrap.servers"};
 static StreamOptions options = {.kafka = {&servers, 1}};
 
 static int give_options(void **state) {

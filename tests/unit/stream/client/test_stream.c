@@ -74,7 +74,7 @@ static void a_hold_asks_for_a_flush_and_its_release_shows_as_a_gap(void **state)
                                open_reader(streams[1], (int64_t[]){0})};
     assert_false(stream_reader_should_flush(readers[0]));
 
-    StreamSettings small = {&(StreamSetting){"retention.bytes", "1000"}, 1};
+    Properties small = {&(Property){"retention.bytes", "1000"}, 1};
     assert_ok(stream_alter_topic(streams[1], "events", small, ADMIN_APPLY, &error));
     assert_int_equal(state_of(streams[1]).partitions[0].start_offset, 0);
     assert_true(stream_reader_should_flush(readers[0]));
@@ -150,7 +150,7 @@ static const char *own_value(Stream *stream, const char *name) {
 
 static void segments_are_sized_for_a_broker_that_does_not_do_it(void **state) {
     static const struct {
-        StreamSetting change;
+        Property change;
         const char *segment_bytes;
         const char *segment_ms;
     } steps[] = {
@@ -170,7 +170,7 @@ static void segments_are_sized_for_a_broker_that_does_not_do_it(void **state) {
     stream->driver = &driver;
     create_topic(stream, 1, "retention.bytes", "200000000");
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        assert_ok(stream_alter_topic(stream, "events", (StreamSettings){&steps[i].change, 1},
+        assert_ok(stream_alter_topic(stream, "events", (Properties){&steps[i].change, 1},
                                      ADMIN_APPLY, &error));
         assert_string_equal(own_value(stream, "segment.bytes"), steps[i].segment_bytes);
         assert_string_equal(own_value(stream, "segment.ms"), steps[i].segment_ms);

@@ -68,8 +68,7 @@ void rig_restart(Rig *rig) {
     rig_open(rig);
 }
 
-void rig_start(Rig *rig, const char *directory, int32_t partition_count,
-               TopicSettingList settings) {
+void rig_start(Rig *rig, const char *directory, int32_t partition_count, Properties settings) {
     Error error;
     rig_init(rig, directory);
     rig_open(rig);

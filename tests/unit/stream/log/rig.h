@@ -11,9 +11,8 @@
 #include "support/testing.h"
 
 #define SETTINGS(...)                                                                              \
-    ((TopicSettingList){(TopicSetting[]){__VA_ARGS__},                                             \
-                        sizeof((TopicSetting[]){__VA_ARGS__}) / sizeof(TopicSetting)})
-#define NO_SETTINGS ((TopicSettingList){0})
+    ((Properties){(Property[]){__VA_ARGS__}, sizeof((Property[]){__VA_ARGS__}) / sizeof(Property)})
+#define NO_SETTINGS ((Properties){0})
 
 typedef struct {
     LogOptions options;
@@ -36,7 +35,7 @@ void rig_open(Rig *rig);
 void rig_close(Rig *rig);
 void rig_restart(Rig *rig);
 /* Opens a new log and creates "t". */
-void rig_start(Rig *rig, const char *directory, int32_t partition_count, TopicSettingList settings);
+void rig_start(Rig *rig, const char *directory, int32_t partition_count, Properties settings);
 /* Closes the log if it is open. */
 void rig_free(Rig *rig);
 

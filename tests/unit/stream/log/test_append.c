@@ -117,7 +117,7 @@ static void a_failed_sync_is_not_covered_by_the_next(void **state) {
 }
 
 /* Returns with offset 1 in a stalled sync, and offset 2 written behind it. */
-static void start_with_stalled_sync(Rig *rig, const char *directory, TopicSettingList settings) {
+static void start_with_stalled_sync(Rig *rig, const char *directory, Properties settings) {
     rig_start(rig, directory, 1, settings);
     rig_fill(rig, 1);
     stall_next_sync();
@@ -320,14 +320,14 @@ static void a_refused_batch_is_not_overtaken(void **state) {
 }
 
 static void nor_is_a_first_batch_that_a_setting_refused(void **state) {
-    const TopicSetting refusals[] = {{"min.insync.replicas", "2"}, {"max.message.bytes", "100"}};
+    const Property refusals[] = {{"min.insync.replicas", "2"}, {"max.message.bytes", "100"}};
     Error error;
     Rig rig;
     rig_start(&rig, *state, (int32_t)COUNT_OF(refusals), NO_SETTINGS);
     for (int32_t p = 0; p < (int32_t)COUNT_OF(refusals); p++) {
         Sending first = {.partition = p, .producer_id = 1};
         Sending second = {.partition = p, .producer_id = 1, .sequence = 1, .tag = 1};
-        assert_ok(log_alter_topic(rig.log, "t", (TopicSettingList){&refusals[p], 1},
+        assert_ok(log_alter_topic(rig.log, "t", (Properties){&refusals[p], 1},
                                   LOG_RESET_OTHER_SETTINGS, LOG_APPLY, &error));
         assert_int_not_equal(rig_send(&rig, first).outcome, APPEND_OK);
         assert_ok(log_alter_topic(rig.log, "t", NO_SETTINGS, LOG_RESET_OTHER_SETTINGS, LOG_APPLY,

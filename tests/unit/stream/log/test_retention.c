@@ -4,7 +4,7 @@
 #include "base/fault.h"
 #include "stream/log/rig.h"
 
-static void alter(Rig *rig, TopicSettingList changes) {
+static void alter(Rig *rig, Properties changes) {
     Error error;
     assert_ok(log_alter_topic(rig->log, "t", changes, LOG_KEEP_OTHER_SETTINGS, LOG_APPLY, &error));
 }

@@ -30,16 +30,16 @@ static void refuses_bad_topics(void **state) {
                  "0 partitions");
     assert_fails(log_add_partitions(rig.log, "t", 2, LOG_APPLY, &error), STATUS_LIMIT, "from 3");
     assert_fails(log_delete_topic(rig.log, "u", &error), STATUS_NOT_FOUND, "\"u\"");
-    const TopicSetting settings[] = {{"cleanup.policy", "compact"},
-                                     {"cleanup.policy", "delete,compact"},
-                                     {"retention.byte", "1"},
-                                     {"retention.ms", "1h"},
-                                     {"retention.ms", ""},
-                                     {"retention.ms", "-2"},
-                                     {"retention.hours", "9223372036854775807"},
-                                     {"max.message.bytes", "67108865"},
-                                     {"min.insync.replicas", "0"},
-                                     {"retention.hold.groups", "\xff"}};
+    const Property settings[] = {{"cleanup.policy", "compact"},
+                                 {"cleanup.policy", "delete,compact"},
+                                 {"retention.byte", "1"},
+                                 {"retention.ms", "1h"},
+                                 {"retention.ms", ""},
+                                 {"retention.ms", "-2"},
+                                 {"retention.hours", "9223372036854775807"},
+                                 {"max.message.bytes", "67108865"},
+                                 {"min.insync.replicas", "0"},
+                                 {"retention.hold.groups", "\xff"}};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         assert_fails(log_create_topic(rig.log, "u", 1, SETTINGS(settings[i]), LOG_APPLY, &error),
                      STATUS_USAGE, settings[i].name);
