@@ -1,7 +1,10 @@
 """What a user sees of the embedded log after crashes, damage and a full disk."""
 
+import json
+import shutil
+
 import pytest
-from harness import json_lines, wait_until
+from harness import free_port, json_lines, wait_until
 
 RECORDS = [{"n": n, "padding": "x" * 200} for n in range(2000)]
 SMALL_BATCHES = ("-X", "batch.num.messages=20", "-X", "compression.type=none")
@@ -98,3 +101,63 @@ def test_a_damaged_partition_does_not_keep_the_others_from_the_archive(varve, pl
     segment.write_bytes(whole)
     varve.run("archive", "--once")
     assert [row["n"] for row in varve.query("SELECT n FROM t ORDER BY n")] == list(range(2000))
+
+
+def numbered(first, end):
+    return json_lines({"n": n} for n in range(first, end))
+
+
+def archive_past_a_backup(varve):
+    """The table ends up with 0 to 199, and the backup's log with 0 to 99."""
+    varve.configure("storage: lake\ntables: {t: {}}")
+    varve.run("produce", "t", stdin=numbered(0, 100))
+    varve.run("archive", "--once")
+    backup = shutil.copytree(varve.data, varve.directory / "backup")
+    varve.run("produce", "t", stdin=numbered(100, 200))
+    varve.run("archive", "--once")
+    return backup
+
+
+def put_back(copy, place):
+    shutil.rmtree(place)
+    copy.rename(place)
+
+
+def check_stopped_until_made_again(varve):
+    reason = "ends at offset 100, but a table has archived it up to offset 200"
+    hurried = ("-X", "delivery.timeout.ms=500")
+    refusal = varve.run("produce", "t", *hurried, stdin=numbered(200, 350), code=1)
+    assert reason in refusal.stderr
+    assert " 0 acknowledged" in refusal.stdout
+    [problem] = varve.rows("status")[0]["problems"]
+    assert reason in json.dumps(problem)
+    assert len(consume(varve).stdout.splitlines()) == 100
+
+    varve.run("topic", "delete", "t", "--yes")
+    varve.run("produce", "t", stdin=numbered(200, 350))
+    varve.run("archive", "--once")
+    assert [row["n"] for row in varve.query("SELECT n FROM t ORDER BY n")] == list(range(350))
+    varve.run("verify")
+
+
+@pytest.mark.parametrize("is_serving", [False, True])
+def test_an_old_copy_of_the_log_takes_no_record_that_a_table_would_pass_over(varve, is_serving):
+    put_back(archive_past_a_backup(varve) / "log", varve.data / "log")
+    if is_serving:
+        varve.serve()
+    check_stopped_until_made_again(varve)
+
+
+def test_an_old_copy_of_the_data_directory_takes_none_either(varve):
+    put_back(archive_past_a_backup(varve), varve.data)
+    varve.write("more", numbered(200, 350))
+    for command in (
+        f"serve --listen 127.0.0.1:{free_port()} --http 127.0.0.1:{free_port()}",
+        "produce t more",
+        "import more --table t",
+        "restore t --to t --force",
+    ):
+        assert "newer than the catalog" in varve.run(*command.split(), code=2).stderr
+    varve.catalog.lose()
+    varve.run("catalog", "rebuild")
+    check_stopped_until_made_again(varve)

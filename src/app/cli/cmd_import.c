@@ -348,6 +348,8 @@ static Status carry_out(Import *import, Error *error) {
     if (begin_hashing(&import->arguments[0], error) != STATUS_OK ||
         workspace_ensure_table(call->workspace, &import->definition, call->arena, &table, error) !=
             STATUS_OK ||
+        workspace_check_takes_records(call->workspace, table.definition.topic, error) !=
+            STATUS_OK ||
         workspace_archive_context(call->workspace, &job.context, error) != STATUS_OK ||
         import_prepare_topic(&job, error) != STATUS_OK ||
         table_counts_load(job.context.catalog, &table, call->arena, &summary.before, error) !=

@@ -178,7 +178,8 @@ static Status produce_input(const Invocation *call, Production *production, Prop
                                .settings = settings,
                                .is_cancelled = terminal_is_interrupted,
                                .is_bulk = production->file.can_rewind};
-    if (workspace_stream(call->workspace, &stream, error) != STATUS_OK ||
+    if (workspace_check_takes_records(call->workspace, production->topic, error) != STATUS_OK ||
+        workspace_stream(call->workspace, &stream, error) != STATUS_OK ||
         workspace_ensure_topic(call->workspace, production->topic, NULL, error) != STATUS_OK ||
         stream_producer_open(stream, &options, &production->sender.producer, error) != STATUS_OK) {
         return error->status;

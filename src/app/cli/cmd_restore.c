@@ -55,7 +55,8 @@ static Status run_restore(const Invocation *call, Error *error) {
         return error_hint(error, "name another topic, or add --force");
     }
     ArchiveContext context;
-    if (workspace_archive_context(call->workspace, &context, error) != STATUS_OK) {
+    if (workspace_check_takes_records(call->workspace, topic, error) != STATUS_OK ||
+        workspace_archive_context(call->workspace, &context, error) != STATUS_OK) {
         return error->status;
     }
     terminal_catch_interrupts();

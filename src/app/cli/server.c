@@ -63,7 +63,8 @@ static Status start_parts(Server *server, Error *error) {
     }
     logging_set_style(LOG_STYLE_SERVICE);
     workspace_set_gate(server->workspace, server->gate);
-    if (workspace_archive_context(server->workspace, &server->context, error) != STATUS_OK ||
+    if (workspace_check_takes_records(server->workspace, NULL, error) != STATUS_OK ||
+        workspace_archive_context(server->workspace, &server->context, error) != STATUS_OK ||
         archiver_start(&server->context, NULL, &server->archiver, error) != STATUS_OK ||
         background_start(&server->context, settings, server->archiver, &server->background,
                          error) != STATUS_OK) {

@@ -93,6 +93,24 @@ static Status measure_lag(const Survey *survey, TableHealth *health, Error *erro
     return STATUS_OK;
 }
 
+/* Only the embedded log can say, and cheaply. */
+static void report_refusal(Survey *survey, const Table *table, Arena *scratch) {
+    DescribeRetentionResponse retention;
+    if (!stream_traits(survey->stream)->holds_retention ||
+        stream_describe_retention(survey->stream, table->definition.topic, scratch, &retention,
+                                  &(Error){0}) != STATUS_OK) {
+        return;
+    }
+    for (size_t p = 0; p < retention.partition_count; p++) {
+        if (retention.partitions[p].problem[0] != '\0') {
+            add_table_problem(survey, table,
+                              arena_format(survey->arena, "its topic refuses records: %s",
+                                           retention.partitions[p].problem));
+            return;
+        }
+    }
+}
+
 /* A file goes in the first run at which it is old enough. */
 static void count_rejects(Survey *survey, RejectFileList files, TableHealth *health) {
     const ScheduleHealth *vacuum = &survey->health->schedules[SCHEDULE_REJECTS_VACUUM];
@@ -198,6 +216,8 @@ static Status survey_table(Survey *survey, TableHealth *health, Arena *scratch, 
     if (survey->stream != NULL && measure_lag(survey, health, error) != STATUS_OK) {
         add_table_problem(survey, health->table,
                           arena_format(survey->arena, "its lag is unknown: %s", error->message));
+    } else if (survey->stream != NULL) {
+        report_refusal(survey, health->table, scratch);
     }
     health->is_stalled = stall != NULL;
     /* A stream or storage that is down has been reported, and explains it. */

@@ -8,6 +8,7 @@
 #include "base/fault.h"
 #include "stream/client/data_lock.h"
 #include "table/catalog/images.h"
+#include "table/iceberg/publish.h"
 #include "table/iceberg/restore.h"
 
 #define REBUILD_HINT                                                                               \
@@ -97,6 +98,28 @@ Status lost_catalog_check_empty(const Settings *settings, Catalog *catalog, Erro
               "the catalog %s is empty, and the storage belongs to another catalog", name);
     free(name);
     return error_hint(error, REBUILD_HINT);
+}
+
+Status lost_catalog_check_current(const Settings *settings, Catalog *catalog, const char *topic,
+                                  Error *error) {
+    Arena arena = {0};
+    TableList tables = {0};
+    Store *store = NULL;
+    bool is_old = false;
+    Status status = catalog_list_tables(catalog, NULL, &arena, &tables, error);
+    for (size_t i = 0; i < tables.count && status == STATUS_OK; i++) {
+        if (topic != NULL && strcmp(tables.items[i].definition.topic, topic) != 0) {
+            continue;
+        }
+        if (store == NULL && store_open_existing(settings->storage, &store, error) != STATUS_OK) {
+            break;
+        }
+        status = iceberg_check_not_newer(store, catalog, &tables.items[i], error);
+        is_old = status == STATUS_USAGE;
+    }
+    store_close(store);
+    arena_free(&arena);
+    return is_old ? STATUS_USAGE : STATUS_OK;
 }
 
 static Status lock_data_directory(const Settings *settings, DataLock *lock, Error *error) {

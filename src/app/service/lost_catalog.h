@@ -13,6 +13,11 @@ MUST_CHECK Status lost_catalog_open(const Settings *settings, Catalog **catalog,
 /* STATUS_USAGE if `catalog` has no tables and the storage is another's. */
 MUST_CHECK Status lost_catalog_check_empty(const Settings *settings, Catalog *catalog,
                                            Error *error);
+/* STATUS_USAGE if the catalog is an old copy, by the storage of the tables on `topic` (NULL: any).
+ * The log may then be one too, and give new records offsets that those tables have archived.
+ * Storage that cannot be read passes. */
+MUST_CHECK Status lost_catalog_check_current(const Settings *settings, Catalog *catalog,
+                                             const char *topic, Error *error);
 
 /* The catalog appears whole or not at all: a file is built beside its place and then renamed.
  * STATUS_EXISTS if there is one that has tables or cannot be read, STATUS_CONFLICT while a command

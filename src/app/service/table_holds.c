@@ -65,6 +65,20 @@ static void lower_holds(TableHold *found, int32_t count, const int64_t *offsets,
     }
 }
 
+static Status add_table(Catalog *catalog, const Table *table, Uuid incarnation, int32_t count,
+                        int64_t *offsets, TableHold *found, Error *error) {
+    if (catalog_load_published_positions(catalog, table->id, incarnation, count, offsets, error) !=
+        STATUS_OK) {
+        return error->status;
+    }
+    lower_holds(found, count, offsets, table->definition.name);
+    Status status = catalog_load_positions(catalog, table->id, incarnation, count, offsets, error);
+    for (int32_t p = 0; p < count && status == STATUS_OK; p++) {
+        found[p].archived_offset = MAX_OF(found[p].archived_offset, offsets[p]);
+    }
+    return status;
+}
+
 static bool is_created(TableList tables, const TableDefinition *configured) {
     for (size_t i = 0; i < tables.count; i++) {
         const TableDefinition *table = &tables.items[i].definition;
@@ -97,9 +111,8 @@ Status table_holds_lookup(void *context, const char *topic, Uuid incarnation,
     for (size_t i = 0; status == STATUS_OK && i < tables.count; i++) {
         const Table *table = &tables.items[i];
         if (strcmp(table->definition.topic, topic) == 0) {
-            status = catalog_load_published_positions(holds->catalog, table->id, incarnation,
-                                                      partition_count, offsets, error);
-            lower_holds(found, partition_count, offsets, table->definition.name);
+            status = add_table(holds->catalog, table, incarnation, partition_count, offsets, found,
+                               error);
         }
     }
     for (size_t i = 0; status == STATUS_OK && i < holds->settings->table_count; i++) {

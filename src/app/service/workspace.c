@@ -184,6 +184,15 @@ static Status open_stream(Workspace *workspace, Error *error) {
     return status;
 }
 
+Status workspace_check_takes_records(Workspace *workspace, const char *topic, Error *error) {
+    if (workspace->settings->uses_kafka) {
+        return STATUS_OK;
+    }
+    return open_catalog(workspace, error) == STATUS_OK
+               ? lost_catalog_check_current(workspace->settings, workspace->catalog, topic, error)
+               : error->status;
+}
+
 Status workspace_open_all(Workspace *workspace, ArchiveContext *context, Error *error) {
     if (open_store(workspace, error) != STATUS_OK || open_stream(workspace, error) != STATUS_OK) {
         return error->status;

@@ -48,6 +48,11 @@ void workspace_let_rows_expire(Workspace *workspace);
 /* Before anything is opened: no configured table is to be created or brought up to date. */
 void workspace_leave_tables_as_stored(Workspace *workspace);
 
+/* Before records are sent to `topic`, or with NULL before a server takes any: refuses an embedded
+ * log whose catalog is older than its storage. */
+MUST_CHECK Status workspace_check_takes_records(Workspace *workspace, const char *topic,
+                                                Error *error);
+
 /* Also creates the configured topics and tables that do not exist yet. */
 MUST_CHECK Status workspace_stream(Workspace *workspace, Stream **stream, Error *error);
 /* Also creates the configured tables that do not exist yet, which alone opens the stream. */

@@ -72,6 +72,7 @@ static Status collect_table_holds(void *context, const LogTopic *topic, LogHolds
     for (int32_t p = 0; p < count && status == STATUS_OK; p++) {
         if (found[p].offset != INT64_MAX) {
             log_holds_add(holds, p, found[p].table, found[p].offset);
+            log_holds_add_archived(holds, p, found[p].archived_offset);
         }
     }
     free(found);

@@ -13,6 +13,7 @@ typedef struct Stream Stream;
 typedef struct {
     int64_t offset;  /* the lowest that a table still needs; INT64_MAX if there is no table */
     char table[128]; /* which table that is, for messages */
+    int64_t archived_offset; /* the highest that a table has committed */
 } TableHold;
 
 /* Fills in `holds`, one for each partition, which come with INT64_MAX. It is called on any thread,

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "stream/log/holds.h"
 #include "stream/log/retention_pass.h"
 #include "stream/log/sync.h"
 
@@ -263,6 +264,7 @@ static bool is_gathered(const Round *round, int64_t offset) {
 static void run_round(void *argument) {
     Partition *partition = argument;
     LogTopic *topic = partition->topic;
+    holds_collect_once(topic);
     pthread_mutex_lock(&partition->writer_mutex);
     pthread_mutex_lock(&topic->mutex);
     Round round = {.partition = partition, .settings = topic->settings, .tail = &partition->tail};

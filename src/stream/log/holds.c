@@ -36,6 +36,13 @@ void log_holds_add(LogHolds *holds, int32_t partition, const char *holder, int64
     }
 }
 
+void log_holds_add_archived(LogHolds *holds, int32_t partition, int64_t offset) {
+    if (partition < holds->partition_count) {
+        int64_t *furthest = &holds->partitions[partition].archived_offset;
+        *furthest = MAX_OF(*furthest, offset);
+    }
+}
+
 static Status collect_tables(const LogTopic *topic, LogHolds *holds, Error *error) {
     TableHoldSource source = topic->log->options.table_holds;
     if (source.collect == NULL ||
@@ -75,8 +82,38 @@ static char *without_spaces(char *text) {
     return text;
 }
 
-void holds_collect(LogTopic *topic) {
-    pthread_mutex_lock(&topic->log->holds_mutex);
+/* Tables read only what is durable, so this takes an older copy of the files, or damage that was
+ * set aside. */
+void holds_check_end(Partition *partition) {
+    pthread_mutex_lock(&partition->topic->mutex);
+    int64_t archived_offset = holds_of(partition).archived_offset;
+    int64_t end_offset = partition->end_offset;
+    pthread_mutex_unlock(&partition->topic->mutex);
+    if (end_offset < archived_offset) {
+        Error cause;
+        error_set(&cause, STATUS_CORRUPT,
+                  "it ends at offset %" PRId64 ", but a table has archived it up to offset %" PRId64
+                  " and would pass over new records",
+                  end_offset, archived_offset);
+        partition_stop(partition, &cause);
+    }
+}
+
+static void check_ends(LogTopic *topic, int32_t partition_count) {
+    for (int32_t i = 0; i < partition_count; i++) {
+        Partition *partition = topic_partition(topic, i);
+        pthread_mutex_lock(&topic->mutex);
+        bool is_running = partition->stop == NULL;
+        pthread_mutex_unlock(&topic->mutex);
+        /* Any other may have more than is known, and is checked when it resumes. */
+        if (is_running) {
+            holds_check_end(partition);
+        }
+    }
+}
+
+/* Needs the log's holds_mutex. */
+static void collect(LogTopic *topic) {
     LogHolds *holds = memory_zeroed(1, sizeof *holds);
     holds->partition_count = topic->partition_count;
     holds->partitions =
@@ -106,6 +143,24 @@ void holds_collect(LogTopic *topic) {
         logging_write_error(LOG_LEVEL_WARNING, LOG_COMPONENT, &error);
     }
     holds_free(previous);
+    check_ends(topic, holds->partition_count);
+    topic->has_collected_holds = true;
+}
+
+void holds_collect(LogTopic *topic) {
+    pthread_mutex_lock(&topic->log->holds_mutex);
+    collect(topic);
+    pthread_mutex_unlock(&topic->log->holds_mutex);
+}
+
+void holds_collect_once(LogTopic *topic) {
+    if (topic->has_collected_holds) {
+        return;
+    }
+    pthread_mutex_lock(&topic->log->holds_mutex);
+    if (!topic->has_collected_holds) {
+        collect(topic);
+    }
     pthread_mutex_unlock(&topic->log->holds_mutex);
 }
 

@@ -13,9 +13,10 @@ typedef struct Log Log;
  * when calls on it give STATUS_NOT_FOUND, as they do for a partition that it does not have. */
 typedef struct LogTopic LogTopic;
 
-/* Where the log learns what tables still need (invariant 5). It asks before every deletion, from
- * any thread but one call at a time. `collect` calls log_holds_add for each table of the topic and
- * each partition, and must not make a call that blocks on the log. If it fails, all is held. */
+/* Where the log learns what tables still need (invariant 5). It asks before every deletion and
+ * a topic's first append, from any thread but one call at a time. `collect` calls log_holds_add for
+ * each table of the topic and each partition, and must not make a call that blocks on the log. If
+ * it fails, all is held. */
 typedef struct LogHolds LogHolds;
 typedef struct {
     Status (*collect)(void *context, const LogTopic *topic, LogHolds *holds, Error *error);
@@ -26,6 +27,9 @@ enum { LOG_EVERY_PARTITION = -1 };
 /* `holder` needs `offset` and all after it; a negative offset holds everything. Of several calls
  * for a partition the lowest offset counts. */
 void log_holds_add(LogHolds *holds, int32_t partition, const char *holder, int64_t offset);
+/* Some table has archived the partition up to `offset`. A partition that ends before that is
+ * stopped, since the table would pass over its next records. */
+void log_holds_add_archived(LogHolds *holds, int32_t partition, int64_t offset);
 
 /* Zero means the default. */
 typedef struct {

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/logging.h"
+#include "stream/log/holds.h"
 #include "stream/log/segment_view.h"
 #include "stream/log/sync.h"
 
@@ -277,6 +278,9 @@ void recovery_retry(Partition *partition) {
     sync_lock_writer(partition);
     Error error;
     bool resumes = awaits_retry(partition) && recover(partition, &error) == STATUS_OK;
+    if (resumes) {
+        holds_check_end(partition);
+    }
     pthread_mutex_lock(&topic->mutex);
     /* A reader may have found damage meanwhile. */
     resumes = resumes && partition->stop->status != STATUS_CORRUPT;

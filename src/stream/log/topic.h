@@ -20,6 +20,7 @@ struct LogTopic {
     Uuid incarnation;
     atomic_size_t reference_count;
     atomic_bool is_deleted;
+    atomic_bool has_collected_holds; /* and has checked its partitions against them */
     _Atomic int32_t partition_count;
 
     pthread_mutex_t checkpoint_mutex;

@@ -64,7 +64,7 @@ static Status check_owner(Published *published, const char *name, Error *error) 
     return STATUS_OK;
 }
 
-static Status check_storage(Published *published, Error *error) {
+static Status check_storage(Published *published, bool *is_newer, Error *error) {
     MetadataFolder *folder = &published->folder;
     NewestVersions newest;
     /* In this order, since a version is claimed before its file is written. */
@@ -77,7 +77,8 @@ static Status check_storage(Published *published, Error *error) {
     if (newest.of_metadata > 0 && check_owner(published, name, error) != STATUS_OK) {
         return error->status;
     }
-    if (newest.of_metadata > published->record.claimed_version) {
+    *is_newer = newest.of_metadata > published->record.claimed_version;
+    if (*is_newer) {
         error_set(error, STATUS_USAGE,
                   "the storage is newer than the catalog: it has %s, and the catalog knows of "
                   "versions up to %" PRId64,
@@ -90,9 +91,17 @@ static Status check_storage(Published *published, Error *error) {
 
 Status iceberg_check_storage(Store *store, Catalog *catalog, const Table *table, Error *error) {
     Published published = published_new(store, catalog, table);
-    Status status = check_storage(&published, error);
+    Status status = check_storage(&published, &(bool){false}, error);
     published_free(&published);
     return status;
+}
+
+Status iceberg_check_not_newer(Store *store, Catalog *catalog, const Table *table, Error *error) {
+    Published published = published_new(store, catalog, table);
+    bool is_newer = false;
+    Status status = check_storage(&published, &is_newer, error);
+    published_free(&published);
+    return is_newer || status != STATUS_USAGE ? status : STATUS_OK;
 }
 
 typedef struct {

@@ -44,6 +44,9 @@ MUST_CHECK Status iceberg_forecast_oldest_revision(Store *store, Catalog *catalo
  * than the catalog. Metadata that is absent or damaged passes. */
 MUST_CHECK Status iceberg_check_storage(Store *store, Catalog *catalog, const Table *table,
                                         Error *error);
+/* As that, but another table's metadata passes too. */
+MUST_CHECK Status iceberg_check_not_newer(Store *store, Catalog *catalog, const Table *table,
+                                          Error *error);
 
 /* Visits the files under metadata/ that Varve wrote, and that no kept snapshot uses nor any later
  * one will. The caller may delete them, from the visitor too, with no lease. It visits none while
