@@ -96,3 +96,11 @@ def test_a_second_vacuum_is_refused_until_the_first_has_stalled_past_its_lease(v
     first.send_signal(signal.SIGCONT)
     assert b"no longer" in first.communicate(timeout=60)[1]
     assert len(reasons(varve)) == 1
+
+
+def test_one_projects_age_does_not_apply_to_anothers_rejects(varve):
+    configure(varve, top="rejects_vacuum_max_age: 90d")
+    archive(varve, ["{"])
+    other = varve.write("other.yaml", "project: hasty\nrejects_vacuum_max_age: 0s")
+    assert varve.rows("vacuum", "rejects", "--config", other, env=days_on(1)) == []
+    assert len(reasons(varve)) == 1

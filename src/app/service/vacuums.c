@@ -54,7 +54,8 @@ static Status run_one(const ArchiveContext *context, const Settings *settings, S
     case SCHEDULE_LOG_VACUUM:
         return log_vacuum(context, settings->log_vacuum_max_age_us, run, error);
     case SCHEDULE_REJECTS_VACUUM:
-        return rejects_vacuum(context, settings->rejects_vacuum_max_age_us, run, error);
+        return rejects_vacuum(context, settings->project, settings->rejects_vacuum_max_age_us, run,
+                              error);
     default:
         return partition_vacuum(context, options, run, error);
     }

@@ -1,6 +1,7 @@
 #include "jobs/maintain/rejects_vacuum.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #include "base/clock.h"
 #include "base/fault.h"
@@ -23,6 +24,7 @@ typedef struct {
 
 typedef struct {
     Sweep sweep;
+    const char *project;
     int64_t cutoff_us;
     Arena arena;
     TableList tables;
@@ -60,10 +62,11 @@ static Status plan_table(Plan *plan, size_t position, Map *listed, Error *error)
         return error->status;
     }
     RejectFile *expired = arena_zeroed(&plan->arena, files.count, sizeof *expired);
+    bool is_own = strcasecmp(table->definition.project, plan->project) == 0;
     size_t count = 0;
     for (size_t i = 0; i < files.count; i++) {
         map_put(listed, slice_of_string(files.items[i].path), plan);
-        if (files.items[i].created_us <= plan->cutoff_us) {
+        if (is_own && files.items[i].created_us <= plan->cutoff_us) {
             expired[count++] = files.items[i];
         }
     }
@@ -191,9 +194,9 @@ static Status apply_plan(Plan *plan, Error *error) {
     return status;
 }
 
-Status rejects_vacuum(const ArchiveContext *context, int64_t max_age_us, const VacuumRun *run,
-                      Error *error) {
-    Plan plan = {.cutoff_us = clock_wall_us() - max_age_us};
+Status rejects_vacuum(const ArchiveContext *context, const char *project, int64_t max_age_us,
+                      const VacuumRun *run, Error *error) {
+    Plan plan = {.project = project, .cutoff_us = clock_wall_us() - max_age_us};
     if (sweep_begin(&plan.sweep, context, run, "vacuum.rejects", error) != STATUS_OK) {
         return error->status;
     }
