@@ -29,6 +29,15 @@ const char *attribute_text(const Attribute *attribute, Arena *arena) {
     }
 }
 
+const char *table_index_text(const TableIndex *index, Arena *arena) {
+    const char *text = "";
+    for (size_t i = 0; i < index->count; i++) {
+        text = arena_format(arena, "%s%s%s", text, i > 0 ? "; " : "",
+                            attribute_text(&index->attributes[i], arena));
+    }
+    return text;
+}
+
 TableDefinition table_definition_default(Arena *arena, const char *project, const char *name) {
     const char *own_name = arena_string(arena, name);
     Attribute window = {.name = FIELD_RECORD_TIMESTAMP,
@@ -146,7 +155,10 @@ Status table_definition_check_change(const TableDefinition *stored, const TableD
     Arena arena = {0};
     const char *change = index_change(&stored->index, &wanted->index, &arena);
     const char *hint =
-        "an index is fixed once its table exists; add a second table on the same topic";
+        arena_format(&arena,
+                     "an index is fixed once its table exists; add a second table on the same "
+                     "topic, or write this one under `index:` as it is: %s",
+                     table_index_text(&stored->index, &arena));
     if (strcmp(stored->topic, wanted->topic) != 0) {
         change = arena_format(&arena, "change its topic from \"%s\" to \"%s\"", stored->topic,
                               wanted->topic);

@@ -85,6 +85,7 @@ extern const char *const time_unit_names[TIME_UNIT_NS + 1];
 
 /* "timewindow of 10m on ts" */
 const char *attribute_text(const Attribute *attribute, Arena *arena);
+const char *table_index_text(const TableIndex *index, Arena *arena);
 /* STATUS_USAGE unless `name` can be a folder's and SQL's; `kind` is "table", "project" or so. */
 MUST_CHECK Status plain_name_check(const char *kind, const char *name, Error *error);
 

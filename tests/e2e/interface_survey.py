@@ -48,7 +48,8 @@ CHOICES = {
     "command table alter": ["table alter t --retype n=?"],
     "command import": ["import rows.jsonl --table new --time-unit ?"],
     "command produce": [
-        f"produce t --{flag} ?" for flag in ("acks", "input-format", "decimal", "short-rows")
+        f"produce t --{flag} ?"
+        for flag in ("acks", "input-format", "quotes", "decimal", "short-rows")
     ],
 }
 JSON_TYPES = {

@@ -1,5 +1,5 @@
-/* A user's file after one byte, which is "c" to insist on CSV. A row of that becomes JSON, and the
- * same whether or not it is read in one pass. */
+/* A user's file after one byte, which is "c" to insist on CSV, or "q" on CSV without quoting. A row
+ * of that becomes JSON, and the same whether or not it is read in one pass. */
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -32,8 +32,11 @@ bool watch_plain_take(CsvReader *reader, InputRecord *record) {
     return is_taken;
 }
 
-static void read_records(int file, bool is_csv, Buffer *out) {
+static void read_records(int file, uint8_t form, Buffer *out) {
+    bool is_csv = form == 'c' || form == 'q';
     InputOptions options = {.format = is_csv ? INPUT_FORMAT_CSV : INPUT_FORMAT_GUESS,
+                            .has_no_quoting = form == 'q',
+                            .string_fields = {(const char *const[]){"code"}, 1},
                             .known_fields = {(const char *const[]){"time", "a.b"}, 2},
                             .max_record_bytes = 1024};
     Input *input = NULL;
@@ -64,10 +67,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Buffer general = {0};
     allows_one_pass = true;
     has_used_one_pass = false;
-    read_records(file, data[0] == 'c', &fast);
+    read_records(file, data[0], &fast);
     if (has_used_one_pass) {
         allows_one_pass = false;
-        read_records(file, data[0] == 'c', &general);
+        read_records(file, data[0], &general);
         ASSERT(slice_equal(buffer_slice(&fast), buffer_slice(&general)));
     }
     buffer_free(&fast);

@@ -59,7 +59,7 @@ def input_():
         json.dumps(RECORDS, indent=1).encode("utf-8-sig"),
         json.dumps({"type": "FeatureCollection", "features": [feature] * 2}).encode(),
     ]
-    return [b"g" + file for file in files] + [b"c" + file for file in files[:5]]
+    return [b"g" + file for file in files] + [form + f for form in (b"c", b"q") for f in files[:5]]
 
 
 def avro():

@@ -16,8 +16,9 @@ typedef struct {
     const char *path;
     InputFile file; /* open only while it is read, unless it is the copy of a pipe */
     bool is_spooled;
-    bool is_repeat;          /* of an earlier argument's content */
-    ContentHashing *hashing; /* while that is under way */
+    bool is_repeat;            /* of an earlier argument's content */
+    ContentHashing *hashing;   /* while that is under way */
+    size_t string_field_count; /* of those known, the ones that were before this file */
     ImportFile import;
 } Argument;
 
@@ -135,23 +136,27 @@ static Status sample_files(Import *import, ImportSample *sample, const char **gu
         Argument *argument = &import->arguments[i];
         Input *input = NULL;
         size_t known_count = sample->field_count;
-        import->options.known_fields = known_fields_list(&import->known);
+        known_fields_tell(&import->known, &import->options);
+        argument->string_field_count = import->known.strings.count;
         if (open_argument(argument, error) != STATUS_OK ||
             input_open(argument->file.descriptor, argument->file.name, &import->options, &input,
                        error) != STATUS_OK) {
             status = error->status;
         } else if (import->options.format != INPUT_FORMAT_RAW) {
-            status = import_sample_read(sample, input, known_fields_list(&wanted), error);
+            status = import_sample_read(sample, input, field_names_list(wanted.all), error);
             *guesses = i == 0 ? arena_string(arena, input_take_guesses(input)) : *guesses;
         }
         input_close(input);
         release_argument(argument);
-        /* The first spelling of a field holds for the rest, as it would for a later import. */
+        /* The first spelling and kind of a field hold for the rest, as it would for a later import.
+         */
         for (size_t f = known_count; f < sample->field_count; f++) {
-            known_fields_add(&import->known, sample->fields[f]->path);
+            const SampledField *field = sample->fields[f];
+            known_fields_add_column(&import->known, field->path,
+                                    field->values > 0 && field->strings == field->values);
         }
     }
-    import->options.known_fields = known_fields_list(&import->known);
+    known_fields_tell(&import->known, &import->options);
     return status;
 }
 
@@ -260,6 +265,7 @@ static Status produce_file(Import *import, const ImportJob *job, Argument *argum
         }
     }
     input_file_rewind(file);
+    import->options.string_fields.count = argument->string_field_count;
     if (input_open(file->descriptor, file->name, &import->options, &state->input, error) !=
         STATUS_OK) {
         return error->status;
@@ -269,8 +275,9 @@ static Status produce_file(Import *import, const ImportJob *job, Argument *argum
     status = import_produce(job, state, error);
     progress_end(&import->progress);
     if (state->was_imported_before) {
-        terminal_note("%s: this content is already imported; --again adds it once more",
-                      file->name);
+        bool was_read_alike = state->record.reading_hash == (int64_t)job->reading_hash;
+        terminal_note("%s: this content is already imported%s; --again adds it once more",
+                      file->name, was_read_alike ? "" : ", with other input flags");
     } else {
         input_tell_guesses(state->input, file->name);
     }

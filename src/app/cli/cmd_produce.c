@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "jobs/archive/import_sample.h"
 #include "jobs/archive/import_send.h"
+#include "jobs/archive/known_fields.h"
 
 enum { PROGRESS_EVERY_RECORDS = 256 };
 
@@ -67,14 +68,14 @@ static Status learn_fields(const Invocation *call, Production *production, Error
         }
     }
     const char *key = flag_value(call, "--key");
-    for (size_t i = 0; key != NULL && i < known.count; i++) {
-        if (strcasecmp(known.items[i], key) == 0) {
-            key = known.items[i];
+    for (size_t i = 0; key != NULL && i < known.all.count; i++) {
+        if (strcasecmp(known.all.items[i], key) == 0) {
+            key = known.all.items[i];
             break;
         }
     }
     known_fields_add(&known, key);
-    production->options.known_fields = known_fields_list(&known);
+    known_fields_tell(&known, &production->options);
     return key != NULL ? field_path_parse(key, call->arena, &production->key, error) : STATUS_OK;
 }
 

@@ -215,8 +215,9 @@ static Status run_drop(const Invocation *call, Error *error) {
     }
     if (settings_find_table(settings, table->name) != NULL) {
         logging_write(LOG_LEVEL_WARNING, "drop",
-                      "%s still has table \"%s\", so the next command creates it anew",
-                      settings->file, table->name);
+                      "%s still has table \"%s\", so the next command creates it anew%s",
+                      settings->file, table->name,
+                      table->removes_topic ? "" : ", and it can archive its topic's records again");
     }
     if (!flag_is_set(call, "--dry-run") &&
         (terminal_confirm(drop_question(&plan, call->arena), flag_is_set(call, "--yes"), error) !=

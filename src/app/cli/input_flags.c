@@ -49,6 +49,7 @@ uint64_t input_flags_hash(const Invocation *call) {
 Status input_flags_read(const Invocation *call, InputOptions *options, Error *error) {
     static const char *const MARKS[] = {"point", "comma", ".", ","};
     static const char *const SHORT_ROWS[] = {"reject", "fill"};
+    static const char *const QUOTES[] = {"double", "none"};
     FlagValues text = flag_values(call, "--text");
     FlagValues numbers = flag_values(call, "--number");
     *options = (InputOptions){.encoding = flag_value(call, "--encoding"),
@@ -56,9 +57,11 @@ Status input_flags_read(const Invocation *call, InputOptions *options, Error *er
                               .text_columns = {text.items, text.count},
                               .number_columns = {numbers.items, numbers.count},
                               .max_record_bytes = ARCHIVE_MAX_RECORD_BYTES};
+    size_t quotes = 0;
     size_t mark = 0;
     size_t short_rows = 0;
     if (read_form(call, options, error) != STATUS_OK ||
+        flag_choice(call, "--quotes", QUOTES, COUNT_OF(QUOTES), &quotes, error) != STATUS_OK ||
         flag_choice(call, "--decimal", MARKS, COUNT_OF(MARKS), &mark, error) != STATUS_OK ||
         flag_choice(call, "--short-rows", SHORT_ROWS, COUNT_OF(SHORT_ROWS), &short_rows, error) !=
             STATUS_OK ||
@@ -66,6 +69,7 @@ Status input_flags_read(const Invocation *call, InputOptions *options, Error *er
             STATUS_OK) {
         return error->status;
     }
+    options->has_no_quoting = quotes == 1;
     if (flag_is_set(call, "--decimal")) {
         options->decimal_mark = mark % 2 == 0 ? '.' : ',';
     }

@@ -10,6 +10,7 @@
     {.name = "--encoding", .value = "NAME", .help = "utf-8, utf-16le, windows-1252, ..."}, \
     {.name = "--records", .value = "NAME", .help = "JSON: the member that holds the records"}, \
     {.name = "--delimiter", .value = "CHAR", .help = "CSV: one character, or tab"}, \
+    {.name = "--quotes", .value = "KIND", .help = "CSV: double, or none if they are text"}, \
     {.name = "--decimal", .value = "MARK", .help = "CSV: point or comma"}, \
     {.name = "--header-line", .value = "N", .help = "CSV: the header's line, or 0 for none"}, \
     {.name = "--short-rows", .value = "HOW", .help = "CSV: reject them, or fill with nulls"}, \

@@ -125,13 +125,13 @@ static bool has_digit_at_a_start(const CsvRow *row) {
 
 /* A row of units under the header has no time, so it will be rejected. It must not make every
  * column text. */
-static Slice skip_units_row(Slice sample, uint8_t delimiter) {
+static Slice skip_units_row(Slice sample, CsvDialect dialect) {
     CsvRow row = {0};
     Slice after_first = sample;
-    csv_row_take(&row, &after_first, delimiter);
+    csv_row_take(&row, &after_first, dialect);
     bool is_wordy = !has_digit_at_a_start(&row);
     Slice rest = after_first;
-    csv_row_take(&row, &rest, delimiter);
+    csv_row_take(&row, &rest, dialect);
     bool is_units = is_wordy && has_digit_at_a_start(&row);
     csv_row_free(&row);
     return is_units ? after_first : sample;
@@ -144,11 +144,12 @@ static bool is_total_row(const CsvRow *row) {
                                     slice_of_string("total"));
 }
 
-static void tally_rows(const CsvColumns *columns, Slice sample, uint8_t delimiter, Tally *tallies) {
+static void tally_rows(const CsvColumns *columns, Slice sample, CsvDialect dialect,
+                       Tally *tallies) {
     CsvRow row = {0};
     Buffer scratch = {0};
     while (sample.size > 0) {
-        csv_row_take(&row, &sample, delimiter);
+        csv_row_take(&row, &sample, dialect);
         if (!csv_columns_fit(columns, &row) || csv_columns_is_header(columns, &row) ||
             is_total_row(&row)) {
             continue;
@@ -162,13 +163,13 @@ static void tally_rows(const CsvColumns *columns, Slice sample, uint8_t delimite
 }
 
 /* Some programs leave out the empty cells at the end of a row. A few short rows are damage. */
-static bool short_rows_are_usual(const CsvColumns *columns, Slice sample, uint8_t delimiter) {
+static bool short_rows_are_usual(const CsvColumns *columns, Slice sample, CsvDialect dialect) {
     CsvRow row = {0};
     size_t rows = 0;
     size_t short_rows = 0;
     bool ends_in_empty_cell = false;
     while (sample.size > 0) {
-        csv_row_take(&row, &sample, delimiter);
+        csv_row_take(&row, &sample, dialect);
         rows += row.filled > 0;
         short_rows += row.filled > 1 && row.count < columns->required;
         ends_in_empty_cell |= row.filled > 0 && row.extent < row.count;
@@ -179,7 +180,7 @@ static bool short_rows_are_usual(const CsvColumns *columns, Slice sample, uint8_
 
 /* "1,234" reads both ways, so only columns that read one way count. Without any, thousands are
  * taken to be ungrouped. */
-static NumberStyle guess_number_style(const Tally *tallies, size_t count, uint8_t delimiter) {
+static NumberStyle guess_number_style(const Tally *tallies, size_t count, CsvDialect dialect) {
     size_t points = 0;
     size_t commas = 0;
     bool has_commas = false;
@@ -188,8 +189,8 @@ static NumberStyle guess_number_style(const Tally *tallies, size_t count, uint8_
         commas += tally->grouped_comma == tally->values && tally->grouped_point < tally->values;
         has_commas |= tally->plain_comma == tally->values && tally->plain_point < tally->values;
     }
-    bool is_comma =
-        commas > points || (delimiter == ';' && (commas > 0 || (has_commas && points == 0)));
+    bool is_comma = commas > points ||
+                    (dialect.delimiter == ';' && (commas > 0 || (has_commas && points == 0)));
     return (NumberStyle){is_comma ? ',' : '.', is_comma ? commas > 0 && points == 0 : points > 0};
 }
 
@@ -210,6 +211,16 @@ static void type_column(CsvColumn *column, const Tally *tally, NumberStyle style
     column->has_missing_markers = !column->is_text && tally->markers > 0;
 }
 
+static bool is_string_field(const Window *window, const CsvColumn *column) {
+    NameList names = window->options->string_fields;
+    for (size_t i = 0; i < names.count; i++) {
+        if (text_equal_ignoring_case(column->name, slice_of_string(names.items[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A column of numbers that a few words have made text would sort as text without anyone knowing. */
 static void note_spoilt_column(const CsvColumns *columns, const Tally *tallies, Window *window) {
     for (size_t i = 0; i < columns->count; i++) {
@@ -217,7 +228,8 @@ static void note_spoilt_column(const CsvColumns *columns, const Tally *tallies, 
         bool has_word = tally->first_word.data != NULL;
         if (columns->items[i].is_text && tally->first_marked.data != NULL &&
             MAX_OF(tally->grouped_point, tally->grouped_comma) * 2 > tally->values &&
-            window->options->text_columns.count == 0) {
+            window->options->text_columns.count == 0 &&
+            !is_string_field(window, &columns->items[i])) {
             window_note_guess(window, "\"%s\" as text because of \"%s\" (%s)",
                               text_excerpt(columns->items[i].name).text,
                               text_excerpt(has_word ? tally->first_word : tally->first_marked).text,
@@ -226,12 +238,12 @@ static void note_spoilt_column(const CsvColumns *columns, const Tally *tallies, 
     }
 }
 
-static void type_columns(CsvColumns *columns, Window *window, uint8_t delimiter) {
+static void type_columns(CsvColumns *columns, Window *window, CsvDialect dialect) {
     Tally *tallies = memory_zeroed(columns->count + 1, sizeof *tallies);
-    tally_rows(columns, skip_units_row(window_sample(window), delimiter), delimiter, tallies);
+    tally_rows(columns, skip_units_row(window_sample(window), dialect), dialect, tallies);
     uint8_t given = window->options->decimal_mark;
     NumberStyle style = given != 0 ? (NumberStyle){given, true}
-                                   : guess_number_style(tallies, columns->count, delimiter);
+                                   : guess_number_style(tallies, columns->count, dialect);
     bool has_groups = false;
     const CsvColumn *marked = NULL;
     size_t marked_count = 0;
@@ -281,9 +293,9 @@ Status csv_columns_read(CsvColumns *columns, Window *window, const CsvLayout *la
     CsvRow header = {0};
     if (layout->has_header) {
         Slice rest = window_sample(window);
-        csv_row_take(&header, &rest, layout->delimiter);
+        csv_row_take(&header, &rest, layout->dialect);
         Slice text = window_recode(window, window_take(window, header.size_bytes));
-        csv_row_take(&header, &text, layout->delimiter);
+        csv_row_take(&header, &text, layout->dialect);
     }
     /* More cells than headings are damage, unless the header itself leaves room for them. */
     columns->count = layout->has_header ? header.count : layout->width;
@@ -299,15 +311,18 @@ Status csv_columns_read(CsvColumns *columns, Window *window, const CsvLayout *la
 
     ShortRows short_rows = window->options->short_rows;
     if (short_rows == SHORT_ROWS_GUESS &&
-        short_rows_are_usual(columns, window_sample(window), layout->delimiter)) {
+        short_rows_are_usual(columns, window_sample(window), layout->dialect)) {
         window_note_guess(window, "short rows filled with nulls (--short-rows)");
         short_rows = SHORT_ROWS_FILL;
     }
     columns->fills_short_rows = short_rows == SHORT_ROWS_FILL;
+    for (size_t i = 0; i < columns->count; i++) {
+        columns->items[i].is_text = is_string_field(window, &columns->items[i]);
+    }
     if (mark_columns(columns, window, true, error) != STATUS_OK ||
         mark_columns(columns, window, false, error) != STATUS_OK) {
         return error->status;
     }
-    type_columns(columns, window, layout->delimiter);
+    type_columns(columns, window, layout->dialect);
     return STATUS_OK;
 }

@@ -2,7 +2,6 @@
 
 #include "base/instant_parse.h"
 #include "base/text.h"
-#include "format/input/csv_row.h"
 #include "format/input/csv_value.h"
 #include "format/input/window.h"
 
@@ -90,14 +89,14 @@ static bool is_title(const Survey *survey, size_t position) {
     return row->extent < survey->extent && row->filled * 2 <= survey->extent;
 }
 
-static void survey_rows(Survey *survey, Slice sample, size_t start_bytes, uint8_t delimiter) {
+static void survey_rows(Survey *survey, Slice sample, size_t start_bytes, CsvDialect dialect) {
     *survey = (Survey){0};
     CsvRow row = {0};
     Buffer scratch = {0};
     Slice rest = slice_of(sample.data + start_bytes, sample.size - start_bytes);
     while (rest.size > 0 && survey->count < SURVEY_ROWS) {
         size_t row_start = sample.size - rest.size;
-        csv_row_take(&row, &rest, delimiter);
+        csv_row_take(&row, &rest, dialect);
         if (row.filled > 0) {
             survey->rows[survey->count] = shape_of(&row, &scratch);
             survey->rows[survey->count++].start_bytes = row_start;
@@ -154,17 +153,18 @@ CsvLayout csv_layout_guess(Slice sample, const InputOptions *options) {
         }
     }
     size_t start_bytes = sample.size - rest.size;
-    CsvLayout layout = {.delimiter = given != 0 ? given : ','};
+    CsvLayout layout = {.dialect = {given != 0 ? given : ',', !options->has_no_quoting}};
     Survey survey;
     size_t best_score = 0;
     for (const char *candidate = "\t;,|"; given == 0 && *candidate != '\0'; candidate++) {
-        survey_rows(&survey, sample, start_bytes, (uint8_t)*candidate);
+        CsvDialect tried = {(uint8_t)*candidate, layout.dialect.has_quoting};
+        survey_rows(&survey, sample, start_bytes, tried);
         if (survey_score(&survey) > best_score) {
             best_score = survey_score(&survey);
-            layout.delimiter = (uint8_t)*candidate;
+            layout.dialect = tried;
         }
     }
-    survey_rows(&survey, sample, start_bytes, layout.delimiter);
+    survey_rows(&survey, sample, start_bytes, layout.dialect);
     const RowShape *first = &survey.rows[options->header_line == 0 ? survey.header : 0];
     layout.is_table = given != 0 || survey.width > 1;
     layout.has_header =

@@ -114,7 +114,7 @@ static inline bool append_member(CsvReader *reader, const CsvColumn *column, Csv
 bool csv_plain_take(CsvReader *reader, InputRecord *record) {
     Window *window = reader->window;
     Slice view = window_view(window);
-    uint8_t delimiter = reader->delimiter;
+    uint8_t delimiter = reader->dialect.delimiter;
     if (view.size <= 2 * OVERREAD_BYTES || byte_order_mark_size(view) > 0) {
         return false;
     }

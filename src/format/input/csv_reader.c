@@ -7,17 +7,17 @@
 
 Status csv_reader_open(CsvReader *reader, Window *window, const CsvLayout *layout,
                        Spelling *spelling, Error *error) {
-    *reader = (CsvReader){.window = window, .delimiter = layout->delimiter};
+    *reader = (CsvReader){.window = window, .dialect = layout->dialect};
     const InputOptions *options = window->options;
     if (window_sample(window).size == 0 && window->ended == STATUS_OK) {
         return error_set(error, STATUS_INVALID,
                          "%s has no line end in its first megabyte, so it is not CSV",
                          window->name);
     }
-    if (options->delimiter == 0 && layout->delimiter == '\t') {
+    if (options->delimiter == 0 && layout->dialect.delimiter == '\t') {
         window_note_guess(window, "TSV (--delimiter)");
     } else if (options->delimiter == 0) {
-        window_note_guess(window, "CSV with \"%c\" (--delimiter)", layout->delimiter);
+        window_note_guess(window, "CSV with \"%c\" (--delimiter)", layout->dialect.delimiter);
     }
     window_take(window, layout->start_bytes);
     if (options->header_line == 0 && !layout->has_header) {
@@ -80,7 +80,7 @@ static size_t measure_long_row(CsvReader *reader) {
         Slice lines = window_sample(window);
         /* Only a new quote can change the outcome. */
         if (memchr(lines.data + searched, '"', lines.size - searched) != NULL) {
-            CsvRowOutcome outcome = csv_row_split(&reader->row, lines, reader->delimiter);
+            CsvRowOutcome outcome = csv_row_split(&reader->row, lines, reader->dialect);
             if (outcome != CSV_ROW_OPEN_QUOTE) {
                 return outcome == CSV_ROW_WHOLE && csv_columns_fit(&reader->columns, &reader->row)
                            ? reader->row.size_bytes
@@ -95,16 +95,37 @@ static size_t measure_long_row(CsvReader *reader) {
     }
 }
 
+/* Two stray quotes make one row of all the lines between them. */
+static void doubt_quotes(CsvReader *reader, const InputRecord *record) {
+    CsvRow line = {0};
+    int64_t count = 0;
+    bool is_rows = reader->columns.required > 1;
+    for (Slice rest = record->value; is_rows && rest.size > 0; count++) {
+        csv_row_take(&line, &rest, (CsvDialect){reader->dialect.delimiter, false});
+        is_rows = line.count == 1 ? line.filled == 0 : csv_columns_fit(&reader->columns, &line);
+    }
+    csv_row_free(&line);
+    if (is_rows) {
+        reader->has_doubted_quotes = true;
+        window_note_guess(reader->window,
+                          "lines %" PRId64 " to %" PRId64 " as one row in quotes (--quotes)",
+                          record->line, record->line + count - 1);
+    }
+}
+
 /* Leaves the row's text in `record` and its cells in `reader->row`. */
 static bool take_row(CsvReader *reader, InputRecord *record) {
     Window *window = reader->window;
     size_t line_size = window_line_size(window);
     bool is_open = csv_row_split(&reader->row, slice_of(window_view(window).data, line_size),
-                                 reader->delimiter) != CSV_ROW_WHOLE;
+                                 reader->dialect) != CSV_ROW_WHOLE;
     size_t long_size = is_open ? measure_long_row(reader) : 0;
     if (long_size > 0) {
         *record = (InputRecord){.line = window->line};
         record->value = window_take(window, long_size);
+        if (!reader->has_doubted_quotes) {
+            doubt_quotes(reader, record);
+        }
     } else if (!window_take_line(window, record)) {
         return false;
     } else if (is_open && record->problem == NULL) {
@@ -116,7 +137,7 @@ static bool take_row(CsvReader *reader, InputRecord *record) {
 bool csv_reader_next(CsvReader *reader, InputRecord *record) {
     Window *window = reader->window;
     CsvRow *row = &reader->row;
-    if (csv_plain_take(reader, record)) {
+    if (reader->dialect.has_quoting && csv_plain_take(reader, record)) {
         return true;
     }
     while (take_row(reader, record)) {
@@ -125,7 +146,7 @@ bool csv_reader_next(CsvReader *reader, InputRecord *record) {
         }
         Slice text = window_recode(window, record->value);
         if (text.data != record->value.data) {
-            csv_row_split(row, text, reader->delimiter);
+            csv_row_split(row, text, reader->dialect);
         }
         if (row->extent == 0 || csv_columns_is_header(&reader->columns, row) ||
             slice_is(text, "\x1a")) {

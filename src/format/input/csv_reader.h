@@ -5,7 +5,8 @@
 
 typedef struct {
     Window *window;
-    uint8_t delimiter;
+    CsvDialect dialect;
+    bool has_doubted_quotes;
     CsvColumns columns;
     CsvRow row;
     Buffer json;

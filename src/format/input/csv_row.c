@@ -33,13 +33,14 @@ static const uint8_t *find_closing_quote(const uint8_t *at, const uint8_t *end) 
     return at;
 }
 
-CsvRowOutcome csv_row_split(CsvRow *row, Slice text, uint8_t delimiter) {
+CsvRowOutcome csv_row_split(CsvRow *row, Slice text, CsvDialect dialect) {
+    uint8_t delimiter = dialect.delimiter;
     *row = (CsvRow){.cells = row->cells, .capacity = row->capacity};
     const uint8_t *end = text.data + text.size;
     for (const uint8_t *at = text.data + byte_order_mark_size(text);; at++) {
         const uint8_t *start = at;
         const uint8_t *quote = skip_padding(at, end, delimiter);
-        bool is_quoted = quote < end && *quote == '"';
+        bool is_quoted = dialect.has_quoting && quote < end && *quote == '"';
         if (is_quoted) {
             const uint8_t *closing = find_closing_quote(quote + 1, end);
             if (closing == NULL) {
@@ -69,8 +70,8 @@ CsvRowOutcome csv_row_split(CsvRow *row, Slice text, uint8_t delimiter) {
     }
 }
 
-void csv_row_take(CsvRow *row, Slice *text, uint8_t delimiter) {
-    if (csv_row_split(row, *text, delimiter) == CSV_ROW_WHOLE) {
+void csv_row_take(CsvRow *row, Slice *text, CsvDialect dialect) {
+    if (csv_row_split(row, *text, dialect) == CSV_ROW_WHOLE) {
         *text = slice_of(text->data + row->size_bytes, text->size - row->size_bytes);
     } else {
         row->count = row->filled = row->extent = 0;

@@ -6,6 +6,11 @@
 enum { CSV_MAX_CELLS = 16384 };
 
 typedef struct {
+    uint8_t delimiter;
+    bool has_quoting; /* false: a quote is text like any other */
+} CsvDialect;
+
+typedef struct {
     Slice text; /* without enclosing quotes; those inside are still doubled */
     bool is_quoted;
 } CsvCell;
@@ -28,9 +33,9 @@ typedef struct {
 } CsvRow;
 
 /* Splits the row at the start of `text`. A quote is special only at the start of a cell. */
-CsvRowOutcome csv_row_split(CsvRow *row, Slice text, uint8_t delimiter);
+CsvRowOutcome csv_row_split(CsvRow *row, Slice text, CsvDialect dialect);
 /* As csv_row_split for a sample, moving `*text` on; a broken row is one line of no cells. */
-void csv_row_take(CsvRow *row, Slice *text, uint8_t delimiter);
+void csv_row_take(CsvRow *row, Slice *text, CsvDialect dialect);
 void csv_row_free(CsvRow *row);
 /* The cell's value, which is put in `scratch` if it has quotes to undouble. */
 Slice csv_cell_value(CsvCell cell, Buffer *scratch);

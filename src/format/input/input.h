@@ -27,11 +27,13 @@ typedef struct {
     const char *encoding;      /* a name that iconv knows */
     const char *records_field; /* JSON: the top-level member whose array holds the records */
     uint8_t delimiter;
+    bool has_no_quoting;
     uint8_t decimal_mark;
     int64_t header_line; /* from 1, or INPUT_NO_HEADER */
     ShortRows short_rows;
     NameList text_columns;   /* CSV columns to keep as text */
     NameList number_columns; /* CSV columns whose numbers are numbers, whatever else they hold */
+    NameList string_fields;  /* as `text_columns`, where the file has them and no flag names them */
     /* Dotted paths. A field that differs from one only in letter case is given its spelling. */
     NameList known_fields;
     size_t max_record_bytes; /* required */

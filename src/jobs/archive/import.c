@@ -5,7 +5,6 @@
 
 #include "base/fault.h"
 #include "base/logging.h"
-#include "base/text.h"
 #include "jobs/archive/reject_file.h"
 #include "stream/client/admin.h"
 #include "table/catalog/leases.h"
@@ -125,8 +124,7 @@ static Status match_chunk(Run *run, const StreamChunk *chunk, Error *error) {
                 return error->status;
             }
         }
-        /* The table may have learnt another spelling of a field since. */
-        if (run->has_next && text_equal_ignoring_case(record->value, run->next.value) &&
+        if (run->has_next && import_is_same_record(record->value, run->next.value) &&
             read_next(run, error) != STATUS_OK) {
             return error->status;
         }

@@ -226,13 +226,8 @@ Status import_check_wishes(const ImportWishes *wishes, const TableDefinition *de
     if (flag == NULL) {
         return STATUS_OK;
     }
-    const char *index = "";
-    for (size_t i = 0; i < definition->index.count; i++) {
-        index = arena_format(arena, "%s%s%s", index, i > 0 ? "; " : "",
-                             attribute_text(&definition->index.attributes[i], arena));
-    }
     error_set(error, STATUS_USAGE, "%s contradicts table \"%s\", whose index is: %s", flag,
-              definition->name, index);
+              definition->name, table_index_text(&definition->index, arena));
     return error_hint(error,
                       "an index is fixed once its table exists, though varve.yaml can change how "
                       "its times are spelled; leave out %s, or import into another table",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jobs/archive/import_sample.h"
-#include "jobs/archive/import_send.h"
+#include "jobs/archive/known_fields.h"
 
 /* What the flags say. In each attribute the name is NULL unless it was given, and only a heretile
  * has its type. Whatever else is zero was not given. */

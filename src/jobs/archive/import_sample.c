@@ -98,6 +98,7 @@ static void observe(Walk *walk, SampledField *field, const JsonValue *value) {
         return;
     }
     field->values++;
+    field->strings += value->kind == JSON_KIND_STRING;
     field->booleans += value->kind == JSON_KIND_TRUE || value->kind == JSON_KIND_FALSE;
 
     JsonNumber number;

@@ -12,6 +12,7 @@ typedef struct {
     bool is_array;
     int64_t values; /* that are not null; the counts below are among these */
     int64_t booleans;
+    int64_t strings;
     int64_t integers;  /* JSON numbers only */
     int64_t fractions; /* likewise */
     int64_t numbers;   /* also in strings */

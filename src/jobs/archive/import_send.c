@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/logging.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "format/decode/json_scan.h"
 
@@ -58,6 +59,43 @@ Status import_send(ImportSender *sender, const InputRecord *record, OutgoingReco
     return stream_producer_send(sender->producer, &envelope, error);
 }
 
+static bool is_same_cell(const JsonValue *earlier, const JsonValue *later) {
+    return (earlier->kind == JSON_KIND_STRING) != (later->kind == JSON_KIND_STRING) ||
+           slice_equal(earlier->text, later->text);
+}
+
+static bool items_of_object(Slice text, JsonItems *items) {
+    JsonValue root;
+    if (json_validate(text, &root, &(Error){0}) != STATUS_OK || root.kind != JSON_KIND_OBJECT) {
+        return false;
+    }
+    *items = json_items(&root);
+    return true;
+}
+
+bool import_is_same_record(Slice earlier, Slice later) {
+    if (text_equal_ignoring_case(earlier, later)) {
+        return true;
+    }
+    JsonItems items[2];
+    if (!items_of_object(earlier, &items[0]) || !items_of_object(later, &items[1])) {
+        return false;
+    }
+    for (;;) {
+        JsonValue names[2];
+        JsonValue values[2];
+        bool earlier_has_more = json_items_next(&items[0], &names[0], &values[0]);
+        bool later_has_more = json_items_next(&items[1], &names[1], &values[1]);
+        if (!earlier_has_more || !later_has_more) {
+            return earlier_has_more == later_has_more;
+        }
+        if (!text_equal_ignoring_case(names[0].text, names[1].text) ||
+            !is_same_cell(&values[0], &values[1])) {
+            return false;
+        }
+    }
+}
+
 Status import_check_skipped(int64_t skipped, Error *error) {
     if (skipped == 0) {
         return STATUS_OK;
@@ -68,37 +106,4 @@ Status import_check_skipped(int64_t skipped, Error *error) {
         error,
         "a record may have %zu MiB, or what the topic's max.message.bytes allows if that is less",
         ARCHIVE_MAX_RECORD_BYTES / MIB);
-}
-
-void known_fields_add(KnownFields *known, const char *path) {
-    if (path == NULL) {
-        return;
-    }
-    known->items = arena_grow(known->arena, known->items, &known->capacity, known->count + 1,
-                              sizeof *known->items);
-    known->items[known->count++] = arena_string(known->arena, path);
-}
-
-static void add_definition(KnownFields *known, const TableDefinition *definition) {
-    for (size_t i = 0; i < definition->index.count; i++) {
-        const Attribute *attribute = &definition->index.attributes[i];
-        known_fields_add(known, attribute->field);
-        known_fields_add(known, attribute->lat);
-        known_fields_add(known, attribute->lon);
-    }
-    for (size_t i = 0; i < definition->column_count; i++) {
-        known_fields_add(known, definition->columns[i].path);
-    }
-}
-
-Status known_fields_add_table(KnownFields *known, Catalog *catalog, const Table *table,
-                              Error *error) {
-    add_definition(known, &table->definition);
-    Schema schema = {0};
-    Status status = catalog_load_schema(catalog, table->id, &schema, error);
-    for (size_t i = 0; i < schema.count; i++) {
-        known_fields_add(known, schema.fields[i].path);
-    }
-    schema_free(&schema);
-    return status;
 }

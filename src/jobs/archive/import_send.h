@@ -24,21 +24,8 @@ bool import_can_send(const ImportSender *sender, const InputRecord *record, Slic
  * One that is too large is counted, named in a warning and skipped, which is no failure. */
 MUST_CHECK Status import_send(ImportSender *sender, const InputRecord *record,
                               OutgoingRecord envelope, Error *error);
+/* Whether two readings can be of one record of a file. Between them the table may have learnt
+ * another spelling of a field, or that it holds text. */
+bool import_is_same_record(Slice earlier, Slice later);
 /* STATUS_LIMIT if `skipped` is not 0. */
 MUST_CHECK Status import_check_skipped(int64_t skipped, Error *error);
-
-/* Field names, in order of their claim to a spelling. */
-typedef struct {
-    Arena *arena;
-    const char **items;
-    size_t count;
-    size_t capacity;
-} KnownFields;
-
-void known_fields_add(KnownFields *known, const char *path);
-MUST_CHECK Status known_fields_add_table(KnownFields *known, Catalog *catalog, const Table *table,
-                                         Error *error);
-
-static inline NameList known_fields_list(const KnownFields *known) {
-    return (NameList){known->items, known->count};
-}
