@@ -62,7 +62,7 @@ def send_notes(server):
 
 
 def fill(varve, server):
-    """Two merged flushes and a later one; `billing` holds the topic past its size limit."""
+    """Merged flushes and a later one; `billing` holds the topic past its size limit."""
     lines = telemetry_lines(ROWS)
     send_notes(server)
     for start in range(0, ROWS, ROWS // 3):

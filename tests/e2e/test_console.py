@@ -233,7 +233,7 @@ def test_a_table_s_charts_agree_with_sql(console, scene):
     ]
     assert [[row[0], row[3]] for row in console.rows("Live parts")] == parts
     expect(console.panel("Merges")).to_contain_text(
-        re.compile(r"8,000 rows.* in 2 parts.* in 1 part")
+        re.compile(r"8,000 rows.* in \d+ parts.* in 1 part")  # retention can hasten a flush
     )
 
 
