@@ -284,3 +284,11 @@ def test_an_interrupt_ends_an_endless_query(varve):
     process.send_signal(signal.SIGINT)
     process.communicate(timeout=60)
     assert process.returncode == -signal.SIGINT
+
+
+def test_a_set_of_row_values_neither_loses_rows_nor_repeats_them(varve):
+    rows = [{"at": 1736935200, "n": 5, "code": code} for code in ("05", "5", "x")]
+    varve.run("import", varve.write("f", json_lines(rows)), "--table", "t", "--time", "at")
+    assert varve.value("SELECT count(*) FROM t WHERE (n, code) IN (SELECT n, n FROM t)") == 2
+    unmatched = "t a FULL JOIN t b USING (_key) WHERE (b.n, b.code) IN (SELECT n, code FROM t)"
+    assert varve.value(f"SELECT count(*) FROM {unmatched}") == 3

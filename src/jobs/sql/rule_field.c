@@ -13,6 +13,17 @@ static void note_operand(const Token *token, RuleFieldUse *use) {
     use->meets_text |= token->kind == TOKEN_STRING;
 }
 
+/* Leaves out what is in further parentheses, such as a function's arguments. */
+static void note_list(const Tokens *tokens, const Token *opener, RuleFieldUse *use) {
+    if (token_is(opener + 1, "SELECT WITH")) {
+        return;
+    }
+    for (size_t i = (size_t)(opener - tokens->items) + 1; i < opener->closer; i++) {
+        note_operand(&tokens->items[i], use);
+        i = token_is(&tokens->items[i], "(") ? tokens->items[i].closer : i;
+    }
+}
+
 RuleFieldUse rule_field_use(const char *condition, const char *path) {
     Arena arena = {0};
     Tokens tokens = tokens_of(condition, &arena);
@@ -22,9 +33,16 @@ RuleFieldUse rule_field_use(const char *condition, const char *path) {
             strcasecmp(token_value(name, &arena), path) != 0) {
             continue;
         }
+        /* What it is set against then says nothing of the field itself. */
+        if (token_is(name + 1, "-> ->>")) {
+            continue;
+        }
         const Token *after = name + 1;
-        while (token_is(after, OPERATORS)) {
+        while (token_is(after, OPERATORS) && !token_is(after, "IN")) {
             after++;
+        }
+        if (token_is(after, "IN") && token_is(after + 1, "(")) {
+            note_list(&tokens, after + 1, &use);
         }
         note_operand(after, &use);
         const Token *before = name;

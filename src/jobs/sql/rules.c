@@ -49,10 +49,11 @@ static bool has_run_too_long(void *context) {
 }
 
 /* Makes a parameter compare as the column does in a query. */
-static void append_parameter(Buffer *sql, size_t slot, ColumnType type) {
+static void append_parameter(Buffer *sql, size_t slot, const RuleColumn *column) {
+    ColumnType type = column->type;
     if (type == COLUMN_TIMESTAMP) {
         buffer_append_format(sql, "instant(?%zu)", slot);
-    } else if (type == COLUMN_STRUCT || type == COLUMN_BINARY) {
+    } else if (type == COLUMN_STRUCT || (type == COLUMN_BINARY && !column->use.meets_number)) {
         buffer_append_format(sql, "?%zu", slot);
     } else {
         buffer_append_format(sql, "CAST(?%zu AS %s)", slot,
@@ -66,7 +67,7 @@ static Status compile(RuleSet *rules, Rule *rule, Error *error) {
     buffer_append_string(&sql, "SELECT 1");
     for (size_t i = 0; i < rule->column_count; i++) {
         buffer_append_string(&sql, i == 0 ? " FROM (SELECT " : ", ");
-        append_parameter(&sql, i + 1, rule->columns[i].type);
+        append_parameter(&sql, i + 1, &rule->columns[i]);
         buffer_append_format(&sql, " AS %s%s", sql_quote_name(rule->columns[i].name, &arena),
                              i + 1 == rule->column_count ? ")" : "");
     }

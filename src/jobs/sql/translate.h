@@ -2,6 +2,7 @@
  * a statement is read once more, to work out which expressions are times, and edited:
  *
  * - whatever is compared with a time is brought to the one spelling (see values.h);
+ * - an IN of row values is hidden from SQLite's planner;
  * - a comparison of timewindow(t, ...) gains the bounds on `t` that follow from it;
  * - in_box is split in two (see functions.h).
  *
@@ -17,7 +18,8 @@ typedef enum {
     SQL_KIND_BOOL,
     SQL_KIND_STRING, /* a string column's value */
     SQL_KIND_TIME,
-    SQL_KIND_MIXED_TIME, /* a time in some rows, and in others what may spell one */
+    SQL_KIND_MIXED_TIME,   /* a time in some rows, and in others what may spell one */
+    SQL_KIND_TIME_OR_WORD, /* a time in some rows, and in others text that spells none */
 } SqlKind;
 
 /* The columns of the table of that name, or NULL. */

@@ -127,6 +127,8 @@ static void note_window(Expression *call, ExpressionList arguments) {
 static void apply_function(Translator *translator, Token *name, ExpressionList arguments,
                            Expression *call) {
     Expression **items = arguments.items;
+    call->spells_date = token_is(name, "date datetime");
+    call->is_julian_day = token_is(name, "julianday");
     if (token_is(name, "instant")) {
         call->kind = SQL_KIND_TIME;
     } else if (token_is(name, "timewindow") && arguments.count == 2) {
@@ -192,6 +194,7 @@ static Expression *read_column(Translator *translator, size_t first) {
                        : translate_column_kind(translator, table, name);
     Expression *expression = expression_since(translator, first, kind);
     expression->column = name;
+    expression->spells_date = table == NULL && token_is(token, "CURRENT_DATE CURRENT_TIMESTAMP");
     const Expression *aliased = table == NULL ? translate_alias(translator, name) : NULL;
     if (aliased != NULL) {
         expression->windowed = aliased->windowed;
@@ -204,8 +207,13 @@ static Expression *read_parenthesised(Translator *translator) {
     size_t first = translator->at;
     if (translator_sees_subquery(translator)) {
         Relation result = translate_subquery(translator);
-        return expression_since(translator, first,
-                                result.count == 1 ? result.columns[0].kind : SQL_KIND_PLAIN);
+        Expression *value = expression_since(
+            translator, first, result.count == 1 ? result.columns[0].kind : SQL_KIND_PLAIN);
+        for (size_t i = 0; i < result.count && result.count > 1; i++) {
+            expression_list_add(translator, &value->row,
+                                times_sole_operand(translator, &result.columns[i]));
+        }
+        return value;
     }
     ExpressionList members = translate_parenthesis(translator);
     Expression *expression = expression_since(translator, first, SQL_KIND_PLAIN);
@@ -214,6 +222,8 @@ static Expression *read_parenthesised(Translator *translator) {
         expression->kind = inner->kind;
         expression->column = inner->column;
         expression->row = inner->row;
+        expression->spells_date = inner->spells_date;
+        expression->is_julian_day = inner->is_julian_day;
     } else {
         expression->row = members;
     }
@@ -255,17 +265,12 @@ static Expression *read_operand(Translator *translator) {
     return expression;
 }
 
-static void compare_with_subquery(Translator *translator, Expression *subject) {
-    Relation result = translate_subquery(translator);
+static void compare_with_relation(Translator *translator, Expression *subject, Relation relation) {
     ExpressionList members = subject->row.count > 0 ? subject->row : list_of(&subject, 1);
-    for (size_t i = 0; i < MIN_OF(members.count, result.count); i++) {
-        ExpressionList compared = result.columns[i].sources;
+    for (size_t i = 0; i < MIN_OF(members.count, relation.count); i++) {
+        ExpressionList compared = {0};
+        times_list_operands(translator, &relation.columns[i], &compared);
         expression_list_add(translator, &compared, members.items[i]);
-        /* A column that came by `*` has no expression to tell that it is a time. */
-        if (result.columns[i].kind == SQL_KIND_TIME) {
-            expression_list_add(translator, &compared,
-                                expression_since(translator, subject->first, SQL_KIND_TIME));
-        }
         times_unify(translator, compared);
     }
 }
@@ -273,11 +278,14 @@ static void compare_with_subquery(Translator *translator, Expression *subject) {
 /* The values on the right of IN, if they are listed. */
 static ExpressionList read_set(Translator *translator, Expression *subject) {
     if (translator_sees_subquery(translator)) {
-        compare_with_subquery(translator, subject);
+        compare_with_relation(translator, subject, translate_subquery(translator));
     } else if (translator_sees(translator, "(")) {
         return translate_parenthesis(translator);
     } else {
-        read_operand(translator);
+        const char *table = read_operand(translator)->column;
+        if (table != NULL) {
+            compare_with_relation(translator, subject, translate_relation_named(translator, table));
+        }
     }
     return (ExpressionList){0};
 }
@@ -331,6 +339,10 @@ static Expression *read_comparison(Translator *translator, Expression *subject, 
     times_unify(translator, compared);
 
     Expression *comparison = expression_since(translator, subject->first, SQL_KIND_BOOL);
+    /* SQLite would hand a table the members one by one, and then lose rows or repeat them. */
+    if (token_is(verb, "IN") && subject->row.count > 1) {
+        expression_wrap(translator, comparison, "+(", ")");
+    }
     if (!is_negated && others.count > 0) {
         ExpressionList none = {0};
         ExpressionList left = list_of(&subject, 1);
@@ -367,8 +379,12 @@ static Expression *read_operation(Translator *translator, Expression *left, Leve
         times_refuse_arithmetic(translator, left);
         times_refuse_arithmetic(translator, right);
     }
-    return expression_since(translator, left->first,
-                            level <= LEVEL_AND ? SQL_KIND_BOOL : SQL_KIND_PLAIN);
+    Expression *result = expression_since(translator, left->first,
+                                          level <= LEVEL_AND ? SQL_KIND_BOOL : SQL_KIND_PLAIN);
+    /* The difference of two is a length of time. */
+    result->is_julian_day = level == LEVEL_SUM && left->is_julian_day != right->is_julian_day &&
+                            (left->constant != NULL || right->constant != NULL);
+    return result;
 }
 
 static Expression *read_above(Translator *translator, Level level) {

@@ -21,6 +21,26 @@ static bool is_named(const char *name, const char *wanted) {
     return name != NULL && strcasecmp(name, wanted) == 0;
 }
 
+static void log_name(Translator *translator, NameLog *log, const char *name) {
+    log->items =
+        arena_grow(translator->arena, log->items, &log->capacity, log->count + 1, sizeof name);
+    log->items[log->count++] = name;
+}
+
+/* SQLite lets a name be used before its definition, where it was not known to stand for times. */
+static void refuse_early_use(Translator *translator, NameLog log, size_t first, const char *name) {
+    for (size_t i = first; i < log.count && translator->status == STATUS_OK; i++) {
+        if (is_named(name, log.items[i])) {
+            error_set(translator->error, STATUS_USAGE,
+                      "%s has times, and is used before it is defined",
+                      sql_quote_name(name, translator->arena));
+            translator->status =
+                error_hint(translator->error, "put a common table before its users, and in ON "
+                                              "write out what an alias stands for");
+        }
+    }
+}
+
 static void add_column(Translator *translator, Relation *relation, RelationColumn column) {
     relation->columns = arena_grow(translator->arena, relation->columns, &relation->capacity,
                                    relation->count + 1, sizeof column);
@@ -56,12 +76,15 @@ static void add_columns_of(Translator *translator, Relation *to, const Relation 
         const RelationColumn *column = &from->columns[i];
         if (with_merged || !column->is_merged) {
             add_column(translator, to,
-                       (RelationColumn){.name = column->name, .kind = column->kind});
+                       (RelationColumn){.name = column->name,
+                                        .kind = column->kind,
+                                        .copies_no_time = column->kind != SQL_KIND_TIME &&
+                                                          column->kind != SQL_KIND_NULL});
         }
     }
 }
 
-SqlKind translate_column_kind(const Translator *translator, const char *table, const char *name) {
+SqlKind translate_column_kind(Translator *translator, const char *table, const char *name) {
     for (const Scope *scope = translator->scope; scope != NULL; scope = scope->outer) {
         const RelationColumn *column = NULL;
         for (size_t i = 0; i < scope->from.count && column == NULL; i++) {
@@ -75,6 +98,9 @@ SqlKind translate_column_kind(const Translator *translator, const char *table, c
         if (column != NULL) {
             return column->kind;
         }
+    }
+    if (table == NULL) {
+        log_name(translator, &translator->unknown_columns, name);
     }
     return SQL_KIND_PLAIN;
 }
@@ -90,7 +116,7 @@ const Expression *translate_alias(const Translator *translator, const char *name
     return column == NULL || column->sources.count != 1 ? NULL : column->sources.items[0];
 }
 
-static Relation relation_named(Translator *translator, const char *name) {
+Relation translate_relation_named(Translator *translator, const char *name) {
     Relation relation = {.name = name};
     for (const Scope *scope = translator->scope; scope != NULL; scope = scope->outer) {
         for (size_t i = 0; i < scope->common.count; i++) {
@@ -100,6 +126,7 @@ static Relation relation_named(Translator *translator, const char *name) {
             }
         }
     }
+    log_name(translator, &translator->table_names, name);
     const Schema *schema =
         translator->find_table == NULL ? NULL : translator->find_table(translator->context, name);
     for (size_t i = 0; schema != NULL && i < schema->count && translator->status == STATUS_OK;
@@ -110,7 +137,10 @@ static Relation relation_named(Translator *translator, const char *name) {
                        : field->type == COLUMN_STRING  ? SQL_KIND_STRING
                                                        : SQL_KIND_PLAIN;
         if (field->type != COLUMN_STRUCT) {
-            add_column(translator, &relation, (RelationColumn){.name = field->path, .kind = kind});
+            add_column(translator, &relation,
+                       (RelationColumn){.name = field->path,
+                                        .kind = kind,
+                                        .copies_no_time = kind != SQL_KIND_TIME});
         }
     }
     return relation;
@@ -167,7 +197,7 @@ static Relation read_source(Translator *translator) {
             name = take_name(translator);
         }
         relation = translator_sees(translator, "(") ? json_relation(translator, name)
-                                                    : relation_named(translator, name);
+                                                    : translate_relation_named(translator, name);
         translate_parenthesis(translator);
     }
     relation.name = read_alias(translator, relation.name);
@@ -176,11 +206,14 @@ static Relation read_source(Translator *translator) {
     return relation;
 }
 
-static void merge_namesakes(const RelationList *left, Relation *right) {
-    for (size_t i = 0; i < right->count; i++) {
-        RelationColumn *column = &right->columns[i];
-        for (size_t j = 0; j < left->count && column->name != NULL; j++) {
-            column->is_merged |= find_column(&left->items[j], column->name) != NULL;
+/* `column` is of the table that is being joined to the first `left_count` of the scope. */
+static void merge_with_namesake(Translator *translator, size_t left_count, RelationColumn *column) {
+    const RelationList *left = &translator->scope->from;
+    for (size_t i = 0; i < left_count && column->name != NULL && !column->is_merged; i++) {
+        const RelationColumn *namesake = find_column(&left->items[i], column->name);
+        if (namesake != NULL) {
+            column->is_merged = true;
+            times_check_joined(translator, namesake->kind, column->kind);
         }
     }
 }
@@ -188,9 +221,10 @@ static void merge_namesakes(const RelationList *left, Relation *right) {
 static void read_from(Translator *translator) {
     bool is_natural = false;
     do {
+        size_t left_count = translator->scope->from.count;
         Relation source = read_source(translator);
-        if (is_natural) {
-            merge_namesakes(&translator->scope->from, &source);
+        for (size_t i = 0; i < source.count && is_natural; i++) {
+            merge_with_namesake(translator, left_count, &source.columns[i]);
         }
         add_relation(translator, &translator->scope->from, source);
         if (translator_accept(translator, "ON")) {
@@ -204,7 +238,7 @@ static void read_from(Translator *translator) {
                                          ? NULL
                                          : find_column(&source, shared.items[i]->column);
             if (column != NULL) {
-                column->is_merged = true;
+                merge_with_namesake(translator, left_count, column);
             }
         }
         is_natural = false;
@@ -264,6 +298,7 @@ static void combine(Translator *translator, Relation *result, const Relation *ot
         for (size_t j = 0; j < sources.count; j++) {
             expression_list_add(translator, &column->sources, sources.items[j]);
         }
+        column->copies_no_time |= other->columns[i].copies_no_time;
         column->kind = kind_of_either(column->kind, other->columns[i].kind);
     }
 }
@@ -292,9 +327,11 @@ static Relation read_arm(Translator *translator) {
     translator_accept(translator, "DISTINCT ALL");
     size_t columns_start = translator->at;
     skip_result_columns(translator);
+    size_t first_unknown = translator->unknown_columns.count;
     if (translator_accept(translator, "FROM")) {
         read_from(translator);
     }
+    NameLog unknown_in_from = translator->unknown_columns;
     size_t clauses_start = translator->at;
 
     Relation result = {0};
@@ -302,6 +339,11 @@ static Relation read_arm(Translator *translator) {
     do {
         read_result_column(translator, &result);
     } while (translator_accept(translator, ","));
+    for (size_t i = 0; i < result.count; i++) {
+        if (kind_holds_times(result.columns[i].kind)) {
+            refuse_early_use(translator, unknown_in_from, first_unknown, result.columns[i].name);
+        }
+    }
     scope.result = result;
     translator->at = MAX_OF(translator->at, clauses_start);
     translate_expressions(translator);
@@ -311,7 +353,8 @@ static Relation read_arm(Translator *translator) {
 
 static Relation read_query(Translator *translator, Relation *defined);
 
-static void read_common_table(Translator *translator) {
+/* `first_name` is where the WITH began in the log of table names. */
+static void read_common_table(Translator *translator, size_t first_name) {
     Relation *defined = add_relation(translator, &translator->scope->common,
                                      (Relation){.name = take_name(translator)});
     ExpressionList names = translate_parenthesis(translator);
@@ -326,6 +369,12 @@ static void read_common_table(Translator *translator) {
         read_query(translator, defined);
         translator_leave(translator, opener);
     }
+    for (size_t i = 0; i < defined->count; i++) {
+        if (kind_holds_times(defined->columns[i].kind)) {
+            refuse_early_use(translator, translator->table_names, first_name, defined->name);
+            break;
+        }
+    }
 }
 
 /* `defined`, if given, is the common table that this query defines. It is brought up to date after
@@ -335,8 +384,9 @@ static Relation read_query(Translator *translator, Relation *defined) {
     translator->scope = &scope;
     if (translator_accept(translator, "WITH")) {
         translator_accept(translator, "RECURSIVE");
+        size_t first_name = translator->table_names.count;
         do {
-            read_common_table(translator);
+            read_common_table(translator, first_name);
         } while (translator_accept(translator, ","));
     }
     Relation result = {0};

@@ -13,7 +13,7 @@ void expression_wrap(Translator *translator, const Expression *expression, const
         arena_format(translator->arena, "%s%s", last->after == NULL ? "" : last->after, after);
 }
 
-static bool holds_times(SqlKind kind) {
+bool kind_holds_times(SqlKind kind) {
     return kind == SQL_KIND_TIME || kind == SQL_KIND_MIXED_TIME;
 }
 
@@ -24,23 +24,33 @@ SqlKind kind_of_either(SqlKind a, SqlKind b) {
     if (a == SQL_KIND_NULL) {
         return b;
     }
-    return holds_times(a) || holds_times(b) ? SQL_KIND_MIXED_TIME : SQL_KIND_PLAIN;
+    if (a == SQL_KIND_TIME_OR_WORD || b == SQL_KIND_TIME_OR_WORD) {
+        return SQL_KIND_TIME_OR_WORD;
+    }
+    return kind_holds_times(a) || kind_holds_times(b) ? SQL_KIND_MIXED_TIME : SQL_KIND_PLAIN;
+}
+
+static bool spells_time(const char *text, int64_t *instant_us) {
+    return instant_is_valid(instant_parse(NULL, slice_of_string(text), instant_us));
 }
 
 SqlKind kind_of_choice(ExpressionList choices) {
     SqlKind kind = SQL_KIND_NULL;
+    bool has_word = false;
     for (size_t i = 0; i < choices.count; i++) {
         const Expression *choice = choices.items[i];
-        int64_t instant_us = 0;
         /* coalesce(t, 'never') is text. */
-        if (choice->constant != NULL &&
-            !instant_is_valid(
-                instant_parse(NULL, slice_of_string(choice->constant), &instant_us))) {
-            return SQL_KIND_PLAIN;
+        if (choice->constant != NULL && !spells_time(choice->constant, &(int64_t){0})) {
+            has_word = true;
+        } else {
+            kind = kind_of_either(kind, choice->kind);
         }
-        kind = kind_of_either(kind, choice->kind);
     }
-    return kind;
+    if (!has_word) {
+        return kind;
+    }
+    return kind == SQL_KIND_TIME || kind == SQL_KIND_TIME_OR_WORD ? SQL_KIND_TIME_OR_WORD
+                                                                  : SQL_KIND_PLAIN;
 }
 
 static Slice text_of(const Translator *translator, const Expression *expression) {
@@ -58,6 +68,26 @@ static bool looks_like_year(Translator *translator, const Expression *expression
     return is_year && (expression->first == expression->last || token_is(first + 1, "- /"));
 }
 
+/* As would 15/01/2025, or (2025-01-15). */
+static bool is_sum_of_date_parts(const Translator *translator, const Expression *expression) {
+    size_t numbers = 0;
+    for (size_t i = expression->first; i <= expression->last; i++) {
+        const Token *token = &translator->tokens->items[i];
+        bool is_part = token->kind == TOKEN_NUMBER && token->text.size <= strlen("2025");
+        if (!is_part && !token_is(token, "- / ( )")) {
+            return false;
+        }
+        numbers += is_part;
+    }
+    return numbers > 1;
+}
+
+static void respell_constant(Translator *translator, Expression *expression, int64_t instant_us) {
+    expression->constant = arena_string(translator->arena, instant_text(instant_us).text);
+    translator->tokens->items[expression->first].replacement =
+        arena_format(translator->arena, "'%s'", expression->constant);
+}
+
 static void make_time(Translator *translator, Expression *expression) {
     if (expression->kind == SQL_KIND_TIME || expression->kind == SQL_KIND_NULL ||
         translator->status != STATUS_OK) {
@@ -65,7 +95,20 @@ static void make_time(Translator *translator, Expression *expression) {
     }
     Error *error = translator->error;
     int64_t instant_us = 0;
-    if (looks_like_year(translator, expression)) {
+    if (expression->is_beyond_edit) {
+        error_set(
+            error, STATUS_USAGE,
+            "a time would be compared as text, since the query does not name the other column");
+        translator->status =
+            error_hint(error, "name the columns rather than use *, USING or NATURAL, or put "
+                              "instant(...) around them where they are selected");
+    } else if (expression->is_julian_day) {
+        error_set(error, STATUS_USAGE, "%s is a number of days, not a time",
+                  text_excerpt(text_of(translator, expression)).text);
+        translator->status =
+            error_hint(error, "use datetime(...), or put julianday(...) around the time too");
+    } else if (looks_like_year(translator, expression) ||
+               is_sum_of_date_parts(translator, expression)) {
         error_set(error, STATUS_USAGE, "%s is not a time",
                   text_excerpt(text_of(translator, expression)).text);
         translator->status =
@@ -74,22 +117,35 @@ static void make_time(Translator *translator, Expression *expression) {
         expression_wrap(translator, expression, "instant(", ")");
     } else if (sql_parse_time(slice_of_string(expression->constant), &instant_us, error) ==
                STATUS_OK) {
-        expression->constant = arena_string(translator->arena, instant_text(instant_us).text);
-        translator->tokens->items[expression->first].replacement =
-            arena_format(translator->arena, "'%s'", expression->constant);
+        respell_constant(translator, expression, instant_us);
     } else {
         translator->status = error->status = STATUS_USAGE;
     }
     expression->kind = SQL_KIND_TIME;
 }
 
+/* Beside a value that may be a word, only what spells a time is made one. */
+static void respell_if_time(Translator *translator, Expression *expression) {
+    int64_t instant_us = 0;
+    if (expression->spells_date) {
+        expression_wrap(translator, expression, "instant(", ")");
+    } else if (expression->constant != NULL &&
+               translator->tokens->items[expression->first].kind == TOKEN_STRING &&
+               !looks_like_year(translator, expression) &&
+               spells_time(expression->constant, &instant_us)) {
+        respell_constant(translator, expression, instant_us);
+    }
+}
+
 void times_unify(Translator *translator, ExpressionList compared) {
     bool has_time = false;
+    bool has_time_or_word = false;
     for (size_t i = 0; i < compared.count; i++) {
-        has_time |= holds_times(compared.items[i]->kind);
+        has_time |= kind_holds_times(compared.items[i]->kind);
+        has_time_or_word |= compared.items[i]->kind == SQL_KIND_TIME_OR_WORD;
     }
-    for (size_t i = 0; i < compared.count && has_time; i++) {
-        make_time(translator, compared.items[i]);
+    for (size_t i = 0; i < compared.count && (has_time || has_time_or_word); i++) {
+        (has_time ? make_time : respell_if_time)(translator, compared.items[i]);
     }
 
     for (size_t member = 0; compared.count > 0 && member < compared.items[0]->row.count; member++) {
@@ -102,6 +158,43 @@ void times_unify(Translator *translator, ExpressionList compared) {
         }
         times_unify(translator, members);
     }
+}
+
+static void add_stand_in(Translator *translator, SqlKind kind, ExpressionList *compared) {
+    Expression *stand_in = arena_zeroed(translator->arena, 1, sizeof *stand_in);
+    *stand_in = (Expression){.kind = kind, .is_beyond_edit = true};
+    expression_list_add(translator, compared, stand_in);
+}
+
+void times_list_operands(Translator *translator, const RelationColumn *column,
+                         ExpressionList *compared) {
+    for (size_t i = 0; i < column->sources.count; i++) {
+        expression_list_add(translator, compared, column->sources.items[i]);
+    }
+    if (column->copies_no_time) {
+        add_stand_in(translator, column->kind, compared);
+    } else if (kind_holds_times(column->kind)) {
+        add_stand_in(translator, SQL_KIND_TIME, compared);
+    }
+}
+
+Expression *times_sole_operand(Translator *translator, const RelationColumn *column) {
+    ExpressionList operands = {0};
+    times_list_operands(translator, column, &operands);
+    if (operands.count != 1) {
+        add_stand_in(translator, column->kind, &operands);
+    }
+    return operands.items[operands.count - 1];
+}
+
+void times_check_joined(Translator *translator, SqlKind left, SqlKind right) {
+    if (left == right) {
+        return;
+    }
+    ExpressionList compared = {0};
+    add_stand_in(translator, left, &compared);
+    add_stand_in(translator, right, &compared);
+    times_unify(translator, compared);
 }
 
 /* False unless there are some and all are constants. */
@@ -141,7 +234,8 @@ void times_bound_window(Translator *translator, const Expression *comparison,
 
 /* SQLite would quietly take the year for the number. */
 void times_refuse_arithmetic(Translator *translator, const Expression *operand) {
-    if (operand->kind == SQL_KIND_TIME && translator->status == STATUS_OK) {
+    if ((operand->kind == SQL_KIND_TIME || operand->spells_date) &&
+        translator->status == STATUS_OK) {
         error_set(translator->error, STATUS_USAGE, "%s is a time, not a number",
                   text_excerpt(text_of(translator, operand)).text);
         translator->status = error_hint(

@@ -21,12 +21,16 @@ struct Expression {
     ExpressionList row;         /* the members of a row value */
     const Expression *windowed; /* for timewindow(column, constant): the column */
     int64_t window_us;
+    bool spells_date; /* text such as date() gives, which SQLite would take for its year */
+    bool is_julian_day;
+    bool is_beyond_edit; /* it stands for a column that no tokens of the query name */
 };
 
 typedef struct {
     const char *name; /* or NULL */
     SqlKind kind;
     bool is_merged;         /* into a namesake, by USING, so that `*` leaves it out */
+    bool copies_no_time;    /* in some arm it came by `*`, and holds other things than times */
     ExpressionList sources; /* its expression in each arm of the query; none for `*` */
 } RelationColumn;
 
@@ -44,6 +48,12 @@ typedef struct {
     size_t capacity;
 } RelationList;
 
+typedef struct {
+    const char **items;
+    size_t count;
+    size_t capacity;
+} NameLog;
+
 typedef struct Scope Scope;
 
 struct Scope {
@@ -58,6 +68,9 @@ typedef struct {
     size_t at;
     Scope *scope;
     size_t column_count; /* of all relations so far */
+    /* Names that meant something other than they would if all that follows had been read. */
+    NameLog table_names;
+    NameLog unknown_columns;
     SqlTableFinder find_table;
     void *context;
     Arena *arena;
@@ -97,8 +110,9 @@ static inline bool translator_sees_subquery(const Translator *translator) {
 
 /* translate_select.c */
 Relation translate_subquery(Translator *translator);
+Relation translate_relation_named(Translator *translator, const char *name);
 /* `table` may be NULL. */
-SqlKind translate_column_kind(const Translator *translator, const char *table, const char *name);
+SqlKind translate_column_kind(Translator *translator, const char *table, const char *name);
 /* The expression that `name` is an alias of in the innermost query, or NULL. */
 const Expression *translate_alias(const Translator *translator, const char *name);
 
@@ -114,12 +128,20 @@ ExpressionList translate_parenthesis(Translator *translator);
 /* translate_times.c */
 void expression_wrap(Translator *translator, const Expression *expression, const char *before,
                      const char *after);
+bool kind_holds_times(SqlKind kind);
 /* The kind of a value that is now of one kind and now of the other. */
 SqlKind kind_of_either(SqlKind a, SqlKind b);
 /* The kind of a value that is one of `choices`. */
 SqlKind kind_of_choice(ExpressionList choices);
 /* For values that are compared with each other: if one is a time, makes times of them all. */
 void times_unify(Translator *translator, ExpressionList compared);
+/* Adds what stands for the column where it is compared. */
+void times_list_operands(Translator *translator, const RelationColumn *column,
+                         ExpressionList *compared);
+/* The same, where there is room for only one. */
+Expression *times_sole_operand(Translator *translator, const RelationColumn *column);
+/* For columns that USING or NATURAL compares, which cannot be edited. */
+void times_check_joined(Translator *translator, SqlKind left, SqlKind right);
 /* `comparison` is true only if `window` is at least the earliest of `lows` and at most the latest
  * of `highs`. Either list may be empty. */
 void times_bound_window(Translator *translator, const Expression *comparison,

@@ -12,12 +12,14 @@ static Status rules_of(const char *when, RuleSet **rules) {
     return rule_set_new(&definition, rules, &error);
 }
 
-enum { AT };
+enum { AT, KEY };
 
 static Batch one_row(void) {
     Batch batch = {0};
     batch_add_field(&batch, FIELD_NONE, slice_of_string("at"), COLUMN_TIMESTAMP, 1);
+    batch_add_field(&batch, FIELD_NONE, slice_of_string("_key"), COLUMN_BINARY, 2);
     batch_reserve(&batch, 1);
+    column_set_bytes(&batch.columns[KEY], 0, slice_of_string("17"));
     column_set_integer(&batch.columns[AT], 0, INT64_C(1736935200000000));
     return batch;
 }
@@ -41,6 +43,12 @@ static void rules_judge_a_row(void **state) {
         {"name > 200 OR empty < 0", "none"},
         {"empty = '' OR empty < 0", "first"},
         {"\"on\" AND json_array_length(tags) = 2 AND version = '1.10'", "first"},
+        {"name IN (500, '2025-01-15')", "first"},
+        {"name NOT IN (200, 'ok')", "first"},
+        {"quoted IN (-1, abs(-5), 30)", "first"},
+        {"0 < tags ->> 0", "first"},
+        {"_key = 17", "first"},
+        {"_key > 50", "none"},
         {"absent > 0", "none"},
         {"absent IS NULL", "first"},
         {"json_extract(name, '$.a')", "the rule for \"first\" failed: malformed JSON"},
