@@ -15,6 +15,10 @@ const char *const time_unit_names[] = {[TIME_UNIT_BY_MAGNITUDE] = "auto",
                                        [TIME_UNIT_US] = "us",
                                        [TIME_UNIT_NS] = "ns"};
 
+const char *table_group_name(const char *project, const char *table, Arena *arena) {
+    return arena_format(arena, "varve.%s.%s", project, table);
+}
+
 const char *attribute_text(const Attribute *attribute, Arena *arena) {
     switch (attribute->type) {
     case ATTRIBUTE_TIMEWINDOW:

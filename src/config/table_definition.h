@@ -83,6 +83,8 @@ extern const char *const attribute_type_names[ATTRIBUTE_BOOL + 1];
 extern const char *const record_format_names[RECORD_FORMAT_AVRO + 1];
 extern const char *const time_unit_names[TIME_UNIT_NS + 1];
 
+/* The consumer group that shows a table's published offsets. */
+const char *table_group_name(const char *project, const char *table, Arena *arena);
 /* "timewindow of 10m on ts" */
 const char *attribute_text(const Attribute *attribute, Arena *arena);
 const char *table_index_text(const TableIndex *index, Arena *arena);

@@ -161,3 +161,57 @@ def test_an_old_copy_of_the_data_directory_takes_none_either(varve):
     varve.catalog.lose()
     varve.run("catalog", "rebuild")
     check_stopped_until_made_again(varve)
+
+
+def test_a_partition_that_is_too_short_does_not_keep_the_others_from_the_archive(varve):
+    varve.configure("topics: {t: {partitions: 2}}\ntables: {t: {}}")
+
+    def send(key, numbers):  # "a" goes to partition 0, and "d" to 1
+        varve.run(
+            "produce", "t", "--key", "k", stdin=json_lines({"k": key, "n": n} for n in numbers)
+        )
+
+    send("a", [0])
+    backup = shutil.copytree(varve.data / "log", varve.directory / "backup")
+    send("a", [1])
+    varve.run("archive", "--once")
+    put_back(backup, varve.data / "log")
+    send("d", [2, 3])
+    assert "partition 0 ends at offset 1" in varve.run("archive", "--once", code=1).stderr
+    assert [row["n"] for row in varve.query("SELECT n FROM t ORDER BY n")] == [0, 1, 2, 3]
+
+
+def rebuild(varve):
+    varve.catalog.lose()
+    return varve.run("catalog", "rebuild").stderr
+
+
+@pytest.mark.parametrize("end", [250, 350], ids=["still shorter", "longer"])
+def test_a_rebuild_finds_the_records_that_an_old_copy_took_all_the_same(varve, end):
+    put_back(archive_past_a_backup(varve), varve.data)
+    unmounted = (varve.directory / "lake").rename(varve.directory / "unmounted")
+    varve.run("produce", "t", stdin=numbered(200, end))
+    shutil.rmtree(varve.directory / "lake", ignore_errors=True)
+    unmounted.rename(varve.directory / "lake")
+    assert "newer than the catalog" in varve.run("status").stdout
+    assert "catalog rebuild" in varve.run("verify", code=1).stdout
+    loss = "the topic lost offsets 100 to 199 after they were read"
+    assert loss in rebuild(varve)
+    assert loss in varve.run("status").stdout
+    assert loss in varve.run("verify", code=1).stdout
+
+
+def test_a_rebuild_tells_them_from_records_that_the_group_does_not_cover(varve):
+    varve.configure("storage: lake\ntables: {t: {}}")
+    varve.run("produce", "t", stdin=numbered(0, 100))
+    backup = shutil.copytree(varve.data, varve.directory / "backup")
+    varve.run("produce", "t", stdin=numbered(100, 200))
+    varve.run("archive", "--once")
+    varve.run("group", "delete", "varve.default.t", "--yes")
+    assert rebuild(varve) == ""
+
+    put_back(backup, varve.data)
+    varve.configure("storage: elsewhere")
+    varve.run("produce", "t", stdin=numbered(200, 350))
+    varve.configure("storage: lake")
+    assert "lost offsets 100 to 199" in rebuild(varve)

@@ -208,12 +208,12 @@ def test_a_worker_outlasts_a_broker_that_comes_back_with_less(varve, tmp_path):
         assert (
             "ends at offset 10, before offset 15" in varve.run("archive", "--once", code=1).stderr
         )
-        assert "Kafka lost offsets 10 to 14" in varve.run("verify", code=1).stdout
+        assert "the topic lost offsets 10 to 14" in varve.run("verify", code=1).stdout
         produce(varve, "events", range(100, 110))
         server.process.send_signal(signal.SIGCONT)
         wait_until(lambda: len(stored(varve, "n")) == 20, "the later rows")
         assert stored(varve, "n") == [*range(15), *range(105, 110)]
-        assert "Kafka lost offsets 10 to 14" in server.log()
+        assert "the topic lost offsets 10 to 14" in server.log()
 
         node.kill()
         server.stop()
@@ -240,7 +240,7 @@ def test_offsets_that_were_reused_while_no_worker_ran_are_reported(
         segment.write_bytes(synced)
         node.start()
         kafka.await_ready()
-        loss = "partition 0: Kafka lost offsets 10 to 14 after they were read"
+        loss = "partition 0: the topic lost offsets 10 to 14 after they were read"
         assert loss in archive(varve, [{"n": n} for n in range(100, 110)]).stderr
         assert archive(varve, [{"n": 110}]).stderr == ""
         assert stored(varve, "n") == [*range(15), *range(105, 111)]

@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "app/service/lost_catalog.h"
 #include "base/logging.h"
+#include "jobs/archive/reuse_search.h"
 #include "table/iceberg/publish.h"
 
 static Status report_table(Printer *printer, Store *store, Catalog *catalog, const Table *table,
@@ -20,6 +21,19 @@ static Status report_table(Printer *printer, Store *store, Catalog *catalog, con
     return printer_row(printer, cells, error);
 }
 
+/* The catalog stands by now, so a failure is only a warning. */
+static void search_for_reuses(Workspace *workspace, ArchiveContext context, TableList tables) {
+    for (size_t i = 0; i < tables.count; i++) {
+        Error error;
+        if (workspace_upkeep_stream(workspace, &context.stream, &error) != STATUS_OK ||
+            reuse_search(&context, &tables.items[i], &error) != STATUS_OK) {
+            error_prefix(&error, "cannot tell whether table \"%s\" fits its topic",
+                         tables.items[i].definition.name);
+            logging_write_error(LOG_LEVEL_WARNING, "catalog", &error);
+        }
+    }
+}
+
 static Status run_rebuild(const Invocation *call, Error *error) {
     static const char *const columns[] = {"project", "table", "topic", "parts", "rows", "bytes"};
     const Settings *settings = call->settings;
@@ -36,6 +50,10 @@ static Status run_rebuild(const Invocation *call, Error *error) {
         catalog_open(settings->catalog, settings->environment, &catalog, error) == STATUS_OK;
     Status status =
         is_open ? catalog_list_tables(catalog, NULL, call->arena, &tables, error) : error->status;
+    if (!settings->uses_kafka) {
+        search_for_reuses(call->workspace, (ArchiveContext){.store = store, .catalog = catalog},
+                          tables);
+    }
     Printer *printer = printer_new(call->format, columns, COUNT_OF(columns));
     for (size_t i = 0; i < tables.count && status == STATUS_OK; i++) {
         status = report_table(printer, store, catalog, &tables.items[i], error);

@@ -14,18 +14,20 @@
 typedef struct {
     Health *health;
     Arena *arena;
-    size_t problem_capacity;
     const Settings *settings;
     TimeZone *zone;
     Catalog *catalog;
     Stream *stream; /* NULL if it cannot be opened */
 } Survey;
 
-static void add_problem(Survey *survey, const char *text) {
-    Health *health = survey->health;
-    health->problems = arena_grow(survey->arena, health->problems, &survey->problem_capacity,
+void health_add_problem(Health *health, const char *text, Arena *arena) {
+    health->problems = arena_grow(arena, health->problems, &health->problem_capacity,
                                   health->problem_count + 1, sizeof *health->problems);
     health->problems[health->problem_count++] = text;
+}
+
+static void add_problem(Survey *survey, const char *text) {
+    health_add_problem(survey->health, text, survey->arena);
 }
 
 static void add_table_problem(Survey *survey, const Table *table, const char *text) {

@@ -40,7 +40,9 @@ typedef struct {
     ScheduleHealth schedules[SCHEDULE_COUNT];
     const char **problems; /* a sentence for each thing that needs attention */
     size_t problem_count;
+    size_t problem_capacity;
 } Health;
 
+void health_add_problem(Health *health, const char *text, Arena *arena);
 /* Of the settings' project. */
 MUST_CHECK Status health_gather(Workspace *workspace, Arena *arena, Health *health, Error *error);

@@ -1,6 +1,7 @@
 #include "app/service/status_report.h"
 
 #include "app/service/health.h"
+#include "app/service/lost_catalog.h"
 #include "table/catalog/repartitions.h"
 
 static Section table_section(const Health *health, Arena *arena) {
@@ -95,6 +96,18 @@ static Section problem_section(const Health *health, Arena *arena) {
     return section;
 }
 
+/* This lists each table's metadata, which is too dear for the readings that a server takes. */
+static void check_catalog_age(Workspace *workspace, Health *health, Arena *arena) {
+    Catalog *catalog = NULL;
+    Error error;
+    if (health->table_count > 0 && health->is_storage_up &&
+        workspace_catalog_as_is(workspace, &catalog, &error) == STATUS_OK &&
+        lost_catalog_check_current(workspace_settings(workspace), catalog, NULL, &error) !=
+            STATUS_OK) {
+        health_add_problem(health, arena_format(arena, "%s; %s", error.message, error.hint), arena);
+    }
+}
+
 Status status_report(Workspace *workspace, Arena *arena, Report *report, Error *error) {
     Health health;
     RepartitionList repartitions;
@@ -102,6 +115,7 @@ Status status_report(Workspace *workspace, Arena *arena, Report *report, Error *
         load_repartitions(workspace, arena, &repartitions, error) != STATUS_OK) {
         return error->status;
     }
+    check_catalog_age(workspace, &health, arena);
     const Settings *settings = workspace_settings(workspace);
     *report = (Report){.page.arena = arena};
     Page *page = &report->page;

@@ -20,7 +20,7 @@ static bool group_has(const GroupState *group, const TopicState *topic, const in
 static Status set_group(Stream *stream, Catalog *catalog, const Table *table, Arena *arena,
                         Error *error) {
     const TableDefinition *definition = &table->definition;
-    const char *name = arena_format(arena, "varve.%s.%s", definition->project, definition->name);
+    const char *name = table_group_name(definition->project, definition->name, arena);
     TopicState topic;
     if (stream_topic_outline(stream, definition->topic, arena, &topic, error) != STATUS_OK) {
         return error->status;

@@ -4,7 +4,16 @@
 
 #include "base/logging.h"
 #include "stream/client/epochs.h"
-#include "table/catalog/reuses.h"
+
+Status reuse_report(Catalog *catalog, const Table *table, Reuse reuse, Error *error) {
+    Arena scratch = {0};
+    logging_write(LOG_LEVEL_ERROR, "archiver",
+                  "table \"%s\", partition %d: %s; `varve consume --from %" PRId64 "` shows those",
+                  table->definition.name, reuse.partition, reuse_text(&reuse, &scratch),
+                  reuse.first_offset);
+    arena_free(&scratch);
+    return catalog_add_reuse(catalog, table->id, reuse, error);
+}
 
 Status reuse_watch_begin(ReuseWatch *watch, Catalog *catalog, Arena *arena, Error *error) {
     if (!stream_traits(watch->stream)->replicates) {
@@ -27,13 +36,7 @@ Status reuse_watch_check(const ReuseWatch *watch, Catalog *catalog, int32_t part
     if (status != STATUS_OK || reuse.first_offset >= offset) {
         return status == STATUS_END ? STATUS_OK : status;
     }
-    Arena scratch = {0};
-    logging_write(LOG_LEVEL_ERROR, "archiver",
-                  "table \"%s\", partition %d: %s; `varve consume --from %" PRId64 "` shows those",
-                  watch->table->definition.name, partition, reuse_text(&reuse, &scratch),
-                  reuse.first_offset);
-    arena_free(&scratch);
-    return catalog_add_reuse(catalog, watch->table->id, reuse, error);
+    return reuse_report(catalog, watch->table, reuse, error);
 }
 
 Status reuse_watch_follow(ReuseWatch *watch, Catalog *catalog, const StreamReader *reader,

@@ -6,7 +6,10 @@
 #pragma once
 
 #include "stream/client/stream.h"
-#include "table/catalog/catalog.h"
+#include "table/catalog/reuses.h"
+
+/* In the log and in the catalog. */
+MUST_CHECK Status reuse_report(Catalog *catalog, const Table *table, Reuse reuse, Error *error);
 
 typedef struct {
     Stream *stream;

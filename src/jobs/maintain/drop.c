@@ -102,8 +102,8 @@ static Status remove_remains(const ArchiveContext *context, const DroppedTable *
         return status;
     }
     /* The group only shows lag, so it is no reason to leave the drop unfinished. */
-    status = stream_delete_group(
-        context->stream, arena_format(arena, "varve.%s.%s", table->project, table->name), error);
+    status = stream_delete_group(context->stream,
+                                 table_group_name(table->project, table->name, arena), error);
     if (status != STATUS_OK && status != STATUS_NOT_FOUND) {
         logging_write_error(LOG_LEVEL_WARNING, "drop", error);
     }

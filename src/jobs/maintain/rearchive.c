@@ -319,7 +319,7 @@ static Status find_reuse(Rearchiving *job, const char **obstacle, Error *error) 
             reuse->partition < job->offsets.partition_count &&
             reuse->first_offset < job->offsets.partitions[reuse->partition].next_offset &&
             reuse->next_offset > job->offsets.partitions[reuse->partition].first_offset) {
-            *obstacle = "Kafka has given its offsets to other records";
+            *obstacle = "the topic has given its offsets to other records";
         }
     }
     return status;

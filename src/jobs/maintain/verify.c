@@ -43,6 +43,10 @@ static Status give(Verifier *verifier, VerdictKind kind, const char *path, Error
 /* A file that cannot be read is a verdict, so that the rest are still looked at. */
 static Status give_failure(Verifier *verifier, VerdictKind kind, const char *path, Error *error) {
     buffer_append_string(&verifier->detail, error->message);
+    /* The vacuum repairs nothing in storage that is not this catalog's. */
+    if (error->status == STATUS_USAGE && error->hint[0] != '\0') {
+        buffer_append_format(&verifier->detail, "; %s", error->hint);
+    }
     return give(verifier, kind, path, error);
 }
 

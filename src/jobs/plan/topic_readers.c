@@ -87,7 +87,7 @@ static Status add_coming_table(Search *search, const TableDefinition *table, Err
 static bool is_tables_group(const Search *search, const char *group, Arena *scratch) {
     for (size_t i = 0; i < search->tables.count; i++) {
         const TableDefinition *table = &search->tables.items[i].definition;
-        if (strcmp(group, arena_format(scratch, "varve.%s.%s", table->project, table->name)) == 0) {
+        if (strcmp(group, table_group_name(table->project, table->name, scratch)) == 0) {
             return true;
         }
     }

@@ -65,10 +65,10 @@ static Status report_gap(const EmbeddedReader *reader, int32_t partition, Partit
                          StreamChunk *chunk, Error *error) {
     int64_t offset = reader->offsets[partition];
     if (offset >= range.start_offset) {
-        return error_set(error, STATUS_INVALID,
-                         "topic \"%s\" partition %d ends at offset %" PRId64
-                         ", before offset %" PRId64,
-                         reader->topic, partition, range.end_offset, offset);
+        error_set(error, STATUS_CORRUPT,
+                  "topic \"%s\" partition %d ends at offset %" PRId64 ", before offset %" PRId64,
+                  reader->topic, partition, range.end_offset, offset);
+        return error_hint(error, "see \"Damage\" in docs/storage-formats.md");
     }
     *chunk = (StreamChunk){.partition = partition,
                            .first_offset = offset,

@@ -71,7 +71,7 @@ Status catalog_load_reuses(Catalog *catalog, int64_t table_id, Arena *arena, Reu
 
 const char *reuse_text(const Reuse *reuse, Arena *arena) {
     return arena_format(arena,
-                        "Kafka lost offsets %" PRId64 " to %" PRId64
+                        "the topic lost offsets %" PRId64 " to %" PRId64
                         " after they were read; the records that take their place are not archived",
                         reuse->first_offset, reuse->next_offset - 1);
 }

@@ -1,5 +1,5 @@
-/* Offsets that Kafka has lost after a table read them, and so uses again, and the leader epochs by
- * which a worker can tell. Neither is published, so a rebuilt catalog starts without them. */
+/* Offsets that a topic has lost after a table read them, and so uses again, and the leader epochs
+ * by which a worker can tell. Neither is published, so a rebuilt catalog starts without them. */
 #pragma once
 
 #include "table/catalog/catalog.h"
