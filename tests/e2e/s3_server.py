@@ -162,8 +162,13 @@ class S3Server:
         body = urlencode(form | ({"Policy": json.dumps(policy)} if policy else {})).encode()
         headers = signed_headers("POST", self.address, "/", "", body, "sts")
         headers["content-type"] = "application/x-www-form-urlencoded"
-        code, answer = self._send("POST", "/", body, headers)
-        assert code == 200, answer
+
+        def ask():  # MinIO starts its STS some time after its S3
+            code, answer = self._send("POST", "/", body, headers)
+            assert code == 200 or b"not initialized" in answer, answer
+            return code == 200 and answer
+
+        answer = wait_until(ask, "the server's STS")
         given = ElementTree.fromstring(answer).find(".//{*}Credentials")
         names = ("AccessKeyId", "SecretAccessKey", "SessionToken")
         return tuple(given.findtext("{*}" + name) for name in names)
