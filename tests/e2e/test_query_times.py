@@ -36,6 +36,20 @@ def test_conditions_select_the_right_rows(hours, condition, count):
     assert hours.value(f"SELECT count(*) FROM t WHERE {condition}") == count
 
 
+@pytest.mark.parametrize(
+    ("sql", "count"),
+    [
+        (f"SELECT ts FROM t EXCEPT SELECT {TEN}", 4),
+        (f"SELECT {TEN} INTERSECT SELECT ts FROM t", 1),
+        (f"{TEXT_AT_TEN} SELECT ts FROM (SELECT ts FROM w INTERSECT SELECT ts FROM t)", 1),
+        ("SELECT timewindow(ts, '1d') FROM t EXCEPT SELECT date(ts) FROM t", 0),
+        (f"WITH t AS (SELECT * FROM main.t WHERE h > 8) SELECT 1 FROM t WHERE ts <= {TEN}", 2),
+    ],
+)
+def test_queries_give_the_right_rows(hours, sql, count):
+    assert len(hours.query(sql)) == count
+
+
 def test_times_join_by_name(hours):
     assert hours.value("SELECT count(*) FROM t JOIN (SELECT ts FROM t) USING (ts)") == 5
     assert hours.value("SELECT count(*) FROM t NATURAL JOIN (SELECT ts, h FROM t)") == 5
@@ -52,6 +66,9 @@ def test_times_join_by_name(hours):
         ("ts > current_timestamp - 1", "is a time, not a number"),
         ("ts > julianday('now', '-1 day')", "a number of days"),
         ("ts > julianday('now') - 1", "a number of days"),
+        ("ts > (SELECT julianday(max(ts)) - 1 FROM t)", "a number of days"),
+        ("(SELECT max(date(ts)) - min(date(ts)) FROM t) = 0", "is a time, not a number"),
+        ("(SELECT d - d FROM (SELECT date(ts) AS d)) = 0", "d is a time, not a number"),
         ("ts > (2025-01-15)", "is not a time"),
         ("ts > 15/01/2025", "is not a time"),
         (f"ts NOT IN (SELECT * FROM (VALUES ({TEN})))", "compared as text"),
@@ -70,7 +87,8 @@ def test_a_condition_that_would_match_every_row_deletes_none(hours, condition, w
         (f"{TEXT_AT_TEN} SELECT 1 FROM w NATURAL JOIN t", "compared as text"),
         (f"{TEXT_AT_TEN} SELECT 1 FROM t WHERE ts IN w", "compared as text"),
         (
-            f"WITH a AS (SELECT * FROM b WHERE ts > {TEN}), b AS (SELECT ts FROM t) SELECT * FROM a",
+            f"WITH a AS (SELECT * FROM b WHERE ts > {TEN}), b AS (SELECT ts FROM t) "
+            "SELECT * FROM a",
             '"b" has times, and is used before',
         ),
         (f"SELECT ts AS x FROM t JOIN (SELECT 1) ON x > {TEN}", '"x" has times'),

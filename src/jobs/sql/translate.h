@@ -20,6 +20,8 @@ typedef enum {
     SQL_KIND_TIME,
     SQL_KIND_MIXED_TIME,   /* a time in some rows, and in others what may spell one */
     SQL_KIND_TIME_OR_WORD, /* a time in some rows, and in others text that spells none */
+    SQL_KIND_DATE_TEXT,    /* such as date() gives, which SQLite would take for its year */
+    SQL_KIND_JULIAN_DAY,
 } SqlKind;
 
 /* The columns of the table of that name, or NULL. */

@@ -127,8 +127,6 @@ static void note_window(Expression *call, ExpressionList arguments) {
 static void apply_function(Translator *translator, Token *name, ExpressionList arguments,
                            Expression *call) {
     Expression **items = arguments.items;
-    call->spells_date = token_is(name, "date datetime");
-    call->is_julian_day = token_is(name, "julianday");
     if (token_is(name, "instant")) {
         call->kind = SQL_KIND_TIME;
     } else if (token_is(name, "timewindow") && arguments.count == 2) {
@@ -137,6 +135,10 @@ static void apply_function(Translator *translator, Token *name, ExpressionList a
     } else if (token_is(name, "datetime") && items[0]->kind == SQL_KIND_TIME) {
         /* Its text has a space where an ISO constant has a T. */
         call->kind = SQL_KIND_MIXED_TIME;
+    } else if (token_is(name, "date datetime")) {
+        call->kind = SQL_KIND_DATE_TEXT;
+    } else if (token_is(name, "julianday")) {
+        call->kind = SQL_KIND_JULIAN_DAY;
     } else if (token_is(name, "in_box") && arguments.count == 5) {
         call->kind = SQL_KIND_BOOL;
         name->replacement = SQL_TOUCHES_BOX;
@@ -189,12 +191,12 @@ static Expression *read_column(Translator *translator, size_t first) {
         table = name;
         name = token_value(translator_take(translator), translator->arena);
     }
-    SqlKind kind = table == NULL && token_is(token, "TRUE FALSE")
-                       ? SQL_KIND_BOOL
+    SqlKind kind = table == NULL && token_is(token, "TRUE FALSE") ? SQL_KIND_BOOL
+                   : table == NULL && token_is(token, "CURRENT_DATE CURRENT_TIMESTAMP")
+                       ? SQL_KIND_DATE_TEXT
                        : translate_column_kind(translator, table, name);
     Expression *expression = expression_since(translator, first, kind);
     expression->column = name;
-    expression->spells_date = table == NULL && token_is(token, "CURRENT_DATE CURRENT_TIMESTAMP");
     const Expression *aliased = table == NULL ? translate_alias(translator, name) : NULL;
     if (aliased != NULL) {
         expression->windowed = aliased->windowed;
@@ -222,8 +224,6 @@ static Expression *read_parenthesised(Translator *translator) {
         expression->kind = inner->kind;
         expression->column = inner->column;
         expression->row = inner->row;
-        expression->spells_date = inner->spells_date;
-        expression->is_julian_day = inner->is_julian_day;
     } else {
         expression->row = members;
     }
@@ -282,9 +282,11 @@ static ExpressionList read_set(Translator *translator, Expression *subject) {
     } else if (translator_sees(translator, "(")) {
         return translate_parenthesis(translator);
     } else {
-        const char *table = read_operand(translator)->column;
-        if (table != NULL) {
-            compare_with_relation(translator, subject, translate_relation_named(translator, table));
+        const Expression *table = read_operand(translator);
+        if (table->column != NULL) {
+            compare_with_relation(
+                translator, subject,
+                translate_relation_named(translator, table->column, table->last > table->first));
         }
     }
     return (ExpressionList){0};
@@ -379,12 +381,11 @@ static Expression *read_operation(Translator *translator, Expression *left, Leve
         times_refuse_arithmetic(translator, left);
         times_refuse_arithmetic(translator, right);
     }
-    Expression *result = expression_since(translator, left->first,
-                                          level <= LEVEL_AND ? SQL_KIND_BOOL : SQL_KIND_PLAIN);
-    /* The difference of two is a length of time. */
-    result->is_julian_day = level == LEVEL_SUM && left->is_julian_day != right->is_julian_day &&
-                            (left->constant != NULL || right->constant != NULL);
-    return result;
+    if (level == LEVEL_SUM && left->kind == SQL_KIND_JULIAN_DAY && right->constant != NULL) {
+        return expression_since(translator, left->first, SQL_KIND_JULIAN_DAY);
+    }
+    return expression_since(translator, left->first,
+                            level <= LEVEL_AND ? SQL_KIND_BOOL : SQL_KIND_PLAIN);
 }
 
 static Expression *read_above(Translator *translator, Level level) {

@@ -116,9 +116,10 @@ const Expression *translate_alias(const Translator *translator, const char *name
     return column == NULL || column->sources.count != 1 ? NULL : column->sources.items[0];
 }
 
-Relation translate_relation_named(Translator *translator, const char *name) {
+Relation translate_relation_named(Translator *translator, const char *name, bool is_qualified) {
     Relation relation = {.name = name};
-    for (const Scope *scope = translator->scope; scope != NULL; scope = scope->outer) {
+    for (const Scope *scope = translator->scope; scope != NULL && !is_qualified;
+         scope = scope->outer) {
         for (size_t i = 0; i < scope->common.count; i++) {
             if (is_named(scope->common.items[i].name, name)) {
                 add_columns_of(translator, &relation, &scope->common.items[i], true);
@@ -126,7 +127,9 @@ Relation translate_relation_named(Translator *translator, const char *name) {
             }
         }
     }
-    log_name(translator, &translator->table_names, name);
+    if (!is_qualified) {
+        log_name(translator, &translator->table_names, name);
+    }
     const Schema *schema =
         translator->find_table == NULL ? NULL : translator->find_table(translator->context, name);
     for (size_t i = 0; schema != NULL && i < schema->count && translator->status == STATUS_OK;
@@ -193,11 +196,13 @@ static Relation read_source(Translator *translator) {
         }
     } else {
         const char *name = take_name(translator);
+        bool is_qualified = translator_sees(translator, ".");
         while (translator_accept(translator, ".")) {
             name = take_name(translator);
         }
-        relation = translator_sees(translator, "(") ? json_relation(translator, name)
-                                                    : translate_relation_named(translator, name);
+        relation = translator_sees(translator, "(")
+                       ? json_relation(translator, name)
+                       : translate_relation_named(translator, name, is_qualified);
         translate_parenthesis(translator);
     }
     relation.name = read_alias(translator, relation.name);
@@ -390,9 +395,14 @@ static Relation read_query(Translator *translator, Relation *defined) {
         } while (translator_accept(translator, ","));
     }
     Relation result = {0};
+    bool compares_rows = false;
     do {
         translator_accept(translator, "ALL");
         Relation arm = read_arm(translator);
+        for (size_t i = 0; compares_rows && i < MIN_OF(result.count, arm.count); i++) {
+            times_unify_columns(translator, &result.columns[i], &arm.columns[i]);
+        }
+        compares_rows = translator_sees(translator, "INTERSECT EXCEPT");
         combine(translator, &result, &arm);
         for (size_t i = 0; defined != NULL && i < result.count; i++) {
             if (i == defined->count) {

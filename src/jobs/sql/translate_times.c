@@ -102,7 +102,7 @@ static void make_time(Translator *translator, Expression *expression) {
         translator->status =
             error_hint(error, "name the columns rather than use *, USING or NATURAL, or put "
                               "instant(...) around them where they are selected");
-    } else if (expression->is_julian_day) {
+    } else if (expression->kind == SQL_KIND_JULIAN_DAY) {
         error_set(error, STATUS_USAGE, "%s is a number of days, not a time",
                   text_excerpt(text_of(translator, expression)).text);
         translator->status =
@@ -127,7 +127,7 @@ static void make_time(Translator *translator, Expression *expression) {
 /* Beside a value that may be a word, only what spells a time is made one. */
 static void respell_if_time(Translator *translator, Expression *expression) {
     int64_t instant_us = 0;
-    if (expression->spells_date) {
+    if (expression->kind == SQL_KIND_DATE_TEXT && !expression->is_beyond_edit) {
         expression_wrap(translator, expression, "instant(", ")");
     } else if (expression->constant != NULL &&
                translator->tokens->items[expression->first].kind == TOKEN_STRING &&
@@ -187,6 +187,27 @@ Expression *times_sole_operand(Translator *translator, const RelationColumn *col
     return operands.items[operands.count - 1];
 }
 
+void times_unify_columns(Translator *translator, RelationColumn *left, RelationColumn *right) {
+    if (left->kind == right->kind ||
+        !(kind_holds_times(left->kind) || kind_holds_times(right->kind))) {
+        return;
+    }
+    ExpressionList compared = {0};
+    times_list_operands(translator, left, &compared);
+    times_list_operands(translator, right, &compared);
+    const Expression *first = compared.items[0];
+    const Token *after = &translator->tokens->items[first->last + 1];
+    bool loses_name = first->column != NULL && first->kind != SQL_KIND_TIME &&
+                      token_is(after, ", FROM UNION INTERSECT EXCEPT");
+    times_unify(translator, compared);
+    if (loses_name) {
+        expression_wrap(translator, first, "",
+                        arena_format(translator->arena, " AS %s",
+                                     sql_quote_name(first->column, translator->arena)));
+    }
+    left->kind = right->kind = SQL_KIND_TIME;
+}
+
 void times_check_joined(Translator *translator, SqlKind left, SqlKind right) {
     if (left == right) {
         return;
@@ -234,7 +255,7 @@ void times_bound_window(Translator *translator, const Expression *comparison,
 
 /* SQLite would quietly take the year for the number. */
 void times_refuse_arithmetic(Translator *translator, const Expression *operand) {
-    if ((operand->kind == SQL_KIND_TIME || operand->spells_date) &&
+    if ((kind_holds_times(operand->kind) || operand->kind == SQL_KIND_DATE_TEXT) &&
         translator->status == STATUS_OK) {
         error_set(translator->error, STATUS_USAGE, "%s is a time, not a number",
                   text_excerpt(text_of(translator, operand)).text);

@@ -21,8 +21,6 @@ struct Expression {
     ExpressionList row;         /* the members of a row value */
     const Expression *windowed; /* for timewindow(column, constant): the column */
     int64_t window_us;
-    bool spells_date; /* text such as date() gives, which SQLite would take for its year */
-    bool is_julian_day;
     bool is_beyond_edit; /* it stands for a column that no tokens of the query name */
 };
 
@@ -110,7 +108,8 @@ static inline bool translator_sees_subquery(const Translator *translator) {
 
 /* translate_select.c */
 Relation translate_subquery(Translator *translator);
-Relation translate_relation_named(Translator *translator, const char *name);
+/* A name that `is_qualified`, as in main.t, is no common table's. */
+Relation translate_relation_named(Translator *translator, const char *name, bool is_qualified);
 /* `table` may be NULL. */
 SqlKind translate_column_kind(Translator *translator, const char *table, const char *name);
 /* The expression that `name` is an alias of in the innermost query, or NULL. */
@@ -140,6 +139,8 @@ void times_list_operands(Translator *translator, const RelationColumn *column,
                          ExpressionList *compared);
 /* The same, where there is room for only one. */
 Expression *times_sole_operand(Translator *translator, const RelationColumn *column);
+/* For the columns that EXCEPT or INTERSECT compares. Makes both times if one is. */
+void times_unify_columns(Translator *translator, RelationColumn *left, RelationColumn *right);
 /* For columns that USING or NATURAL compares, which cannot be edited. */
 void times_check_joined(Translator *translator, SqlKind left, SqlKind right);
 /* `comparison` is true only if `window` is at least the earliest of `lows` and at most the latest
