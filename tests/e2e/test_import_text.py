@@ -69,3 +69,29 @@ def test_a_cell_of_several_lines_raises_no_doubt(varve):
     varve.write("f.csv", csv_of(['"one\ntwo"']))
     assert "--quotes" not in varve.run("import", "f.csv", "--table", "t").stderr
     assert stored_codes(varve) == ["one\ntwo"]
+
+
+AMOUNTS = {"first": ["1.234,50"], "word": ["offen"], "clean": ["1.500", "2.000,75"]}
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [["first", "word clean"], ["first", "word+clean"], ["first word+clean"]],
+    ids=["after a file of words", "beside a word", "in one import"],
+)
+def test_a_column_of_numbers_keeps_the_files_decimal_mark(varve, imports):
+    for files in imports:
+        for name in files.split():
+            cells = [cell for part in name.split("+") for cell in AMOUNTS[part]]
+            varve.write(name, "time;code\n" + "".join(f"2025-01-15 10:00;{c}\n" for c in cells))
+        varve.run("import", *files.split(), "--table", "t")
+    assert stored_codes(varve) == [1234.5, None, 1500, 2000.75]
+    assert varve.value("SELECT max(_rest ->> 'code') FROM t") == "offen"
+
+
+def test_a_word_in_one_file_does_not_spoil_the_booleans_of_the_next(varve):
+    varve.configure(f"tables: {{t: {{{TIME}, columns: {{code: bool}}}}}}")
+    varve.write("a.csv", csv_of(["maybe"]))
+    varve.write("b.csv", csv_of(["true", "false"]))
+    varve.run("import", "a.csv", "b.csv", "--table", "t")
+    assert stored_codes(varve) == [None, True, False]

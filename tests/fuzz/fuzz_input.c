@@ -36,7 +36,8 @@ static void read_records(int file, uint8_t form, Buffer *out) {
     bool is_csv = form == 'c' || form == 'q';
     InputOptions options = {.format = is_csv ? INPUT_FORMAT_CSV : INPUT_FORMAT_GUESS,
                             .has_no_quoting = form == 'q',
-                            .string_fields = {(const char *const[]){"code"}, 1},
+                            .known_kinds = (const InputKind[]){INPUT_KIND_TEXT, INPUT_KIND_NUMBER},
+                            .known_kind_count = 2,
                             .known_fields = {(const char *const[]){"time", "a.b"}, 2},
                             .max_record_bytes = 1024};
     Input *input = NULL;

@@ -16,9 +16,9 @@ typedef struct {
     const char *path;
     InputFile file; /* open only while it is read, unless it is the copy of a pipe */
     bool is_spooled;
-    bool is_repeat;            /* of an earlier argument's content */
-    ContentHashing *hashing;   /* while that is under way */
-    size_t string_field_count; /* of those known, the ones that were before this file */
+    bool is_repeat;          /* of an earlier argument's content */
+    ContentHashing *hashing; /* while that is under way */
+    size_t known_count;      /* of the fields that were known before this file */
     ImportFile import;
 } Argument;
 
@@ -122,6 +122,16 @@ static void release_argument(Argument *argument) {
     }
 }
 
+static InputKind kind_of(const SampledField *field) {
+    if (field->values == 0) {
+        return INPUT_KIND_UNKNOWN;
+    }
+    if (field->integers + field->fractions == field->values) {
+        return INPUT_KIND_NUMBER;
+    }
+    return field->strings == field->values ? INPUT_KIND_TEXT : INPUT_KIND_OTHER;
+}
+
 /* `guesses` gets what was guessed about the first file. */
 static Status sample_files(Import *import, ImportSample *sample, const char **guesses,
                            Error *error) {
@@ -135,25 +145,23 @@ static Status sample_files(Import *import, ImportSample *sample, const char **gu
     for (size_t i = 0; i < import->call->argument_count && status == STATUS_OK; i++) {
         Argument *argument = &import->arguments[i];
         Input *input = NULL;
-        size_t known_count = sample->field_count;
+        size_t first_new = sample->field_count;
         known_fields_tell(&import->known, &import->options);
-        argument->string_field_count = import->known.strings.count;
+        argument->known_count = import->known.count;
         if (open_argument(argument, error) != STATUS_OK ||
             input_open(argument->file.descriptor, argument->file.name, &import->options, &input,
                        error) != STATUS_OK) {
             status = error->status;
         } else if (import->options.format != INPUT_FORMAT_RAW) {
-            status = import_sample_read(sample, input, field_names_list(wanted.all), error);
+            status = import_sample_read(sample, input, known_fields_list(&wanted), error);
             *guesses = i == 0 ? arena_string(arena, input_take_guesses(input)) : *guesses;
         }
         input_close(input);
         release_argument(argument);
         /* The first spelling and kind of a field hold for the rest, as it would for a later import.
          */
-        for (size_t f = known_count; f < sample->field_count; f++) {
-            const SampledField *field = sample->fields[f];
-            known_fields_add_column(&import->known, field->path,
-                                    field->values > 0 && field->strings == field->values);
+        for (size_t f = first_new; f < sample->field_count; f++) {
+            known_fields_add(&import->known, sample->fields[f]->path, kind_of(sample->fields[f]));
         }
     }
     known_fields_tell(&import->known, &import->options);
@@ -265,7 +273,7 @@ static Status produce_file(Import *import, const ImportJob *job, Argument *argum
         }
     }
     input_file_rewind(file);
-    import->options.string_fields.count = argument->string_field_count;
+    import->options.known_kind_count = argument->known_count;
     if (input_open(file->descriptor, file->name, &import->options, &state->input, error) !=
         STATUS_OK) {
         return error->status;

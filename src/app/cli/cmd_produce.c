@@ -68,13 +68,13 @@ static Status learn_fields(const Invocation *call, Production *production, Error
         }
     }
     const char *key = flag_value(call, "--key");
-    for (size_t i = 0; key != NULL && i < known.all.count; i++) {
-        if (strcasecmp(known.all.items[i], key) == 0) {
-            key = known.all.items[i];
+    for (size_t i = 0; key != NULL && i < known.count; i++) {
+        if (strcasecmp(known.names[i], key) == 0) {
+            key = known.names[i];
             break;
         }
     }
-    known_fields_add(&known, key);
+    known_fields_add(&known, key, INPUT_KIND_UNKNOWN);
     known_fields_tell(&known, &production->options);
     return key != NULL ? field_path_parse(key, call->arena, &production->key, error) : STATUS_OK;
 }

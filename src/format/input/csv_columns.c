@@ -70,6 +70,7 @@ typedef struct {
     size_t values;
     size_t markers;
     size_t booleans;
+    size_t non_numbers;
     size_t plain_point;
     size_t plain_comma;
     size_t grouped_point;
@@ -103,8 +104,9 @@ static void tally_cell(Tally *tally, Slice text, Buffer *scratch) {
     tally->plain_comma += csv_append_number(scratch, text, (NumberStyle){',', false});
     tally->grouped_point += csv_append_number(scratch, text, (NumberStyle){'.', true});
     tally->grouped_comma += csv_append_number(scratch, text, (NumberStyle){',', true});
-    if (tally->first_word.data == NULL &&
-        tally->grouped_point + tally->grouped_comma == numbers_before && !is_all_digits(text)) {
+    bool is_number = tally->grouped_point + tally->grouped_comma > numbers_before;
+    tally->non_numbers += !is_number;
+    if (tally->first_word.data == NULL && !is_number && !is_all_digits(text)) {
         tally->first_word = text;
     }
     if (tally->first_marked.data == NULL && !is_plain && !is_all_digits(text)) {
@@ -211,14 +213,27 @@ static void type_column(CsvColumn *column, const Tally *tally, NumberStyle style
     column->has_missing_markers = !column->is_text && tally->markers > 0;
 }
 
-static bool is_string_field(const Window *window, const CsvColumn *column) {
-    NameList names = window->options->string_fields;
-    for (size_t i = 0; i < names.count; i++) {
-        if (text_equal_ignoring_case(column->name, slice_of_string(names.items[i]))) {
-            return true;
+static InputKind known_kind(const Window *window, const CsvColumn *column) {
+    const InputOptions *options = window->options;
+    for (size_t i = 0; i < options->known_kind_count; i++) {
+        if (options->known_kinds[i] != INPUT_KIND_UNKNOWN &&
+            text_equal_ignoring_case(column->name,
+                                     slice_of_string(options->known_fields.items[i]))) {
+            return options->known_kinds[i];
         }
     }
-    return false;
+    return INPUT_KIND_UNKNOWN;
+}
+
+/* As text, "1.500" would reach a column of numbers without the file's decimal mark. */
+static void overlook_words(const CsvColumns *columns, const Window *window, Tally *tallies) {
+    for (size_t i = 0; i < columns->count; i++) {
+        const CsvColumn *column = &columns->items[i];
+        if (column->is_number ||
+            (!column->is_text && known_kind(window, column) == INPUT_KIND_NUMBER)) {
+            tallies[i].values -= tallies[i].non_numbers;
+        }
+    }
 }
 
 /* A column of numbers that a few words have made text would sort as text without anyone knowing. */
@@ -229,7 +244,7 @@ static void note_spoilt_column(const CsvColumns *columns, const Tally *tallies, 
         if (columns->items[i].is_text && tally->first_marked.data != NULL &&
             MAX_OF(tally->grouped_point, tally->grouped_comma) * 2 > tally->values &&
             window->options->text_columns.count == 0 &&
-            !is_string_field(window, &columns->items[i])) {
+            known_kind(window, &columns->items[i]) != INPUT_KIND_TEXT) {
             window_note_guess(window, "\"%s\" as text because of \"%s\" (%s)",
                               text_excerpt(columns->items[i].name).text,
                               text_excerpt(has_word ? tally->first_word : tally->first_marked).text,
@@ -241,6 +256,7 @@ static void note_spoilt_column(const CsvColumns *columns, const Tally *tallies, 
 static void type_columns(CsvColumns *columns, Window *window, CsvDialect dialect) {
     Tally *tallies = memory_zeroed(columns->count + 1, sizeof *tallies);
     tally_rows(columns, skip_units_row(window_sample(window), dialect), dialect, tallies);
+    overlook_words(columns, window, tallies);
     uint8_t given = window->options->decimal_mark;
     NumberStyle style = given != 0 ? (NumberStyle){given, true}
                                    : guess_number_style(tallies, columns->count, dialect);
@@ -317,7 +333,7 @@ Status csv_columns_read(CsvColumns *columns, Window *window, const CsvLayout *la
     }
     columns->fills_short_rows = short_rows == SHORT_ROWS_FILL;
     for (size_t i = 0; i < columns->count; i++) {
-        columns->items[i].is_text = is_string_field(window, &columns->items[i]);
+        columns->items[i].is_text = known_kind(window, &columns->items[i]) == INPUT_KIND_TEXT;
     }
     if (mark_columns(columns, window, true, error) != STATUS_OK ||
         mark_columns(columns, window, false, error) != STATUS_OK) {

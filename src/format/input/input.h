@@ -14,6 +14,8 @@ typedef enum {
 
 typedef enum { SHORT_ROWS_GUESS, SHORT_ROWS_REJECT, SHORT_ROWS_FILL } ShortRows;
 
+typedef enum { INPUT_KIND_UNKNOWN, INPUT_KIND_TEXT, INPUT_KIND_NUMBER, INPUT_KIND_OTHER } InputKind;
+
 enum { INPUT_NO_HEADER = -1 };
 
 typedef struct {
@@ -33,9 +35,11 @@ typedef struct {
     ShortRows short_rows;
     NameList text_columns;   /* CSV columns to keep as text */
     NameList number_columns; /* CSV columns whose numbers are numbers, whatever else they hold */
-    NameList string_fields;  /* as `text_columns`, where the file has them and no flag names them */
     /* Dotted paths. A field that differs from one only in letter case is given its spelling. */
     NameList known_fields;
+    /* CSV: what the first so many of those hold. A flag beats it, as does an earlier entry. */
+    const InputKind *known_kinds;
+    size_t known_kind_count;
     size_t max_record_bytes; /* required */
 
     /* May be NULL. Called ten times a second while a pipe is silent; false cancels the reading. */

@@ -43,9 +43,10 @@ static bool is_record_field(const char *field) {
 void import_wishes_list_fields(const ImportWishes *wishes, KnownFields *fields) {
     for (size_t i = 0; i <= wishes->other_count; i++) {
         const Attribute *wish = i == 0 ? &wishes->time : &wishes->others[i - 1];
-        known_fields_add(fields, is_record_field(wish->field) ? NULL : wish->field);
-        known_fields_add(fields, wish->lat);
-        known_fields_add(fields, wish->lon);
+        known_fields_add(fields, is_record_field(wish->field) ? NULL : wish->field,
+                         INPUT_KIND_UNKNOWN);
+        known_fields_add(fields, wish->lat, INPUT_KIND_NUMBER);
+        known_fields_add(fields, wish->lon, INPUT_KIND_NUMBER);
     }
 }
 
