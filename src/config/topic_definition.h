@@ -29,3 +29,11 @@ typedef struct {
  * topic setting, with the nearest as a hint. */
 MUST_CHECK Status topic_property_translate(Property written, Arena *arena, Property *translated,
                                            Error *error);
+
+/* How the broker learns what a topic that a client asks for is to be like. `find` is called on any
+ * thread, and leaves the two as they are for a topic that is not configured. */
+typedef struct {
+    void (*find)(void *context, const char *topic, Arena *arena, int32_t *partition_count,
+                 Properties *settings);
+    void *context;
+} TopicPresets;

@@ -84,3 +84,13 @@ def test_archive_follows_one_table_until_interrupted(varve):
     wait_until(lambda: rows_in_tables(varve) == [1, 0], "the flush")
     archiver.send_signal(signal.SIGINT)
     assert archiver.wait(60) == 0
+
+
+def test_a_configured_topic_that_a_client_brings_back_is_as_configured(varve):
+    varve.configure("topics: {t: {partitions: 4, retention.ms: -1, retention.hold.groups: bills}}")
+    server = varve.serve()
+    varve.run("topic", "delete", "t", "--yes")
+    subprocess.run(["kcat", "-P", "-b", server.address, "-t", "t"], input=b"{}\n", check=True)
+    partitions = varve.rows("topic", "describe", "t")
+    settings = [(each["retention.ms"], each["retention.hold.groups"]) for each in partitions]
+    assert settings == [(-1, "bills")] * 4

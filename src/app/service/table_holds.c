@@ -125,3 +125,20 @@ Status table_holds_lookup(void *context, const char *topic, Uuid incarnation,
     arena_free(&arena);
     return status;
 }
+
+void table_holds_find_preset(void *context, const char *topic, Arena *arena,
+                             int32_t *partition_count, Properties *settings) {
+    TableHolds *holds = context;
+    pthread_mutex_lock(&holds->mutex);
+    const TopicDefinition *configured = settings_find_topic(holds->settings, topic);
+    if (configured != NULL && configured->is_managed) {
+        PropertyList copy = {0};
+        for (size_t i = 0; i < configured->kafka.count; i++) {
+            const Property *setting = &configured->kafka.items[i];
+            properties_set(&copy, setting->name, setting->value, arena);
+        }
+        *settings = properties_of(&copy);
+        *partition_count = configured->partitions != 0 ? configured->partitions : *partition_count;
+    }
+    pthread_mutex_unlock(&holds->mutex);
+}

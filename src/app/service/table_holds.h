@@ -20,3 +20,7 @@ void table_holds_close(TableHolds *holds);
  * everything too, if the log is used to another catalog. */
 MUST_CHECK Status table_holds_lookup(void *context, const char *topic, Uuid incarnation,
                                      int32_t partition_count, TableHold *found, Error *error);
+
+/* The `find` of TopicPresets, with the same context, which has the settings now in force. */
+void table_holds_find_preset(void *context, const char *topic, Arena *arena,
+                             int32_t *partition_count, Properties *settings);

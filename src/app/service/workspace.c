@@ -11,6 +11,7 @@
 #include "app/service/workspace_parts.h"
 #include "base/file.h"
 #include "stream/client/admin.h"
+#include "stream/client/data_lock.h"
 
 Workspace *workspace_new(const Settings *settings, WorkspaceMode mode) {
     Workspace *workspace = memory_zeroed(1, sizeof *workspace);
@@ -175,6 +176,7 @@ static Status open_stream(Workspace *workspace, Error *error) {
         .gate = workspace->gate,
         .refuses_auto_create = !settings->broker.auto_create_topics,
         .default_partitions = settings->broker.default_partitions,
+        .presets = {table_holds_find_preset, workspace->holds},
         .min_insync_replicas = settings->broker.min_insync_replicas,
         .table_hold = table_holds_lookup,
         .table_hold_context = workspace->holds,
@@ -184,13 +186,28 @@ static Status open_stream(Workspace *workspace, Error *error) {
     return status;
 }
 
+static bool has_server(const Settings *settings) {
+    DataLock lock;
+    if (data_lock_open(&lock, settings->data_dir, &(Error){0}) != STATUS_OK) {
+        return false;
+    }
+    bool has = data_lock_has_other_server(&lock);
+    data_lock_close(&lock);
+    return has;
+}
+
 Status workspace_check_takes_records(Workspace *workspace, const char *topic, Error *error) {
-    if (workspace->settings->uses_kafka) {
+    const Settings *settings = workspace->settings;
+    if (settings->uses_kafka) {
         return STATUS_OK;
     }
-    return open_catalog(workspace, error) == STATUS_OK
-               ? lost_catalog_check_current(workspace->settings, workspace->catalog, topic, error)
-               : error->status;
+    if (open_catalog(workspace, error) != STATUS_OK) {
+        return error->status;
+    }
+    /* A server has checked, and its producers should not wait for storage that is down. */
+    return has_server(settings)
+               ? STATUS_OK
+               : lost_catalog_check_current(settings, workspace->catalog, topic, error);
 }
 
 Status workspace_open_all(Workspace *workspace, ArchiveContext *context, Error *error) {

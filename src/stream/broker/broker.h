@@ -2,6 +2,7 @@
  * which never waits for a disk. docs/kafka-compatibility.md lists what is served and the limits. */
 #pragma once
 
+#include "config/topic_definition.h"
 #include "stream/broker/gate.h"
 #include "stream/log/log.h"
 
@@ -22,6 +23,7 @@ typedef struct {
     Gate *gate;
     bool refuses_auto_create;
     int32_t default_partitions; /* default 1 */
+    TopicPresets presets;
 
     /* Called on the broker's thread when a Yield request comes over the private socket. It must
      * return at once, and have another thread stop the broker. Default: the request is refused. */

@@ -42,9 +42,21 @@ static bool is_to_be_created(const Request *request, const MetadataQuery *query)
     return topic == NULL;
 }
 
+static Status create_as_configured(const Services *services, const char *name, Error *error) {
+    TopicPresets presets = services->options.presets;
+    int32_t partition_count = services->options.default_partitions;
+    Properties settings = {0};
+    Arena arena = {0};
+    if (presets.find != NULL) {
+        presets.find(presets.context, name, &arena, &partition_count, &settings);
+    }
+    Status status = topics_create(services->log, name, partition_count, settings, LOG_APPLY, error);
+    arena_free(&arena);
+    return status;
+}
+
 static void create_missing_topics(Request *request) {
     const MetadataRequest *message = request->message;
-    const Services *services = request->services;
     int left = MAX_AUTO_CREATIONS;
     for (size_t i = 0; i < message->topic_count && left > 0; i++) {
         if (!is_to_be_created(request, &message->topics[i])) {
@@ -52,9 +64,7 @@ static void create_missing_topics(Request *request) {
         }
         left--;
         Error error;
-        Status status =
-            topics_create(services->log, message->topics[i].name,
-                          services->options.default_partitions, (Properties){0}, LOG_APPLY, &error);
+        Status status = create_as_configured(request->services, message->topics[i].name, &error);
         if (status == STATUS_OK) {
             request_audit(request, "created topic \"%s\" by asking for it",
                           message->topics[i].name);

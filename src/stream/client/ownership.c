@@ -91,6 +91,7 @@ static Status start_serving(Ownership *ownership, Error *error) {
         .gate = options->gate,
         .refuses_auto_create = options->refuses_auto_create,
         .default_partitions = options->default_partitions,
+        .presets = options->presets,
         .yield = options->listen == NULL ? begin_yielding : NULL,
         .yield_context = ownership,
     };

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/uuid.h"
-#include "config/property.h"
+#include "config/topic_definition.h"
 #include "stream/wire/record.h"
 
 typedef struct Stream Stream;
@@ -37,6 +37,7 @@ typedef struct {
     /* For the broker, whenever this process is the owner. */
     bool refuses_auto_create;
     int32_t default_partitions;
+    TopicPresets presets;
     int32_t min_insync_replicas;
     TableHoldLookup table_hold; /* NULL: no table holds anything */
     void *table_hold_context;
