@@ -311,3 +311,12 @@ def test_public_files_equal_duckdbs_reading(varve, shared_data, name):
         assert ours == (theirs if isinstance(theirs, int) else pytest.approx(theirs, rel=1e-12))
     assert sum(pq.read_table(part).num_rows for part in parts) == expected[0]
     assert (summary["rows"], summary["rejects"]) == (expected[0], 0)
+
+
+def test_a_spreadsheets_day_numbers_do_not_land_in_1970_in_a_table_that_exists(varve):
+    varve.write("days.csv", "time,n\n45672.5,1\n")
+    varve.configure("tables: {t: {index: [{name: time, type: timewindow}]}}")
+    assert "around 1970" in varve.run("import", "days.csv", "--table", "t", code=2).stderr
+    varve.configure("tables: {t: {index: [{name: time, type: timewindow, unit: s}]}}")
+    varve.run("import", "days.csv", "--table", "t")
+    assert varve.value("SELECT time FROM t") == "1970-01-01T12:41:12.500000Z"

@@ -188,6 +188,12 @@ static Status judge_sample(Import *import, const ImportSample *sample, Error *er
     const Attribute *time = &import->definition.index.attributes[0];
     if (import->is_defined) {
         const SampledField *field = import_sample_find(sample, time->field);
+        if (field != NULL && import_time_check_unit(field, &time->spelling, error) != STATUS_OK) {
+            return error_hint(error,
+                              "if they do count from 1970, give the timewindow of table \"%s\" a "
+                              "`unit` in varve.yaml",
+                              import->definition.name);
+        }
         if (field == NULL || import_time_check_order(field, error) == STATUS_OK) {
             return STATUS_OK;
         }

@@ -160,7 +160,8 @@ Status import_time_check_order(const SampledField *field, Error *error) {
         format_for(example, 'd', 'm').text, format_for(example, 'm', 'd').text);
 }
 
-Status import_time_check(const SampledField *field, const TimeSpelling *spelling, Error *error) {
+Status import_time_check_unit(const SampledField *field, const TimeSpelling *spelling,
+                              Error *error) {
     /* Years, a spreadsheet's day numbers and seconds since a start would all land there. */
     if (field->early_epochs * 2 > field->times && spelling->unit == TIME_UNIT_BY_MAGNITUDE &&
         spelling->format == NULL) {
@@ -171,6 +172,13 @@ Status import_time_check(const SampledField *field, const TimeSpelling *spelling
         return error_hint(
             error,
             "name another field with --time, or give --time-unit if they do count from 1970");
+    }
+    return STATUS_OK;
+}
+
+Status import_time_check(const SampledField *field, const TimeSpelling *spelling, Error *error) {
+    if (import_time_check_unit(field, spelling, error) != STATUS_OK) {
+        return error->status;
     }
     if (field->times > 0) {
         return import_time_check_order(field, error);

@@ -8,6 +8,9 @@ MUST_CHECK Status import_time_find(const ImportSample *sample, const SampledFiel
                                    Error *error);
 /* Refuses a field whose day and month could be swapped, with the formats that would settle it. */
 MUST_CHECK Status import_time_check_order(const SampledField *field, Error *error);
-/* Refuses that too, a field that never holds a time, and small numbers with no unit. */
+/* Refuses small numbers with no unit. */
+MUST_CHECK Status import_time_check_unit(const SampledField *field, const TimeSpelling *spelling,
+                                         Error *error);
+/* Refuses both, and a field that never holds a time. */
 MUST_CHECK Status import_time_check(const SampledField *field, const TimeSpelling *spelling,
                                     Error *error);
