@@ -17,6 +17,15 @@ FINDING = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|runtime error: |CHECK
 IS_SANITIZED = BINARY.exists() and bool(re.search(rb"__[at]san_init", BINARY.read_bytes()))
 
 
+def is_within_librdkafka(report):
+    """A race between two of its own threads, which hand objects over by unseen atomics."""
+    accesses = report.strip().split("\n\n")[:2]
+    return "data race" in accesses[0] and all(
+        set(re.findall(r"\(([\w-]+)[\w.]*\+0x\w+\)", stack)) == {"libtsan", "librdkafka"}
+        for stack in accesses
+    )
+
+
 class Reports:
     def __init__(self, folder):
         self.folder = folder
@@ -40,6 +49,7 @@ class Reports:
         for path in sorted(self.folder.iterdir()):
             added = path.read_bytes()[self.read_sizes.get(path, 0) :]
             self.read_sizes[path] = self.read_sizes.get(path, 0) + len(added)
-            texts.append(added.decode(errors="replace"))
+            reports = re.split(r"(?m)^={18}$", added.decode(errors="replace"))
+            texts += [report for report in reports if not is_within_librdkafka(report)]
         if findings := "\n".join(filter(FINDING.search, texts)):
             pytest.fail(findings, pytrace=False)

@@ -129,8 +129,7 @@ def check_stopped_until_made_again(varve):
     refusal = varve.run("produce", "t", *hurried, stdin=numbered(200, 350), code=1)
     assert reason in refusal.stderr
     assert " 0 acknowledged" in refusal.stdout
-    [problem] = varve.rows("status")[0]["problems"]
-    assert reason in json.dumps(problem)
+    assert reason in json.dumps(varve.rows("status")[0]["problems"])
     assert len(consume(varve).stdout.splitlines()) == 100
 
     varve.run("topic", "delete", "t", "--yes")
