@@ -51,15 +51,8 @@ static Status plan_topic(Stream *stream, const char *topic, const GroupState *st
         return error->status;
     }
     size_t count = (size_t)reset->topic.partition_count;
-    reset->old_offsets =
-        memset(arena_zeroed(arena, count, sizeof(int64_t)), -1, count * sizeof(int64_t));
+    reset->old_offsets = group_offsets_in(state, &reset->topic, arena);
     reset->new_offsets = arena_zeroed(arena, count, sizeof(int64_t));
-    for (size_t i = 0; i < state->partition_count; i++) {
-        const GroupPartition *partition = &state->partitions[i];
-        if (strcmp(partition->topic, topic) == 0 && (size_t)partition->partition < count) {
-            reset->old_offsets[partition->partition] = partition->offset;
-        }
-    }
     return stream_resolve_position(stream, &reset->topic, position, reset->new_offsets, error);
 }
 

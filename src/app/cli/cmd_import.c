@@ -158,8 +158,7 @@ static Status sample_files(Import *import, ImportSample *sample, const char **gu
         }
         input_close(input);
         release_argument(argument);
-        /* The first spelling and kind of a field hold for the rest, as it would for a later import.
-         */
+        /* A field's first spelling and kind hold for the rest, as for a later import. */
         for (size_t f = first_new; f < sample->field_count; f++) {
             known_fields_add(&import->known, sample->fields[f]->path, kind_of(sample->fields[f]));
         }

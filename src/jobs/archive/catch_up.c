@@ -6,17 +6,6 @@
 #include "table/catalog/publications.h"
 #include "table/iceberg/publish.h"
 
-static bool group_has(const GroupState *group, const TopicState *topic, const int64_t *offsets) {
-    int32_t matches = 0;
-    for (size_t i = 0; i < group->partition_count; i++) {
-        const GroupPartition *known = &group->partitions[i];
-        matches += strcmp(known->topic, topic->name) == 0 && known->partition >= 0 &&
-                   known->partition < topic->partition_count &&
-                   known->offset == offsets[known->partition];
-    }
-    return matches == topic->partition_count;
-}
-
 static Status set_group(Stream *stream, Catalog *catalog, const Table *table, Arena *arena,
                         Error *error) {
     const TableDefinition *definition = &table->definition;
@@ -32,7 +21,8 @@ static Status set_group(Stream *stream, Catalog *catalog, const Table *table, Ar
     }
     GroupState group;
     if (stream_describe_group(stream, name, arena, &group, error) == STATUS_OK &&
-        group_has(&group, &topic, offsets)) {
+        memcmp(group_offsets_in(&group, &topic, arena), offsets,
+               (size_t)topic.partition_count * sizeof *offsets) == 0) {
         return STATUS_OK;
     }
     return stream_commit_offsets(stream, name, &topic, offsets, error);

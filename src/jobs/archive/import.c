@@ -142,13 +142,9 @@ static Status match_to_end(Run *run, Error *error) {
     if (has_lost_checkpoint(run)) {
         return cannot_resume(run, RECORDS_HAVE_LEFT, error);
     }
-    int64_t *offsets =
-        arena_zeroed(&run->arena, (size_t)run->topic.partition_count, sizeof *offsets);
-    for (int32_t p = 0; p < run->topic.partition_count; p++) {
-        offsets[p] = p == import->partition ? import->next_offset : -1;
-    }
     StreamReader *reader;
-    if (stream_reader_open(stream, &run->topic, offsets, &reader, error) != STATUS_OK) {
+    if (stream_reader_open_partition(stream, &run->topic, import->partition, import->next_offset,
+                                     &reader, error) != STATUS_OK) {
         return error->status;
     }
     Status status = STATUS_OK;
@@ -392,18 +388,6 @@ Status import_produce(const ImportJob *job, ImportFile *file, Error *error) {
     return status;
 }
 
-static bool may_hold_rejects_of(const RejectFile *rejects, const ImportRecord *import) {
-    for (size_t i = 0; i < rejects->source_count; i++) {
-        const SourceRange *source = &rejects->sources[i];
-        if (uuid_equal(source->incarnation, import->incarnation) &&
-            source->partition == import->partition && source->first_offset < import->next_offset &&
-            source->next_offset > import->first_offset) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static Status count_reject(void *context, const Reject *reject, Error *error) {
     (void)error;
     ImportFile *file = context;
@@ -420,10 +404,14 @@ static Status count_reject(void *context, const Reject *reject, Error *error) {
 static Status count_outcomes(const ImportJob *job, ImportFile *file, Error *error) {
     Arena arena = {0};
     RejectFileList files = {0};
+    SourceRange sent = {.incarnation = file->record.incarnation,
+                        .partition = file->record.partition,
+                        .first_offset = file->record.first_offset,
+                        .next_offset = file->record.next_offset};
     Status status =
         catalog_load_reject_files(job->context.catalog, job->table->id, &arena, &files, error);
     for (size_t i = 0; i < files.count && status == STATUS_OK; i++) {
-        if (may_hold_rejects_of(&files.items[i], &file->record)) {
+        if (sources_overlap(files.items[i].sources, files.items[i].source_count, sent)) {
             status =
                 reject_file_read(job->context.store, &files.items[i], count_reject, file, error);
         }

@@ -33,13 +33,10 @@ typedef struct {
 
 static Status read_times(Search *search, Comparison *comparison, Error *error) {
     const TopicState *topic = &search->topic;
-    int64_t *offsets = memory_zeroed((size_t)topic->partition_count, sizeof *offsets);
-    for (int32_t p = 0; p < topic->partition_count; p++) {
-        offsets[p] = p == comparison->partition ? comparison->first_offset : -1;
-    }
     StreamReader *reader = NULL;
-    Status status = stream_reader_open(search->context->stream, topic, offsets, &reader, error);
-    free(offsets);
+    Status status =
+        stream_reader_open_partition(search->context->stream, topic, comparison->partition,
+                                     comparison->first_offset, &reader, error);
     StreamChunk chunk = {0};
     while (status == STATUS_OK && chunk.next_offset < comparison->next_offset) {
         status = stream_reader_next(reader, READ_TIMEOUT_US, &chunk, error);
@@ -61,19 +58,6 @@ static Status read_times(Search *search, Comparison *comparison, Error *error) {
                ? error_set(error, STATUS_UNAVAILABLE, "topic \"%s\" does not deliver its records",
                            topic->name)
                : status;
-}
-
-static bool overlaps(const Search *search, const Part *part, const Comparison *comparison) {
-    for (size_t i = 0; i < part->source_count; i++) {
-        const SourceRange *source = &part->sources[i];
-        if (uuid_equal(source->incarnation, search->topic.incarnation) &&
-            source->partition == comparison->partition &&
-            source->first_offset < comparison->next_offset &&
-            source->next_offset > comparison->first_offset) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static void compare_row(Comparison *comparison, int64_t offset, int64_t time_us) {
@@ -128,9 +112,14 @@ static Status search_partition(Search *search, int32_t partition, int64_t group_
     comparison.times_us =
         memory_zeroed((size_t)(comparison.next_offset - comparison.first_offset), sizeof(int64_t));
     Status status = read_times(search, &comparison, error);
+    SourceRange compared = {.incarnation = search->topic.incarnation,
+                            .partition = partition,
+                            .first_offset = comparison.first_offset,
+                            .next_offset = comparison.next_offset};
     for (size_t i = 0; i < search->parts.count && status == STATUS_OK; i++) {
-        if (overlaps(search, &search->parts.items[i], &comparison)) {
-            status = compare_part(search, &search->parts.items[i], &comparison, error);
+        const Part *part = &search->parts.items[i];
+        if (sources_overlap(part->sources, part->source_count, compared)) {
+            status = compare_part(search, part, &comparison, error);
         }
     }
     free(comparison.times_us);
@@ -140,16 +129,6 @@ static Status search_partition(Search *search, int32_t partition, int64_t group_
     int64_t first = MIN_OF(MAX_OF(comparison.last_same + 1, first_doubted), comparison.first_other);
     return reuse_report(search->context->catalog, search->table,
                         (Reuse){search->topic.incarnation, partition, first, position}, error);
-}
-
-static int64_t offset_in(const GroupState *group, const char *topic, int32_t partition) {
-    for (size_t i = 0; i < group->partition_count; i++) {
-        const GroupPartition *known = &group->partitions[i];
-        if (known->partition == partition && strcmp(known->topic, topic) == 0) {
-            return known->offset;
-        }
-    }
-    return -1;
 }
 
 static Status search_topic(Search *search, Error *error) {
@@ -167,11 +146,11 @@ static Status search_topic(Search *search, Error *error) {
                                topic->partition_count, positions, error) != STATUS_OK) {
         return error->status;
     }
+    const int64_t *group_offsets = group_offsets_in(&group, topic, &search->arena);
     status = catalog_load_parts(context->catalog, table->id, INT64_MIN, INT64_MAX, &search->arena,
                                 &search->schema, &search->parts, error);
     for (int32_t p = 0; p < topic->partition_count && status == STATUS_OK; p++) {
-        status =
-            search_partition(search, p, offset_in(&group, topic->name, p), positions[p], error);
+        status = search_partition(search, p, group_offsets[p], positions[p], error);
     }
     return status;
 }

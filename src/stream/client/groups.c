@@ -215,6 +215,21 @@ static Status try_commit(Stream *stream, const char *group, const TopicState *to
     return status;
 }
 
+int64_t *group_offsets_in(const GroupState *group, const TopicState *topic, Arena *arena) {
+    int64_t *offsets = arena_zeroed(arena, (size_t)topic->partition_count, sizeof *offsets);
+    for (int32_t p = 0; p < topic->partition_count; p++) {
+        offsets[p] = -1;
+    }
+    for (size_t i = 0; i < group->partition_count; i++) {
+        const GroupPartition *known = &group->partitions[i];
+        if (strcmp(known->topic, topic->name) == 0 && known->partition >= 0 &&
+            known->partition < topic->partition_count) {
+            offsets[known->partition] = known->offset;
+        }
+    }
+    return offsets;
+}
+
 Status stream_commit_offsets(Stream *stream, const char *group, const TopicState *topic,
                              const int64_t *offsets, Error *error) {
     Retry retry = {0};

@@ -29,6 +29,8 @@ typedef struct {
 
 MUST_CHECK Status stream_describe_group(Stream *stream, const char *group, Arena *arena,
                                         GroupState *state, Error *error);
+/* One for each partition of `topic`; -1 where the group has committed none. */
+int64_t *group_offsets_in(const GroupState *group, const TopicState *topic, Arena *arena);
 /* Sets the group's offset for each partition `p` of the topic to `offsets[p]`, unless that is
  * negative. Makes the group if need be. STATUS_CONFLICT while it has members. */
 MUST_CHECK Status stream_commit_offsets(Stream *stream, const char *group, const TopicState *topic,

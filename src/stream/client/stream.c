@@ -26,6 +26,18 @@ Status stream_reader_open(Stream *stream, const TopicState *topic, const int64_t
     return STATUS_OK;
 }
 
+Status stream_reader_open_partition(Stream *stream, const TopicState *topic, int32_t partition,
+                                    int64_t offset, StreamReader **reader, Error *error) {
+    Arena arena = {0};
+    int64_t *offsets = arena_zeroed(&arena, (size_t)topic->partition_count, sizeof *offsets);
+    for (int32_t p = 0; p < topic->partition_count; p++) {
+        offsets[p] = p == partition ? offset : -1;
+    }
+    Status status = stream_reader_open(stream, topic, offsets, reader, error);
+    arena_free(&arena);
+    return status;
+}
+
 Status stream_reader_next(StreamReader *reader, int64_t timeout_us, StreamChunk *chunk,
                           Error *error) {
     return reader->stream->driver->reader_next(reader, timeout_us, chunk, error);

@@ -110,6 +110,9 @@ typedef struct {
  * leaves the partition out. */
 MUST_CHECK Status stream_reader_open(Stream *stream, const TopicState *topic,
                                      const int64_t *offsets, StreamReader **reader, Error *error);
+MUST_CHECK Status stream_reader_open_partition(Stream *stream, const TopicState *topic,
+                                               int32_t partition, int64_t offset,
+                                               StreamReader **reader, Error *error);
 /* The next chunk, of about a megabyte at most unless one batch is larger, and valid until the next
  * call. Partitions take turns. STATUS_END if nothing came within `timeout_us`; STATUS_CONFLICT if
  * the topic is gone or is another incarnation. STATUS_CORRUPT if `chunk->partition` can be read no

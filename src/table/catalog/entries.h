@@ -27,6 +27,18 @@ typedef struct {
     int64_t count;
 } SourceRange;
 
+static inline bool sources_overlap(const SourceRange *sources, size_t count, SourceRange range) {
+    for (size_t i = 0; i < count; i++) {
+        const SourceRange *source = &sources[i];
+        if (uuid_equal(source->incarnation, range.incarnation) &&
+            source->partition == range.partition && source->first_offset < range.next_offset &&
+            source->next_offset > range.first_offset) {
+            return true;
+        }
+    }
+    return false;
+}
+
 typedef struct {
     Uuid id;
     const char *path; /* its folder, relative to the storage root */
